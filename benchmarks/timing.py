@@ -1,0 +1,47 @@
+"""One rule for timing both sides, and the record of a race."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Result:
+    method: str
+    data: str
+    peer_seconds: float
+    our_seconds: float
+    floor: float
+    check: str
+
+    @property
+    def speedup(self) -> float:
+        return self.peer_seconds / self.our_seconds
+
+    HEADER = "| method | data | peer | polars_imb | faster by | floor | check |\n|---|---|--:|--:|--:|--:|---|"
+
+    def __str__(self) -> str:
+        floor = f"{self.floor:g}×" + (" **missed**" if self.speedup < self.floor else "")
+        times = f"{duration(self.peer_seconds)} | {duration(self.our_seconds)}"
+        return f"| {self.method} | {self.data} | {times} | {self.speedup:,.1f}× | {floor} | {self.check} |"
+
+
+def best_time(work: Callable[[], T]) -> tuple[float, T]:
+    """The quickest of as many runs as fit in two seconds: 50 at most, and two at least if one takes under ten."""
+    times: list[float] = []
+    while True:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+        if sum(times) > (2 if len(times) > 1 else 10) or len(times) == 50:
+            return min(times), result
+        del result
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

@@ -1,0 +1,78 @@
+"""Turns broods into frames of new rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_imb._arrays import Ints, spans
+from polars_imb._frame import provenance
+from polars_imb._frame.cells import Categories, Numbers
+from polars_imb._frame.layout import Layout
+from polars_imb._frame.spool import Spool
+from polars_imb._samplers.plan import BATCH, Births, Brood
+
+
+def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[pl.DataFrame]:
+    """Features are made from the parents. Every other column is the base row's."""
+    positions = np.concatenate([brood.parents for brood in broods])
+    parents = spool.take(positions)
+    if layout.begins_provenance:
+        parents = provenance.begin(layout, parents, positions)
+    numbers, width = [], 0
+    for feature in layout.numeric:
+        numbers.append(Numbers(feature, parents[feature.key], slice(width, width := width + feature.width)))
+    voters = _voters(broods) if layout.categorical else None
+    voted = [] if voters is None else [Categories(parents[feature.key], voters) for feature in layout.categorical]
+    makers: list[Numbers | Categories] = [*numbers, *voted]
+    riders = parents.drop(maker.key for maker in makers) if makers else parents
+    for births in _batches(broods, min(BATCH, max(256, 2**21 // max(1, width)))):
+        rows = riders[births.base]
+        if makers:
+            rows = rows.hstack([maker.cells(births) for maker in makers])[parents.columns]
+        yield provenance.mark(layout, rows, births, parents)
+
+
+def _batches(broods: Sequence[Brood], size: int) -> Iterator[Births]:
+    """The births of all broods, counted within all their parents, in batches near one size."""
+    waiting: list[Births] = []
+    held = offset = 0
+    for brood in broods:
+        for births in brood.births:
+            if offset:
+                neighbor = None if births.neighbor is None else births.neighbor + offset
+                births = births._replace(base=births.base + offset, neighbor=neighbor)
+            waiting.append(births)
+            if (held := held + len(births.base)) >= size:
+                yield from _recut(waiting, size)
+                waiting, held = [], 0
+        offset += len(brood.parents)
+    if waiting:
+        yield from _recut(waiting, size)
+
+
+def _recut(batches: list[Births], size: int) -> Iterator[Births]:
+    fields = [
+        parts[0] if parts[0] is None or len(parts) == 1 else np.concatenate(parts)
+        for parts in zip(*batches, strict=True)
+    ]
+    for span in spans(len(fields[0]), size):
+        yield Births._make(None if field is None else field[span] for field in fields)
+
+
+def _voters(broods: Sequence[Brood]) -> Ints | None:
+    """For each parent, itself and then the parents that vote with it. None if the broods hold no votes."""
+    seats = max(0 if brood.voters is None else brood.voters.shape[1] for brood in broods)
+    if not seats:
+        return None
+    voters = np.full((sum(len(brood.parents) for brood in broods), 1 + seats), -1)
+    voters[:, 0] = np.arange(len(voters))
+    offset = 0
+    for brood in broods:
+        assert brood.voters is not None
+        count, own = brood.voters.shape
+        voters[offset : offset + count, 1 : 1 + own] = np.where(brood.voters < 0, -1, brood.voters + offset)
+        offset += len(brood.parents)
+    return voters

@@ -1,0 +1,80 @@
+"""Runs an algorithm on a spool: on the whole frame, or on each group as if it were a frame of its own."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_imb._arrays import Floats, Ints, members
+from polars_imb._config import Settings
+from polars_imb._errors import listing, plural, warn
+from polars_imb._frame.census import Census, Group
+from polars_imb._frame.encoder import Encoder
+from polars_imb._frame.layout import Layout
+from polars_imb._frame.spool import Spool
+from polars_imb._frame.spooled import SpooledData
+from polars_imb._neighbors import Rows
+from polars_imb._neighbors.moments import Moments
+from polars_imb._neighbors.space import fit_space
+from polars_imb._progress import steps
+from polars_imb._samplers.data import Data, HeldData
+from polars_imb._samplers.goals import Goal
+from polars_imb._samplers.plan import Plan
+
+Algorithm: TypeAlias = Callable[[Data, Any], Plan]
+_Notes: TypeAlias = list[tuple[str, object]]
+
+
+@dataclass(frozen=True)
+class Planner:
+    name: str
+    layout: Layout
+    algorithm: Algorithm
+    goal: Goal
+    seed: int
+
+    def __call__(self, spool: Spool, census: Census, settings: Settings) -> Plan:
+        goals, rng = census.goals(self.goal), np.random.default_rng(self.seed)
+        if not self.layout.by:
+            data = SpooledData(spool, self.layout, census, settings.memory_budget, rng)
+            plan = self.algorithm(data, goals[0][1])
+            self._report([data.notes])
+            return plan
+
+        encoder = Encoder(self.layout)
+        frame = pl.concat(piece for _, piece in spool.pieces(self.layout.strata_keys + self.layout.feature_keys))
+        encoder.learn(frame)
+        raw, strata = encoder.raw(frame), census.strata(frame)
+        encoder.check(Moments.of(raw[:, : len(encoder.units)]))
+        del frame
+        parts, notes = [], []
+        groups = zip(goals, members(census.group_of[strata], len(goals)), strict=True)
+        for (group, goal), rows in steps(groups, "groups", len(goals)):
+            if goal is not None:
+                held = self._hold(group, raw[rows], strata[rows] - group.strata.start, encoder.units, rng)
+                parts.append((rows, self.algorithm(held, goal)))
+                notes.append(held.notes)
+        self._report(notes)
+        return Plan.merged(parts, spool.height)
+
+    def _hold(self, group: Group, raw: Floats, labels: Ints, units: Floats, rng: np.random.Generator) -> Data:
+        geometry, moments = self.layout.geometry, Moments.of(raw[:, : len(units)])
+        space = fit_space(geometry.scale, geometry.metric, moments, units, lambda: [(raw, labels)])
+        return HeldData(Rows(np.arange(len(raw)), labels, space.points(raw)), group.labels, space.metric, rng)
+
+    def _report(self, notes: list[_Notes]) -> None:
+        """Warn once for each kind of note, however many classes and groups it concerns."""
+        cases = defaultdict[str, list[tuple[int, object]]](list)
+        for group, own in enumerate(notes):
+            for message, label in own:
+                cases[message].append((group, label))
+        for message, found in cases.items():
+            labels = dict.fromkeys(label for _, label in found)
+            classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
+            where = f"in {plural(len({group for group, _ in found}), 'group')}, " if self.layout.by else ""
+            warn(f"{self.name}: {where}{classes} of {self.layout.target!r} {message}")

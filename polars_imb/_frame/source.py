@@ -1,0 +1,75 @@
+"""Runs streaming work eagerly or as a lazy source. The only file that uses Polars' unstable IO interfaces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import reduce
+from typing import TypeAlias
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from polars_imb._columns import Frame
+from polars_imb._config import Settings
+from polars_imb._frame.layout import Layout
+from polars_imb._progress import steps, watched
+
+
+class Input:
+    """A frame that can be read in pieces, with its columns renamed to their keys."""
+
+    def __init__(self, frame: Frame, layout: Layout, settings: Settings) -> None:
+        self.settings = settings
+        self.in_memory = isinstance(frame, pl.DataFrame)
+        self._frame, self._keys = frame, [layout.key(name) for name in layout.schema]
+
+    def read(self, keys: list[str] | None = None) -> Iterator[pl.DataFrame]:
+        """Run the query once. A lazy one may give its rows in another order each time."""
+        if isinstance(self._frame, pl.DataFrame):
+            yield _renamed(self._frame, self._keys)
+            return
+        keys = keys or self._keys
+        place = {key: number for number, key in enumerate(self._keys)}
+        query = self._frame.select(pl.nth(place[key]).alias(key) for key in keys)
+        yield from steps(query.collect_batches(), "reading")
+
+
+Work: TypeAlias = Callable[[Input], Generator[pl.DataFrame]]
+
+
+def deliver(frame: Frame, name: str, layout: Layout, work: Work) -> Frame:
+    """Do the work now for a DataFrame, and whenever it is collected for a LazyFrame."""
+    built_under = Settings().refreshed()
+
+    def pieces() -> Generator[pl.DataFrame]:
+        settings = built_under.refreshed()
+        with closing(watched(name, work(Input(frame, layout, settings)), progress=settings.progress)) as made:
+            for piece in made:
+                yield _renamed(piece, list(layout.output))
+
+    if isinstance(frame, pl.DataFrame):
+        return reduce(lambda whole, piece: whole.vstack(piece, in_place=True), pieces())
+
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        # Whatever Polars pushes down applies after sampling, so it cannot change which rows are sampled.
+        with closing(pieces()) as made:
+            for piece in made:
+                if limit is not None:
+                    piece = piece.head(limit)
+                    limit -= piece.height
+                if predicate is not None:
+                    piece = piece.filter(predicate)
+                yield piece if columns is None else piece[columns]
+                if limit == 0:
+                    return
+
+    return register_io_source(source, schema=layout.output, explain_name=f"imb.{name}")
+
+
+def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    frame = frame.clone()
+    frame.columns = names
+    return frame

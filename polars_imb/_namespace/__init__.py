@@ -1,0 +1,1 @@
+"""The methods behind `.imb`: signatures, docstrings and argument checks, a topic to a file."""

@@ -1,0 +1,40 @@
+"""What every frame method starts from: the frame, and the way back to the kind it came as."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
+
+import polars as pl
+
+from polars_imb._columns import Frame, Schema
+
+FrameT = TypeVar("FrameT")
+
+
+class Base(Generic[FrameT]):
+    def __init__(self, frame: FrameT) -> None:
+        self._given = frame
+        self._frame: Frame = frame if isinstance(frame, pl.DataFrame | pl.LazyFrame) else pl.DataFrame(cast(Any, frame))
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return self._frame.collect_schema()
+
+    def _as_given(self, result: Frame) -> FrameT:
+        """A LazyFrame for a LazyFrame, a DataFrame for a DataFrame, and a table for a PyArrow table."""
+        if isinstance(self._given, pl.LazyFrame):
+            return cast(FrameT, result.lazy())
+        frame = result.collect() if isinstance(result, pl.LazyFrame) else result
+        return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_table(frame))
+
+    def _as_table(self, frame: pl.DataFrame) -> Any:
+        """Columns that kept their name and dtype get their Arrow field back, such as `string` for `large_string`."""
+        import pyarrow as pa
+
+        table, given = frame.to_arrow(), cast(Any, self._given).schema
+        kept = [self._schema.get(column.name) == column.dtype for column in frame]
+        fields = [given.field(field.name) if same else field for field, same in zip(table.schema, kept, strict=True)]
+        # pandas' metadata describes an index over the rows that were there before.
+        metadata = {key: value for key, value in (given.metadata or {}).items() if key != b"pandas"}
+        return table.cast(pa.schema(fields, metadata or None))

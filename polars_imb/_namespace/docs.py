@@ -1,0 +1,51 @@
+"""Describes each shared option once, and adds it to the docstring of every method that takes it."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SHARED = {
+    "target": "The column of class labels.",
+    "ratio": "Largest class / smallest class afterwards, at least 1. A class that meets it already is untouched.",
+    "counts": "Final counts as `{label: n}`, in place of `ratio`. Other classes are untouched.",
+    "classes": "The classes that may lose rows. By default those larger than the smallest, or all if they are of one size.",
+    "features": "Names or selectors. By default every usable column but the target, `by` and `imb_*`. Other columns ride along.",
+    "scale": "How numeric features are scaled for measuring distance. The output stays in your units.",
+    "metric": "The distance between rows.",
+    "by": "Columns whose groups are each treated as a frame of their own.",
+    "seed": "One seed and one input order give one result. By default it is drawn at the call, through Polars.",
+    "provenance": "Add `imb_origin`, `imb_row` and `imb_neighbor`, which say where each row came from.",
+    "score": "The column of scores, higher for the positive class.",
+    "prediction": 'The column of predicted labels. Against labels that are not Boolean, a Boolean means "is `positive`".',
+    "positive": "The positive class. Needed unless the labels are Boolean, or 0 and 1.",
+    "weight": "A column of row weights, finite and not negative.",
+    "costs": "`{(actual, predicted): cost}`. A pair that is left out costs 0 if right and 1 if wrong.",
+    "min_precision": "Consider only thresholds with at least this precision.",
+    "min_recall": "Consider only thresholds with at least this recall.",
+}
+
+
+def documented(method: F) -> F:
+    """Write the Parameters section in signature order, from the method's own entries and the shared ones."""
+    if method.__doc__ is None:  # under `python -OO`
+        return method
+    body, _, examples = inspect.cleandoc(method.__doc__).partition("\n\nExamples\n")
+    summary, _, listed = body.partition("\n\nParameters\n----------\n")
+    entries, name = {}, ""
+    for line in listed.splitlines():
+        if line.startswith(" "):
+            entries[name] += f" {line.strip()}"
+        else:
+            entries[name := line] = ""
+    lines = []
+    for name in inspect.signature(method).parameters:
+        if name not in ("self", "frame"):
+            text = entries[name].strip() if name in entries else _SHARED[name]
+            lines += [name, textwrap.fill(text, 96, initial_indent="    ", subsequent_indent="    ")]
+    method.__doc__ = "\n".join([summary, "", "Parameters", "----------", *lines, "", "Examples", examples])
+    return method

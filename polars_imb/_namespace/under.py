@@ -1,0 +1,163 @@
+"""Under-samplers: they cut classes down to an exact count."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Literal, get_args
+
+from polars_imb._columns import Columns
+from polars_imb._frame.layout import Layout
+from polars_imb._frame.source import deliver
+from polars_imb._frame.two_passes import two_passes
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, shrink, space
+from polars_imb._neighbors.space import Distance, Scale
+from polars_imb._options import one_of, seed_of, whole
+from polars_imb._samplers.cluster_centroids import Prototypes, cluster_centroids
+from polars_imb._samplers.instance_hardness import instance_hardness
+from polars_imb._samplers.near_miss import near_miss
+from polars_imb._samplers.random_under import random_under
+
+
+class UnderSamplers(Resampling[FrameT]):
+    @documented
+    def random_under(
+        self,
+        target: str,
+        *,
+        with_replacement: bool = False,
+        ratio: float = 1.0,
+        counts: Counts | None = None,
+        by: Columns | None = None,
+        seed: int | None = None,
+        provenance: bool = False,
+    ) -> FrameT:
+        """
+        Keep rows drawn uniformly from each class.
+
+        A lazy query is read twice, the first time for its labels alone, and nothing is stored in between.
+
+        Parameters
+        ----------
+        with_replacement
+            Let a row be drawn more than once. Its copies follow the surviving rows.
+
+        Examples
+        --------
+        >>> payments.imb.random_under("fraud", seed=0)
+        @@
+        """
+        layout = Layout(self._schema, target, by, provenance=provenance)
+        pick = partial(random_under, with_replacement=with_replacement)
+        work = partial(two_passes, layout, pick, shrink(ratio, counts), seed_of(seed))
+        return self._as_given(deliver(self._frame, "random_under", layout, work))
+
+    @documented
+    def near_miss(
+        self,
+        target: str,
+        *,
+        version: Literal[1, 2, 3] = 1,
+        k: int = 3,
+        m: int = 3,
+        ratio: float = 1.0,
+        counts: Counts | None = None,
+        features: Columns | None = None,
+        scale: Scale = "standard",
+        metric: Distance = "euclidean",
+        by: Columns | None = None,
+        provenance: bool = False,
+    ) -> FrameT:
+        """
+        Keep rows by their distance to the smallest class (NearMiss: Mani and Zhang, 2003).
+
+        Parameters
+        ----------
+        version
+            1 keeps the rows closest to their k nearest rare rows, and 2 those closest to their k farthest.
+            3 shortlists each rare row's m nearest rows and keeps those farthest from their k nearest rare
+            rows; if the list is too short, version 1 picks the rest, with a warning.
+        k
+            The rare rows that a row's distance is averaged over.
+        m
+            The rows that each rare row puts on the shortlist, in version 3.
+
+        Examples
+        --------
+        >>> payments.imb.near_miss("fraud")
+        @@
+        """
+        version = one_of("version", version, (1, 2, 3))
+        algorithm = partial(near_miss, version=version, k=whole("k", k), m=whole("m", m))
+        return self._resample(
+            algorithm, target, shrink(ratio, counts), space(features, scale, metric), by, provenance=provenance
+        )
+
+    @documented
+    def instance_hardness(
+        self,
+        target: str,
+        *,
+        estimator: Any = None,
+        cv: int = 5,
+        ratio: float = 1.0,
+        counts: Counts | None = None,
+        features: Columns | None = None,
+        scale: Scale = "standard",
+        by: Columns | None = None,
+        seed: int | None = None,
+        provenance: bool = False,
+    ) -> FrameT:
+        """
+        Keep the rows that a classifier finds easiest (Smith, Martinez and Giraud-Carrier, 2014).
+
+        Rows are ranked by the out-of-fold probability of their own class. The seed breaks ties.
+
+        Parameters
+        ----------
+        estimator
+            A scikit-learn classifier with `predict_proba`. It is given scaled numbers and one-hot
+            categories. By default `ExtraTreesClassifier(50)`.
+        cv
+            The number of stratified folds.
+
+        Examples
+        --------
+        >>> payments.imb.instance_hardness("fraud", seed=0)["fraud"].to_list()
+        @@
+        """
+        estimator = estimator_with("predict_proba", estimator)
+        algorithm = partial(instance_hardness, estimator=estimator, cv=whole("cv", cv, least=2))
+        return self._resample(algorithm, target, shrink(ratio, counts), space(features, scale), by, seed, provenance)
+
+    @documented
+    def cluster_centroids(
+        self,
+        target: str,
+        *,
+        prototypes: Prototypes = "centroids",
+        ratio: float = 1.0,
+        counts: Counts | None = None,
+        features: Columns | None = None,
+        scale: Scale = "standard",
+        by: Columns | None = None,
+        seed: int | None = None,
+        provenance: bool = False,
+    ) -> FrameT:
+        """
+        Replace each large class by one row for each of its k-means clusters (Lin et al., 2017).
+
+        Parameters
+        ----------
+        prototypes
+            "centroids" makes new rows at the means of the clusters, and takes their categories, flags and
+            other columns from the nearest real row. "nearest" keeps those real rows as they are.
+
+        Examples
+        --------
+        >>> payments.imb.cluster_centroids("fraud", seed=0).sort("amount")
+        @@
+        """
+        algorithm = partial(cluster_centroids, prototypes=one_of("prototypes", prototypes, get_args(Prototypes)))
+        return self._resample(algorithm, target, shrink(ratio, counts), space(features, scale), by, seed, provenance)

@@ -1,0 +1,29 @@
+"""
+Exact nearest-neighbour search on NumPy arrays.
+
+A backend (tree, blocked products or exhaustive) only nominates pairs that might be near.
+`Metric.between` then decides in float64, and position breaks ties, so the answer never depends
+on the backend, the blocks or the threads.
+"""
+
+from polars_imb._neighbors.duplicates import Sites
+from polars_imb._neighbors.farthest import farthest
+from polars_imb._neighbors.index import Index
+from polars_imb._neighbors.jury import juries
+from polars_imb._neighbors.metric import Metric
+from polars_imb._neighbors.rows import Hits, Neighbors, Rows
+from polars_imb._neighbors.search import closest, nearest, nearest_others
+
+__all__ = [
+    "Hits",
+    "Index",
+    "Metric",
+    "Neighbors",
+    "Rows",
+    "Sites",
+    "closest",
+    "farthest",
+    "juries",
+    "nearest",
+    "nearest_others",
+]

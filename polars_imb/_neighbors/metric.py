@@ -1,0 +1,92 @@
+"""The distance that decides, and the plain coordinates that approximate it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from polars_imb._arrays import Floats
+
+# A categorical column gets an axis for each level up to this many.
+MOST_AXES = 16
+
+
+@dataclass(frozen=True)
+class Metric:
+    """
+    A weighted Minkowski distance between points whose numbers come first and category codes last.
+
+    Differences are taken before they are scaled, so rows that are equally far apart in the user's
+    units stay exactly so. Euclidean distances are kept squared.
+    """
+
+    weights: Floats
+    power: float = 2
+
+    @cached_property
+    def scales(self) -> Floats:
+        """The factor that each numeric column is stretched by."""
+        return self.length(self.weights)
+
+    def length(self, distance: Floats) -> Floats:
+        """Undo the squaring, where there is any."""
+        return np.sqrt(distance) if self.power == 2 else distance
+
+    def between(self, a: Floats, b: Floats) -> Floats:
+        """Distances between matching points of two arrays that broadcast together."""
+        numeric = len(self.weights)
+        gaps = np.subtract(a[..., :numeric], b[..., :numeric], order="C")
+        gaps = np.square(gaps, out=gaps) if self.power == 2 else np.abs(gaps, out=gaps)
+        distance: Floats
+        if self.power == np.inf:
+            distance = (gaps * self.weights).max(axis=-1, initial=0)
+        else:  # einsum, unlike BLAS, rounds a pair the same way in any batch
+            distance = np.einsum("...j,j->...", gaps, self.weights)
+        if a.shape[-1] > numeric:
+            mismatches = np.count_nonzero(a[..., numeric:] != b[..., numeric:], axis=-1)
+            return np.maximum(distance, mismatches > 0) if self.power == np.inf else distance + mismatches
+        return distance
+
+    def design_matrix(self, points: Floats) -> Floats:
+        """Scaled numbers and the commonest levels one-hot, for estimators that take only numbers."""
+        numbers = points[:, : len(self.weights)]
+        parts = [(numbers - numbers.mean(axis=0)) * self.scales]
+        for codes in points.T[len(self.weights) :]:
+            levels, first, counts = np.unique(codes, return_index=True, return_counts=True)
+            common = levels[np.lexsort((first, -counts))[:MOST_AXES]]
+            parts.append((codes[:, None] == common) * np.sqrt(0.5))
+        return np.hstack(parts)
+
+
+class Embedding:
+    """
+    Coordinates in which plain distances to some reference points equal the metric's, up to rounding.
+
+    Categorical columns with many levels get no axes. They are listed in `wide`, and compared by code.
+    """
+
+    def __init__(self, metric: Metric, points: Floats) -> None:
+        self.metric = metric
+        numeric = len(metric.weights)
+        # Near the bulk of the data, whatever the outliers, so that rounding errors stay small there.
+        sample = points[:: len(points) // 64 + 1, :numeric]
+        self._centre = np.sort(sample, axis=0)[len(sample) // 2]
+        levels = {column: int(points[:, column].max()) + 1 for column in range(numeric, points.shape[1])}
+        self._narrow = {column: count for column, count in levels.items() if count <= MOST_AXES}
+        self.wide = [column for column in levels if column not in self._narrow]
+        self.width = numeric + sum(count + 1 for count in self._narrow.values())
+
+    def __call__(self, points: Floats) -> Floats:
+        numbers = points[:, : len(self._centre)] - self._centre
+        numbers *= self.metric.scales
+        if not self._narrow:
+            return numbers
+        axis = 0.5 ** (1 / self.metric.power)
+        # The last axis of each column stands for every level that no reference point has.
+        hot = [
+            (np.minimum(points[:, column], count)[:, None] == np.arange(count + 1)) * axis
+            for column, count in self._narrow.items()
+        ]
+        return np.hstack([numbers, *hot])

@@ -1,0 +1,53 @@
+"""Column statistics, gathered a block at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Moments:
+    """What is known of some numeric columns, leaving out their NaNs."""
+
+    rows: int
+    count: Ints
+    total: Floats
+    squares: Floats  # of the deviations from the mean
+    low: Floats
+    high: Floats
+
+    @staticmethod
+    def of(block: Floats) -> Moments:
+        """Summarise a block, which is quickest if its columns are contiguous."""
+        columns = np.ascontiguousarray(block.T)
+        with np.errstate(all="ignore"):  # infinities are reported later, by name
+            total, count = columns.sum(axis=1), np.full(len(columns), len(block))
+            if np.isnan(total).any():
+                present = ~np.isnan(columns)
+                total, count = columns.sum(axis=1, where=present), present.sum(axis=1)
+                deviations = np.where(present, columns - (total / count)[:, None], 0)
+            else:
+                deviations = columns - (total / count)[:, None]
+            squares = np.einsum("ij,ij->i", deviations, deviations)
+        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+        return Moments(len(block), count, total, squares, low, high)
+
+    def __add__(self, other: Moments) -> Moments:
+        count = self.count + other.count
+        with np.errstate(all="ignore"):
+            between = (self.mean - other.mean) ** 2 * self.count * other.count / np.maximum(count, 1)
+            total, squares = self.total + other.total, self.squares + other.squares + between
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Moments(self.rows + other.rows, count, total, squares, low, high)
+
+    @property
+    def mean(self) -> Floats:
+        return np.where(self.low == self.high, self.low, self.total / np.maximum(self.count, 1))
+
+    @property
+    def deviation(self) -> Floats:
+        return np.sqrt(self.squares / np.maximum(self.count, 1))

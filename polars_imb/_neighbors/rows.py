@@ -1,0 +1,84 @@
+"""What goes into a search, and what comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints, Mask, starts
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Rows of a frame: where each stands, its class, and its point in feature space."""
+
+    position: Ints
+    label: Ints
+    points: Floats
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def __getitem__(self, which: Ints | Mask | slice) -> Rows:
+        if isinstance(which, slice):
+            return Rows(self.position[which], self.label[which], self.points[which])
+        index = np.flatnonzero(which) if which.dtype == bool else which
+        return Rows(self.position[index], self.label[index], self.points.take(index, axis=0))
+
+    def renumbered(self) -> Rows:
+        """The same rows, with positions that count among themselves."""
+        return Rows(np.arange(len(self)), self.label, self.points)
+
+
+class Neighbors(NamedTuple):
+    """A row for each query and a column for each of its neighbours, nearest first."""
+
+    position: Ints
+    label: Ints
+    distance: Floats
+
+
+class Hits(NamedTuple):
+    """Pairs of a query and a row, any number for each query."""
+
+    query: Ints
+    position: Ints
+    label: Ints
+    distance: Floats
+
+    @staticmethod
+    def concat(parts: Sequence[Hits]) -> Hits:
+        return parts[0] if len(parts) == 1 else Hits(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def pick(self, which: Ints | Mask) -> Hits:
+        return Hits(self.query[which], self.position[which], self.label[which], self.distance[which])
+
+    def best(self, k: int, *, ties: bool) -> Hits:
+        """Each query's first k hits by distance and position; with `ties`, also those as near as the last."""
+        hits = self._sorted()
+        sizes = np.bincount(hits.query)
+        if sizes.max(initial=0) <= k:
+            return hits
+        last = (starts(sizes) + np.minimum(sizes, k) - 1)[hits.query]
+        return hits.pick(hits.distance <= hits.distance[last] if ties else np.arange(len(last)) <= last)
+
+    def _sorted(self) -> Hits:
+        if self._in_order():
+            return self
+        # Two plain sorts are several times quicker than a lexsort, which only ties need.
+        order = np.argsort(self.distance)
+        query = self.query[order].astype(np.min_scalar_type(self.query.max()))
+        hits = self.pick(order[np.argsort(query, kind="stable")])
+        if hits._in_order():
+            return hits
+        fresh = (hits.query[1:] != hits.query[:-1]) | (hits.distance[1:] != hits.distance[:-1])
+        tie = np.concatenate([[0], np.cumsum(fresh)])
+        return hits.pick(np.argsort(tie * (int(hits.position.max()) + 1) + hits.position))
+
+    def _in_order(self) -> bool:
+        query, position, _, distance = self
+        later = (distance[1:] > distance[:-1]) | (distance[1:] == distance[:-1]) & (position[1:] > position[:-1])
+        return bool(((query[1:] > query[:-1]) | (query[1:] == query[:-1]) & later).all())

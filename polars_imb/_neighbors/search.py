@@ -1,0 +1,54 @@
+"""Searches over rows that are held in one index, or that stream past in many."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from polars_imb._arrays import Floats
+from polars_imb._neighbors.duplicates import Sites
+from polars_imb._neighbors.index import Index
+from polars_imb._neighbors.metric import Metric
+from polars_imb._neighbors.rows import Hits, Neighbors, Rows
+
+
+def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int) -> Neighbors:
+    """The k nearest rows to each of one or more points; all the rows, if there are fewer."""
+    sites = Sites.find(metric, points) if len(points) > 64 else None
+    distinct = points if sites is None else points[sites.first]
+    hits = _merged(indexes, distinct, k, ties=False)
+    columns = [column.reshape(len(distinct), -1) for column in hits[1:]]
+    if sites is not None:
+        site = sites.site_of_row()
+        columns = [column.take(site, axis=0) for column in columns]
+    return Neighbors._make(columns)
+
+
+def nearest_others(metric: Metric, indexes: Iterable[Index], rows: Rows, k: int) -> Neighbors:
+    """The k nearest neighbours of rows that are themselves in the indexes."""
+    found = nearest(metric, indexes, rows.points, k + 1)
+    itself = found.position == rows.position[:, None]
+    itself[:, -1] |= ~itself.any(axis=1)  # crowded out by earlier copies of itself
+    others = np.flatnonzero(~itself)
+    return Neighbors._make(column.take(others).reshape(len(rows), -1) for column in found)
+
+
+def closest(indexes: Iterable[Index], rows: Rows) -> Hits:
+    """
+    Each row's nearest neighbour, and those that tie with it.
+
+    Copies of the row itself are all reported. Any other point is reported by two of its rows at most.
+    """
+    hits = _merged(indexes, rows.points, 2, ties=True)
+    return hits.pick(hits.position != rows.position[hits.query])
+
+
+def _merged(indexes: Iterable[Index], points: Floats, k: int, *, ties: bool) -> Hits:
+    best: Hits | None = None
+    for index in indexes:
+        hits = index.search(points, k, ties=ties)
+        best = hits if best is None else Hits.concat([best, hits]).best(k, ties=ties)
+        del index  # before the next one is built
+    assert best is not None
+    return best

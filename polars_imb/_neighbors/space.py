@@ -1,0 +1,123 @@
+"""Turns raw feature values into points and a metric: missing cells, scaling and the named distances."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints
+from polars_imb._neighbors.metric import Metric
+from polars_imb._neighbors.moments import Moments
+
+Scale: TypeAlias = Literal["standard", "minmax"] | None
+Distance: TypeAlias = Literal["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis", "vdm"]
+
+_POWERS = {"manhattan": 1, "chebyshev": np.inf}
+
+
+@dataclass(frozen=True)
+class Space:
+    """Raw values are numbers, with NaN where missing, followed by category codes."""
+
+    metric: Metric
+    fill: Floats | None = None
+    transform: Callable[[Floats], Floats] | None = None
+
+    def points(self, raw: Floats) -> Floats:
+        points = np.ascontiguousarray(raw)
+        if self.fill is not None:
+            numbers = points[:, : len(self.fill)]
+            np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        return points if self.transform is None else self.transform(points)
+
+
+def fit_space(
+    scale: Scale,
+    distance: Distance,
+    moments: Moments,
+    units: Floats,
+    blocks: Callable[[], Iterable[tuple[Floats, Ints]]],
+) -> Space:
+    """
+    Fit a space to data with these moments.
+
+    `units` is the worth of a raw 1 in each numeric column. `blocks` yields the raw values and
+    labels, and is called only for a distance that needs more than the moments.
+    """
+    fill = moments.mean if (moments.count < moments.rows).any() else None
+    if distance == "vdm":
+        return _value_differences(blocks())
+    if distance == "mahalanobis":
+        return replace(_whitened(moments, blocks()), fill=fill)
+    factors = _factors(scale, moments, units)
+    if distance == "cosine":
+        origin = {"standard": moments.mean, "minmax": np.nan_to_num(moments.low), None: 0 * units}[scale]
+        return replace(_directions(origin, factors), fill=fill)
+    power = _POWERS.get(distance, 2)
+    weights = factors**2 if power == 2 else factors
+    if scale is not None:
+        # With 32-bit weights, columns of equal spread weigh exactly alike and sums over whole
+        # numbers are exact, so the ties of gridded data survive scaling.
+        fraction, exponent = np.frexp(weights)
+        weights = np.ldexp(np.rint(fraction * 2.0**32), exponent - 32)
+    return Space(Metric(weights, power), fill)
+
+
+def _factors(scale: Scale, moments: Moments, units: Floats) -> Floats:
+    if scale is None:
+        return units
+    spread = moments.deviation if scale == "standard" else moments.high - moments.low
+    varies = (moments.high > moments.low) & (spread > 1e-150)
+    factors: Floats = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+    return factors
+
+
+def _directions(origin: Floats, factors: Floats) -> Space:
+    """Unit vectors, whose squared distance is 2 - 2 cos. Zero vectors get an axis of their own."""
+    numeric = len(factors)
+
+    def transform(points: Floats) -> Floats:
+        vectors = (points[:, :numeric] - origin) * factors
+        length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+        return np.hstack([vectors / np.where(length > 0, length, 1), length == 0, points[:, numeric:]])
+
+    return Space(Metric(np.ones(numeric + 1)), transform=transform)
+
+
+def _whitened(moments: Moments, blocks: Iterable[tuple[Floats, Ints]]) -> Space:
+    """Coordinates with the identity for covariance. Directions in which nothing varies count for nothing."""
+    mean, numeric = moments.mean, len(moments.count)
+    factors = _factors("standard", moments, np.ones(numeric))
+    correlation = np.zeros((numeric, numeric))
+    for raw, _ in blocks:
+        standard = np.nan_to_num((raw[:, :numeric] - mean) * factors)
+        correlation += np.einsum("ij,ik->jk", standard, standard) / moments.rows
+    variances, axes = np.linalg.eigh(correlation)
+    real = variances > 1e-10
+    rotation = np.ascontiguousarray((factors[:, None] * axes).T)
+    weights = np.divide(1, variances, out=np.zeros(numeric), where=real)
+
+    def transform(points: Floats) -> Floats:
+        return np.hstack([np.einsum("ij,kj->ik", points[:, :numeric] - mean, rotation), points[:, numeric:]])
+
+    return Space(Metric(weights), transform=transform)
+
+
+def _value_differences(blocks: Iterable[tuple[Floats, Ints]]) -> Space:
+    """Each level stands at the proportions of the classes among the rows that have it."""
+    counts: dict[int, Floats] = {}
+    for raw, labels in blocks:
+        for column, codes in enumerate(raw.T.astype(np.int64)):
+            table = counts.get(column, np.zeros((0, 0)))
+            growth = np.maximum(np.array([codes.max(), labels.max()]) + 1 - table.shape, 0)
+            counts[column] = table = np.pad(table, [(0, growth[0]), (0, growth[1])])
+            np.add.at(table, (codes, labels), 1)
+    shares = [table / np.maximum(table.sum(axis=1, keepdims=True), 1) for table in counts.values()]
+
+    def transform(points: Floats) -> Floats:
+        return np.hstack([table[codes] for table, codes in zip(shares, points.T.astype(np.int64), strict=True)])
+
+    return Space(Metric(np.ones(sum(table.shape[1] for table in shares))), transform=transform)

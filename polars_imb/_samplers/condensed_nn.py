@@ -1,0 +1,33 @@
+"""The condensed nearest neighbour rule: Hart, 1968."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from polars_imb._arrays import Ints, Mask, spans
+from polars_imb._progress import steps
+from polars_imb._samplers.data import Data
+from polars_imb._samplers.plan import Plan
+from polars_imb._samplers.store import Store
+
+
+def condensed_nn(data: Data, droppable: Mask) -> Plan:
+    """Move misclassified rows into the store, one at a time, until it classifies all the others rightly."""
+    store = Store(data, droppable)
+    while len(wrong := store.misclassified(store.outside())):
+        added = _one_pass(store, wrong)
+        store.meet(store.outside(), added)
+    return Plan(np.flatnonzero(~store.kept))
+
+
+def _one_pass(store: Store, wrong: Ints) -> Ints:
+    """Add each of these rows that is still misclassified when its turn comes, and return those added."""
+    added: list[int] = []
+    for span in steps(spans(len(wrong), 1024), "condensing"):
+        store.meet(wrong[span], np.array(added, np.int64))
+        waiting = store.misclassified(wrong[span])
+        while len(waiting):
+            added.append(int(waiting[0]))
+            store.add(added[-1], watching=waiting[1:])
+            waiting = store.misclassified(waiting[1:])
+    return np.array(added)

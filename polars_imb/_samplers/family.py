@@ -1,0 +1,87 @@
+"""What the SMOTE variants share: a class, its own neighbours, and the rows drawn between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints, spans
+from polars_imb._neighbors import Index, Rows, nearest_others
+from polars_imb._samplers.data import Data
+from polars_imb._samplers.plan import BATCH, Births, Brood
+
+SINGLE_ROW = "has a single row, which is copied"
+
+
+@dataclass(frozen=True)
+class Family:
+    """
+    Base rows and the partners that their children lie towards.
+
+    `bases` and `partners` count within `parents`. A child lies up to `reach` of the way to its
+    partner, or away from it where that is negative; `reach` broadcasts against `partners`.
+    """
+
+    parents: Ints
+    bases: Ints
+    partners: Ints
+    voters: Ints
+    reach: Floats | None = None
+
+    @staticmethod
+    def of(data: Data, kin: Rows, k: int, bases: Ints | None = None) -> Family:
+        """Pair some rows of one class, or all of them, with their k nearest rows in that class."""
+        bases = np.arange(len(kin)) if bases is None else bases
+        if len(kin) == 1:
+            data.warn(int(kin.label[0]), SINGLE_ROW)
+            return Family(kin.position, bases, bases[:, None], bases[:, None])
+        local = kin.renumbered()
+        partners = nearest_others(data.metric, [Index(data.metric, local)], local[bases], k).position
+        return Family(kin.position, bases, partners, partners)
+
+    def with_stranger(self, strangers: Ints, reach: float) -> Family:
+        """Give each base one more partner, by its position, from outside the class."""
+        seats = len(self.parents) + np.arange(len(strangers))
+        return replace(
+            self,
+            parents=np.concatenate([self.parents, strangers]),
+            partners=np.column_stack([self.partners, seats]),
+            reach=np.append(np.ones(self.partners.shape[1]), reach),
+        )
+
+    def even_brood(self, count: int, rng: np.random.Generator) -> Brood:
+        """Make `count` children, with no base having two more than another."""
+        return self.brood(even_quotas(count, len(self.bases), rng), rng)
+
+    def brood(self, quotas: Ints, rng: np.random.Generator) -> Brood:
+        """Make `quotas[i]` children of base i."""
+        voters = np.full((len(self.parents), self.voters.shape[1]), -1)
+        voters[self.bases] = self.voters
+        return Brood(self.parents, self._births(quotas, rng), voters)
+
+    def _births(self, quotas: Ints, rng: np.random.Generator) -> Iterator[Births]:
+        choices = self.partners.shape[1]
+        reach = None if self.reach is None else np.broadcast_to(self.reach, self.partners.shape).ravel()
+        for line in repeated(quotas):
+            seat = line * choices + rng.integers(choices, size=len(line))
+            # A float32 gap is far enough below 1 that float64 rounding cannot pass the partner.
+            gap = rng.random(len(line), np.float32).astype(np.float64)
+            yield Births(self.bases[line], self.partners.take(seat), gap if reach is None else gap * reach[seat])
+
+
+def even_quotas(count: int, bases: int, rng: np.random.Generator) -> Ints:
+    """Share out `count` evenly, and what is left over by lot."""
+    quotas = np.full(bases, count // bases)
+    quotas[rng.permutation(bases)[: count % bases]] += 1
+    return quotas
+
+
+def repeated(quotas: Ints) -> Iterator[Ints]:
+    """Yield each i `quotas[i]` times, in batches."""
+    ends = np.cumsum(quotas)
+    for span in spans(int(ends[-1]), BATCH):
+        first, last = np.searchsorted(ends, [span.start, span.stop - 1], side="right")
+        stops = np.minimum(ends[first : last + 1], span.stop)
+        yield np.repeat(np.arange(first, last + 1), stops - np.append(span.start, stops[:-1]))

@@ -1,0 +1,54 @@
+"""K-means SMOTE: Douzas, Bacao and Last, 2018."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints, apportion, members, spans
+from polars_imb._neighbors import Metric
+from polars_imb._samplers.data import Data
+from polars_imb._samplers.family import Family
+from polars_imb._samplers.learners import kmeans
+from polars_imb._samplers.plan import Plan
+from polars_imb._samplers.smote import fall_back
+from polars_imb._threads import in_parallel
+
+
+def kmeans_smote(
+    data: Data, needs: Ints, *, k: int, clusters: int, max_ratio: float, density_exponent: float | None
+) -> Plan:
+    """Cluster all rows, and apply SMOTE inside the clusters that a class leads, most where it is sparse."""
+    if not needs.any():
+        return Plan()
+    rows = data.rows()
+    clusters = min(clusters, len(rows))
+    cluster = kmeans(data.metric.design_matrix(rows.points), clusters, data.rng).labels_
+    sizes = np.bincount(cluster, minlength=clusters)
+    exponent = rows.points.shape[1] if density_exponent is None else density_exponent
+    broods = []
+    for label, kin in data.by_class(needs > 0):
+        homes = [
+            kin[own]
+            for size, own in zip(sizes, members(cluster[kin.position], clusters), strict=True)
+            if len(own) > 1 and (size - len(own) + 1) / (len(own) + 1) < max_ratio
+        ]
+        if not homes:
+            broods.append(fall_back(data, kin, needs[label], k, "leads no cluster (see `clusters` and `max_ratio`)"))
+            continue
+        spread = np.array([_mean_distance(data.metric, home.points) for home in homes])
+        relative = spread / spread.max() if spread.any() else spread + 1  # so that no power overflows
+        sparsity = relative**exponent / [len(home) for home in homes]
+        for home, count in zip(homes, apportion(needs[label], sparsity).tolist(), strict=True):
+            broods.append(Family.of(data, home, k).even_brood(count, data.rng))
+    return Plan(broods=broods)
+
+
+def _mean_distance(metric: Metric, points: Floats) -> float:
+    """The mean distance between two rows, measured on at most 1,000 evenly spaced ones."""
+    sample = points[:: -(-len(points) // 1000)]
+
+    def total(span: slice) -> float:
+        return float(metric.length(metric.between(sample[span, None], sample)).sum())
+
+    parts = spans(len(sample), max(1, 2**17 // sample.size))
+    return sum(in_parallel(total, parts, "measuring clusters")) / (len(sample) * (len(sample) - 1))

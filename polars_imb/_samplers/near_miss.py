@@ -1,0 +1,52 @@
+"""NearMiss: Mani and Zhang, 2003."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from polars_imb._arrays import Floats, Ints
+from polars_imb._neighbors import Index, Rows, farthest, nearest
+from polars_imb._samplers.data import Data
+from polars_imb._samplers.plan import Plan, dropping
+
+
+def near_miss(data: Data, keeps: Ints, *, version: int, k: int, m: int) -> Plan:
+    """Keep the rows of each class that stand in a given relation to the smallest other class."""
+    classes = dict(data.split(data.rows()))
+    smallest, second = np.argsort(data.counts, kind="stable")[:2].tolist()
+    dropped = []
+    for label in np.flatnonzero(keeps < data.counts).tolist():
+        kin, rare = classes[label], classes[second if label == smallest else smallest]
+        if version == 3:
+            ranking = _most_distant_guards(data, kin, rare, k, m, keeps[label])
+        elif version == 2:
+            ranking = _ascending(_total(data, farthest(data.metric, rare.points, kin.points, k)))
+        else:
+            ranking = _ascending(_to_nearest(data, kin, rare, k))
+        dropped.append(kin.position[ranking[keeps[label] :]])
+    return dropping(dropped)
+
+
+def _most_distant_guards(data: Data, kin: Rows, rare: Rows, k: int, m: int, keep: int) -> Ints:
+    """Shortlist each rare row's m nearest rows, and rank those farthest from the rare class first."""
+    listed = np.zeros(len(kin), bool)
+    listed[nearest(data.metric, [Index(data.metric, kin.renumbered())], rare.points, m).position] = True
+    guards, rest = np.flatnonzero(listed), np.flatnonzero(~listed)
+    guards = guards[_ascending(-_to_nearest(data, kin[guards], rare, k))]
+    if len(guards) < keep:
+        data.warn(int(kin.label[0]), "has too few rows on the shortlist, so version 1 picks the rest")
+        rest = rest[_ascending(_to_nearest(data, kin[rest], rare, k))]
+    return np.append(guards, rest)
+
+
+def _to_nearest(data: Data, rows: Rows, rare: Rows, k: int) -> Floats:
+    return _total(data, nearest(data.metric, [Index(data.metric, rare)], rows.points, k).distance)
+
+
+def _total(data: Data, distances: Floats) -> Floats:
+    total: Floats = data.metric.length(distances).sum(axis=1)
+    return total
+
+
+def _ascending(scores: Floats) -> Ints:
+    return np.argsort(scores, kind="stable")

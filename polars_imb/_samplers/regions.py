@@ -1,0 +1,38 @@
+"""Safe, danger and noise rows: Han, Wang and Mao, 2005."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from polars_imb._arrays import Ints, Mask
+from polars_imb._neighbors import Index, Rows, juries
+from polars_imb._samplers.data import Data
+from polars_imb._samplers.plan import Plan
+
+REGIONS = ("safe", "danger", "noise")
+SAFE, DANGER, NOISE = range(3)
+
+
+def region(hostile: Mask) -> Ints:
+    """Grade rows by their neighbours of other classes: under half, half or more, or all."""
+    enemies, m = hostile.sum(axis=1), hostile.shape[1]
+    grades: Ints = (2 * enemies >= m).astype(np.uint8) + (enemies == m)
+    return grades
+
+
+def surroundings(data: Data, classes: Mask, m: int) -> Iterator[tuple[int, Rows, Ints, Mask]]:
+    """Each marked class with its rows, their m neighbours, and which of those are of another class."""
+    if classes.any():
+        rows = data.rows(classes)
+        found = data.neighbors(rows, m)  # one search for all classes
+        for label, kin in data.split(rows):
+            own = np.searchsorted(rows.position, kin.position)
+            yield label, kin, found.position[own], found.label[own] != label
+
+
+def with_regions(data: Data, _: Mask, *, m: int) -> Plan:
+    rows = data.rows()
+    jury = juries(Index(data.metric, rows), rows.position, min(m, len(rows) - 1))
+    return Plan(grades=region(rows.label[jury] != rows.label[:, None]))
