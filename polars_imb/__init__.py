@@ -1,8 +1,21 @@
-import polars as pl
+"""Imbalanced classification for Polars. Importing this package adds `.imb` to frames, expressions and Series."""
 
+from polars_imb import _accessor
+from polars_imb._accessor import FrameNamespace, imb
 from polars_imb._config import Config
 from polars_imb._errors import ImbalanceError, ImbalanceWarning
-from polars_imb._namespace.samplers import Samplers
+from polars_imb._namespace.expr import ExprNamespace
+from polars_imb._namespace.series import SeriesNamespace
 
-pl.DataFrame.imb = property(Samplers)
-pl.LazyFrame.imb = property(Samplers)
+__all__ = ["Config", "ExprNamespace", "FrameNamespace", "ImbalanceError", "ImbalanceWarning", "SeriesNamespace", "imb"]
+
+_accessor.register()
+
+
+def __getattr__(name: str) -> object:
+    """Import `model`, `plot` and `testing` on first use, as they bring in large packages."""
+    if name in ("model", "plot", "testing"):
+        from importlib import import_module
+
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -86,7 +86,7 @@ def fractional_label(target: str, label: float) -> ImbalanceError:
 
 
 def too_few_classes(target: str, labels: list[object]) -> ImbalanceError:
-    found = f"only the class {labels[0]!r}" if labels else "no labelled rows"
+    found = f"only one class, {labels[0]!r}" if labels else "no labelled rows"
     return ImbalanceError(f"column {target!r} has {found}, and at least two classes are needed")
 
 

@@ -103,12 +103,9 @@ class _Wholes:
 
     def _stepped(self, base: NDArray[Any], step: Floats, *, clip: bool) -> NDArray[Any]:
         step = np.rint(step)
-        moved: NDArray[Any]
-        if self._huge or (clip and np.abs(step).max() > 2 * _ROOMY):
-            moved = base + np.frompyfunc(int, 1, 1)(step)
-        else:
-            moved = base + step.astype(np.int64)
-        return moved.clip(*self._bounds()) if clip else moved
+        huge = self._huge or (clip and np.abs(step).max() > 2 * _ROOMY)
+        moved = np.asarray(base + (np.frompyfunc(int, 1, 1)(step) if huge else step.astype(np.int64)))
+        return np.asarray(moved.clip(*self._bounds())) if clip else moved
 
     def _bounds(self) -> tuple[int, int]:
         if isinstance(self._dtype, pl.Decimal):

@@ -44,6 +44,7 @@ class Encoder:
             columns[at : (at := at + width)] = self._numbers(feature, frame).reshape(frame.height, width).T
         for codes, (key, levels) in zip(columns[at:], self._levels.items(), strict=False):
             column = frame.get_column(key)
+            column = column.cast(pl.String) if column.dtype == pl.Boolean else column
             known = column.cast(levels, strict=False).to_physical().cast(pl.Float64).to_numpy()
             codes[:] = np.nan_to_num(known + 1, nan=len(levels.categories) + 1)
             codes[column.is_null().to_numpy()] = 0
@@ -70,5 +71,5 @@ class Encoder:
             first = int(values.drop_nulls()[0])
             self._origins[feature.key] = first if 2**52 < abs(first) < 2**100 and values.dtype != pl.UInt128 else 0
         if origin := self._origins.get(feature.key):
-            values = values.cast(pl.Int128) - origin
+            values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
         return values.cast(pl.Float64).to_numpy()

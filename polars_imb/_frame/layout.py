@@ -61,7 +61,7 @@ class Layout:
         self.grade = grade
         self.output = dict(schema)
         if self.begins_provenance:
-            self.output |= {ORIGIN: ORIGINS, ROW: pl.get_index_type(), NEIGHBOR: pl.get_index_type()}
+            self.output |= pl.Schema({ORIGIN: ORIGINS, ROW: pl.get_index_type(), NEIGHBOR: pl.get_index_type()})
         if grade:
             self.output[grade[0]] = grade[1]
         self._keys = {name: f"c{number}" for number, name in enumerate(self.output)}

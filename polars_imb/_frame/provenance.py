@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import polars as pl
 
 from polars_imb._arrays import Ints
@@ -30,7 +31,7 @@ def mark(
         return rows
     moved, partner = pl.lit(False), pl.lit(None)
     if births is not None and births.shift is not None:
-        moved = pl.lit(pl.Series(births.shift.any(axis=1)))
+        moved = pl.lit(pl.Series(np.count_nonzero(births.shift, axis=1) > 0))
     elif births is not None and births.neighbor is not None:
         moved = pl.lit(pl.Series(births.neighbor != births.base))
         if parents is not None and ROW in layout.output:

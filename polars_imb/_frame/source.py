@@ -10,7 +10,7 @@ from typing import TypeAlias
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from polars_imb._columns import Frame
+from polars_imb._columns import Frame, Schema
 from polars_imb._config import Settings
 from polars_imb._frame.layout import Layout
 from polars_imb._progress import steps, watched
@@ -73,3 +73,8 @@ def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     frame = frame.clone()
     frame.columns = names
     return frame
+
+
+def deferred(frame: Frame, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
+    """Apply a function to all the rows at once: now for a DataFrame, and at collect for a LazyFrame."""
+    return work(frame) if isinstance(frame, pl.DataFrame) else pl.defer(lambda: work(frame.collect()), schema=schema)

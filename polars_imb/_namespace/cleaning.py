@@ -41,7 +41,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.tomek_links("fraud")["amount"].to_list()
-        @@
+        [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(tomek_links)
         return self._resample(
@@ -79,7 +79,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.edited_nn("fraud", k=2)["amount"].to_list()
-        @@
+        [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(edited_nn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)), repeat=repeat)
         return self._resample(
@@ -114,7 +114,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.all_knn("fraud", k=2)["amount"].to_list()
-        @@
+        [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(all_knn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)))
         return self._resample(
@@ -151,7 +151,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.neighborhood_cleaning("fraud")["amount"].to_list()
-        @@
+        [10, 12, 15, 30, 55, 70, 90]
         """
         algorithm = partial(neighborhood_cleaning, k=whole("k", k), threshold=number("threshold", threshold, 0))
         return self._resample(
@@ -179,7 +179,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.condensed_nn("fraud", seed=0)["amount"].to_list()
-        @@
+        [20, 52, 55, 70, 90]
         """
         algorithm = partial(condensed_nn)
         return self._resample(
@@ -208,7 +208,7 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.one_sided_selection("fraud", seed=0)["amount"].to_list()
-        @@
+        [20, 55, 70, 90]
         """
         algorithm = partial(one_sided_selection)
         return self._resample(

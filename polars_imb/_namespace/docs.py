@@ -13,15 +13,19 @@ _SHARED = {
     "target": "The column of class labels.",
     "ratio": "Largest class / smallest class afterwards, at least 1. A class that meets it already is untouched.",
     "counts": "Final counts as `{label: n}`, in place of `ratio`. Other classes are untouched.",
-    "classes": "The classes that may lose rows. By default those larger than the smallest, or all if they are of one size.",
-    "features": "Names or selectors. By default every usable column but the target, `by` and `imb_*`. Other columns ride along.",
+    "classes": "The classes that may lose rows. By default those larger than the smallest; all, if of one size.",
+    "features": "Names or selectors. By default every usable column but the target, `by` and `imb_*`.",
     "scale": "How numeric features are scaled for measuring distance. The output stays in your units.",
     "metric": "The distance between rows.",
     "by": "Columns whose groups are each treated as a frame of their own.",
     "seed": "One seed and one input order give one result. By default it is drawn at the call, through Polars.",
     "provenance": "Add `imb_origin`, `imb_row` and `imb_neighbor`, which say where each row came from.",
     "score": "The column of scores, higher for the positive class.",
-    "prediction": 'The column of predicted labels. Against labels that are not Boolean, a Boolean means "is `positive`".',
+    "prediction": 'The column of predicted labels. A Boolean means "is the positive class".',
+    "probabilities": "`{label: column}`, with the column that holds each class's probability.",
+    "threshold": "A number or an expression.",
+    "scheme": 'Weigh a class by 1 / count ("balanced"), 1 / √count ("sqrt") or 1 / (1 - beta^count) ("effective").',
+    "beta": 'For "effective" (Cui et al., 2019): the nearer to 1, the nearer to "balanced".',
     "positive": "The positive class. Needed unless the labels are Boolean, or 0 and 1.",
     "weight": "A column of row weights, finite and not negative.",
     "costs": "`{(actual, predicted): cost}`. A pair that is left out costs 0 if right and 1 if wrong.",
@@ -36,7 +40,7 @@ def documented(method: F) -> F:
         return method
     body, _, examples = inspect.cleandoc(method.__doc__).partition("\n\nExamples\n")
     summary, _, listed = body.partition("\n\nParameters\n----------\n")
-    entries, name = {}, ""
+    entries, name = dict[str, str](), ""
     for line in listed.splitlines():
         if line.startswith(" "):
             entries[name] += f" {line.strip()}"
@@ -47,5 +51,6 @@ def documented(method: F) -> F:
         if name not in ("self", "frame"):
             text = entries[name].strip() if name in entries else _SHARED[name]
             lines += [name, textwrap.fill(text, 96, initial_indent="    ", subsequent_indent="    ")]
-    method.__doc__ = "\n".join([summary, "", "Parameters", "----------", *lines, "", "Examples", examples])
+    parameters = ["Parameters", "----------", *lines, ""] if lines else []
+    method.__doc__ = "\n".join([summary, "", *parameters, "Examples", examples])
     return method

@@ -38,7 +38,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.random_over("fraud", seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 90     ┆ web  ┆ true  │
+        │ 70     ┆ till ┆ true  │
+        │ 70     ┆ till ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(random_over)
         return self._resample(algorithm, target, grow(ratio, counts), None, by, seed, provenance)
@@ -72,7 +81,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.smote("fraud", seed=0, provenance=True).tail(3)
-        @@
+        shape: (3, 6)
+        ┌────────┬──────┬───────┬────────────┬─────────┬──────────────┐
+        │ amount ┆ shop ┆ fraud ┆ imb_origin ┆ imb_row ┆ imb_neighbor │
+        │ ---    ┆ ---  ┆ ---   ┆ ---        ┆ ---     ┆ ---          │
+        │ i64    ┆ str  ┆ bool  ┆ enum       ┆ u32     ┆ u32          │
+        ╞════════╪══════╪═══════╪════════════╪═════════╪══════════════╡
+        │ 55     ┆ web  ┆ true  ┆ synthetic  ┆ 6       ┆ 7            │
+        │ 67     ┆ web  ┆ true  ┆ synthetic  ┆ 7       ┆ 6            │
+        │ 74     ┆ web  ┆ true  ┆ synthetic  ┆ 8       ┆ 7            │
+        └────────┴──────┴───────┴────────────┴─────────┴──────────────┘
         """
         algorithm = partial(smote, k=whole("k", k))
         return self._resample(
@@ -113,7 +131,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.borderline_smote("fraud", m=4, seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 55     ┆ web  ┆ true  │
+        │ 67     ┆ web  ┆ true  │
+        │ 74     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         variant = one_of("variant", variant, (1, 2))
         algorithm = partial(borderline_smote, k=whole("k", k), m=whole("m", m), variant=variant)
@@ -150,7 +177,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.adasyn("fraud", seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 64     ┆ web  ┆ true  │
+        │ 76     ┆ web  ┆ true  │
+        │ 89     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(adasyn, k=whole("k", k))
         return self._resample(
@@ -193,7 +229,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.svm_smote("fraud", seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 55     ┆ web  ┆ true  │
+        │ 67     ┆ web  ┆ true  │
+        │ 74     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(svm_smote, k=whole("k", k), m=whole("m", m), estimator=estimator_with("fit", estimator))
         return self._resample(
@@ -239,7 +284,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.kmeans_smote("fraud", clusters=3, seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 63     ┆ web  ┆ true  │
+        │ 59     ┆ web  ┆ true  │
+        │ 65     ┆ till ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(
             kmeans_smote,
@@ -279,7 +333,16 @@ class OverSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.rose("fraud", shrinkage=0.5, seed=0).tail(3)
-        @@
+        shape: (3, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 95     ┆ web  ┆ true  │
+        │ 71     ┆ till ┆ true  │
+        │ 66     ┆ till ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(rose, shrinkage=number("shrinkage", shrinkage, 0, 1e6))
         return self._resample(algorithm, target, grow(ratio, counts), space(features), by, seed, provenance)

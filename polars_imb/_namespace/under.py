@@ -46,7 +46,19 @@ class UnderSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.random_under("fraud", seed=0)
-        @@
+        shape: (6, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 20     ┆ web  ┆ false │
+        │ 30     ┆ till ┆ false │
+        │ 52     ┆ web  ┆ false │
+        │ 55     ┆ web  ┆ true  │
+        │ 70     ┆ till ┆ true  │
+        │ 90     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         layout = Layout(self._schema, target, by, provenance=provenance)
         pick = partial(random_under, with_replacement=with_replacement)
@@ -86,7 +98,19 @@ class UnderSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.near_miss("fraud")
-        @@
+        shape: (6, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 20     ┆ web  ┆ false │
+        │ 30     ┆ till ┆ false │
+        │ 52     ┆ web  ┆ false │
+        │ 55     ┆ web  ┆ true  │
+        │ 70     ┆ till ┆ true  │
+        │ 90     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         version = one_of("version", version, (1, 2, 3))
         algorithm = partial(near_miss, version=version, k=whole("k", k), m=whole("m", m))
@@ -125,7 +149,7 @@ class UnderSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.instance_hardness("fraud", seed=0)["fraud"].to_list()
-        @@
+        [False, False, False, True, True, True]
         """
         estimator = estimator_with("predict_proba", estimator)
         algorithm = partial(instance_hardness, estimator=estimator, cv=whole("cv", cv, least=2))
@@ -157,7 +181,19 @@ class UnderSamplers(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.cluster_centroids("fraud", seed=0).sort("amount")
-        @@
+        shape: (6, 3)
+        ┌────────┬──────┬───────┐
+        │ amount ┆ shop ┆ fraud │
+        │ ---    ┆ ---  ┆ ---   │
+        │ i64    ┆ str  ┆ bool  │
+        ╞════════╪══════╪═══════╡
+        │ 14     ┆ web  ┆ false │
+        │ 23     ┆ till ┆ false │
+        │ 52     ┆ web  ┆ false │
+        │ 55     ┆ web  ┆ true  │
+        │ 70     ┆ till ┆ true  │
+        │ 90     ┆ web  ┆ true  │
+        └────────┴──────┴───────┘
         """
         algorithm = partial(cluster_centroids, prototypes=one_of("prototypes", prototypes, get_args(Prototypes)))
         return self._resample(algorithm, target, shrink(ratio, counts), space(features, scale), by, seed, provenance)

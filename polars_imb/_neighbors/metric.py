@@ -39,14 +39,13 @@ class Metric:
         numeric = len(self.weights)
         gaps = np.subtract(a[..., :numeric], b[..., :numeric], order="C")
         gaps = np.square(gaps, out=gaps) if self.power == 2 else np.abs(gaps, out=gaps)
-        distance: Floats
         if self.power == np.inf:
-            distance = (gaps * self.weights).max(axis=-1, initial=0)
+            distance: Floats = (gaps * self.weights).max(axis=-1, initial=0)
         else:  # einsum, unlike BLAS, rounds a pair the same way in any batch
             distance = np.einsum("...j,j->...", gaps, self.weights)
         if a.shape[-1] > numeric:
             mismatches = np.count_nonzero(a[..., numeric:] != b[..., numeric:], axis=-1)
-            return np.maximum(distance, mismatches > 0) if self.power == np.inf else distance + mismatches
+            distance = np.maximum(distance, mismatches > 0) if self.power == np.inf else distance + mismatches
         return distance
 
     def design_matrix(self, points: Floats) -> Floats:
@@ -79,7 +78,7 @@ class Embedding:
         self.width = numeric + sum(count + 1 for count in self._narrow.values())
 
     def __call__(self, points: Floats) -> Floats:
-        numbers = points[:, : len(self._centre)] - self._centre
+        numbers: Floats = points[:, : len(self._centre)] - self._centre
         numbers *= self.metric.scales
         if not self._narrow:
             return numbers

@@ -9,7 +9,7 @@ from polars_imb._arrays import Ints, spans, starts
 _STRETCH = 2**20
 
 
-def random_under(count: int, keep: int, rng: np.random.Generator, *, with_replacement: bool) -> Ints:
+def random_under(count: int, keep: int, rng: np.random.Generator, *, with_replacement: bool = False) -> Ints:
     """The rows to keep, as ascending ranks within their class, drawn uniformly."""
     if keep == count:
         return np.arange(count)
@@ -18,10 +18,9 @@ def random_under(count: int, keep: int, rng: np.random.Generator, *, with_replac
     if count <= _STRETCH:
         return np.sort(rng.choice(count, keep, replace=False, shuffle=False))
     # NumPy may list the whole class to choose from it, so go through a large one in stretches.
-    stretches = spans(count, _STRETCH)
-    sizes = np.array([span.stop - span.start for span in stretches])
-    shares = zip(stretches, sizes.tolist(), _shares(sizes, keep, rng).tolist(), strict=True)
-    return np.concatenate([span.start + random_under(*share, rng, with_replacement=False) for span, *share in shares])
+    sizes = np.array([span.stop - span.start for span in spans(count, _STRETCH)])
+    shares = zip(starts(sizes).tolist(), sizes.tolist(), _shares(sizes, keep, rng).tolist(), strict=True)
+    return np.concatenate([start + random_under(size, share, rng) for start, size, share in shares])
 
 
 def _shares(sizes: Ints, keep: int, rng: np.random.Generator) -> Ints:

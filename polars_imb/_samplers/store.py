@@ -24,11 +24,11 @@ class Store:
 
     def outside(self) -> Ints:
         """The rows that are not in the store, in the random order in which they are visited."""
-        return self._shuffled[~self.kept[self._shuffled]]
+        return self._shuffled.compress(~self.kept[self._shuffled])
 
     def misclassified(self, rows: Ints) -> Ints:
         """Those of the rows whose nearest prototype, of all that they have met, is of another class."""
-        return rows[self.rows.label[self.owner[rows]] != self.rows.label[rows]]
+        return rows.compress(self.rows.label[self.owner[rows]] != self.rows.label[rows])
 
     def meet(self, rows: Ints, prototypes: Ints) -> None:
         """Compare rows with some prototypes."""

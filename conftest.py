@@ -1,0 +1,31 @@
+"""Settings for all tests, and the names that docstring examples may use."""
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, settings
+
+import polars_imb
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=300, derandomize=False)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _example_names(doctest_namespace):
+    payments = pl.DataFrame(
+        {
+            "amount": [10, 12, 15, 20, 30, 52, 55, 70, 90],
+            "shop": ["web", "web", "till", "web", "till", "web", "web", "till", "web"],
+            "fraud": [False] * 6 + [True] * 3,
+        }
+    )
+    scored = payments.with_columns(score=pl.Series([0.1, 0.2, 0.1, 0.4, 0.35, 0.6, 0.3, 0.7, 0.9]))
+    doctest_namespace.update(pl=pl, polars_imb=polars_imb, payments=payments, scored=scored)

@@ -1,0 +1,156 @@
+"""Puts the namespaces together, adds the methods that need optional imports, and attaches them to Polars."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
+
+import polars as pl
+
+from polars_imb._columns import Columns, Frame
+from polars_imb._frame.source import deferred
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.decisions import Decisions
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.expr import ExprNamespace
+from polars_imb._namespace.inspection import Inspection
+from polars_imb._namespace.samplers import Samplers
+from polars_imb._namespace.scoring import Scoring
+from polars_imb._namespace.series import SeriesNamespace
+from polars_imb._namespace.splitting import Splitting
+from polars_imb._namespace.weights import Weights
+from polars_imb._queries.costs import Costs
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from polars_imb.model._sampler import Methods
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class PlotNamespace:
+    """The functions of `polars_imb.plot`, with the frame filled in."""
+
+    def __init__(self, frame: Frame) -> None:
+        from polars_imb import plot
+
+        self.classes = _bound(plot.classes, frame)
+        self.samplers = _bound(plot.samplers, frame)
+        self.thresholds = _bound(plot.thresholds, frame)
+        self.confusion = _bound(plot.confusion, frame)
+        self.comparison = _bound(plot.comparison, frame)
+
+
+class FrameNamespace(
+    Inspection[FrameT], Samplers[FrameT], Splitting[FrameT], Weights[FrameT], Decisions[FrameT], Scoring[FrameT]
+):
+    """
+    `.imb` on a DataFrame or a LazyFrame. A method that gives a frame gives the kind it was called on.
+
+    Arguments and the schema are checked at the call, and the data when it is collected.
+    """
+
+    @property
+    def plot(self) -> PlotNamespace:
+        """Altair charts. They need the `plot` extra."""
+        return PlotNamespace(self._frame)
+
+    @documented
+    def compare(
+        self,
+        target: str,
+        estimator: Any,
+        *,
+        methods: Methods | None = None,
+        cv: int = 5,
+        groups: Columns | None = None,
+        features: Columns | None = None,
+        costs: Costs | None = None,
+        positive: Any = None,
+        seed: int | None = None,
+    ) -> FrameT:
+        """
+        Cross-validate ways of handling the imbalance, on the same folds, with a row for each.
+
+        Resampling and threshold tuning see the training folds only. "none", "class_weights" and
+        "threshold" are always included. The columns are `method`, `balanced_accuracy`,
+        `average_precision`, `brier`, `cost` if asked for, and `seconds` to fit one fold; then each
+        metric's mean difference from "none" (`_diff`) and that difference's standard deviation over
+        the folds (`_diff_std`). `error` says why a method could not run. All rows are held in memory.
+
+        Parameters
+        ----------
+        estimator
+            A scikit-learn classifier or pipeline. It is given Polars frames.
+        methods
+            Sampler names, `Sampler` objects or lists of them to chain; or a dict that gives each a name.
+            By default the random samplers, SMOTE and its two main variants, Tomek links and editing.
+        cv
+            The number of stratified folds.
+        groups
+            Columns whose groups stay within one fold. They are not features.
+        features
+            The estimator's columns. By default all but the target, `groups` and `imb_*`.
+        positive
+            Of two classes, the one that average precision is about. By default True or 1 for Boolean or 0/1
+            labels, and otherwise the smaller class.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> rows = payments.select("amount", "fraud")
+        >>> table = rows.imb.compare("fraud", LogisticRegression(), methods=["smote"], cv=3, seed=0)
+        >>> table["method"].to_list()
+        ['none', 'class_weights', 'threshold', 'smote']
+        """
+        from polars_imb.model._compare import Comparison
+
+        comparison = Comparison(self._schema, target, estimator, methods, cv, groups, features, costs, positive, seed)
+        return self._as_given(deferred(self._frame, comparison.schema, comparison.run))
+
+
+@overload
+def imb(data: pl.DataFrame) -> FrameNamespace[pl.DataFrame]: ...
+@overload
+def imb(data: pl.LazyFrame) -> FrameNamespace[pl.LazyFrame]: ...
+@overload
+def imb(data: pl.Expr) -> ExprNamespace: ...
+@overload
+def imb(data: pl.Series) -> SeriesNamespace: ...
+@overload
+def imb(data: pa.Table) -> FrameNamespace[pa.Table]: ...
+def imb(data: Any) -> FrameNamespace[Any] | ExprNamespace | SeriesNamespace:
+    """
+    Give `data.imb` in a form that type checkers can follow. It also takes a PyArrow table, and gives tables back.
+
+    Examples
+    --------
+    >>> polars_imb.imb(payments).ratio("fraud")
+    2.0
+    """
+    if isinstance(data, pl.Expr):
+        return ExprNamespace(data)
+    if isinstance(data, pl.Series):
+        return SeriesNamespace(data)
+    if not isinstance(data, pl.DataFrame | pl.LazyFrame):
+        import pyarrow as pa
+
+        if not isinstance(data, pa.Table):
+            raise TypeError(f"expected a Polars frame, expression or Series, or a PyArrow table; got {type(data)}")
+    return FrameNamespace(data)
+
+
+def register() -> None:
+    # Not `pl.api.register_*_namespace`: that caches the namespace on its frame, a reference cycle
+    # which keeps a large frame in memory until the next garbage collection.
+    for kind in (pl.DataFrame, pl.LazyFrame, pl.Expr, pl.Series):
+        setattr(kind, "imb", property(imb))  # noqa: B010
+
+
+def _bound(chart: Callable[Concatenate[Frame, P], R], frame: Frame) -> Callable[P, R]:
+    bound = partial(chart, frame)
+    bound.__doc__ = chart.__doc__
+    return bound

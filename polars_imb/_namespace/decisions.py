@@ -1,0 +1,229 @@
+"""From scores to decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, overload
+
+import polars as pl
+
+from polars_imb._columns import Columns
+from polars_imb._errors import ImbalanceError
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.querying import Querying
+from polars_imb._queries.costs import Costs
+from polars_imb._queries.decisions import all_corrected, decision, probability_columns
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import Column
+from polars_imb._queries.rates import MetricName
+from polars_imb._queries.thresholds import Objective, Scored, reaches, threshold_curve
+
+
+class Decisions(Querying[FrameT]):
+    @documented
+    def with_threshold(self, score: str, threshold: float | pl.Expr) -> FrameT:
+        """
+        Add `imb_prediction`, the Boolean `score >= threshold`. A null or NaN score gives null.
+
+        Examples
+        --------
+        >>> scored.imb.with_threshold("score", 0.5).head(4)
+        shape: (4, 5)
+        ┌────────┬──────┬───────┬───────┬────────────────┐
+        │ amount ┆ shop ┆ fraud ┆ score ┆ imb_prediction │
+        │ ---    ┆ ---  ┆ ---   ┆ ---   ┆ ---            │
+        │ i64    ┆ str  ┆ bool  ┆ f64   ┆ bool           │
+        ╞════════╪══════╪═══════╪═══════╪════════════════╡
+        │ 10     ┆ web  ┆ false ┆ 0.1   ┆ false          │
+        │ 12     ┆ web  ┆ false ┆ 0.2   ┆ false          │
+        │ 15     ┆ till ┆ false ┆ 0.1   ┆ false          │
+        │ 20     ┆ web  ┆ false ┆ 0.4   ┆ false          │
+        └────────┴──────┴───────┴───────┴────────────────┘
+        """
+        return self._with_columns(reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"))
+
+    @documented
+    def threshold_curve(
+        self, target: str, score: str, *, positive: Any = None, weight: str | None = None, by: Columns | None = None
+    ) -> FrameT:
+        """
+        Give a row for each distinct score, highest first, with the results of flagging the rows that reach it.
+
+        The columns are `threshold, tp, fp, fn, tn, precision, recall, specificity, f1, gmean, mcc`
+        and `balanced_accuracy`. 0/0 is 0.
+
+        Examples
+        --------
+        >>> scored.imb.threshold_curve("fraud", "score").select("threshold", "tp", "fp", "f1").head(4)
+        shape: (4, 4)
+        ┌───────────┬─────┬─────┬──────────┐
+        │ threshold ┆ tp  ┆ fp  ┆ f1       │
+        │ ---       ┆ --- ┆ --- ┆ ---      │
+        │ f64       ┆ i64 ┆ i64 ┆ f64      │
+        ╞═══════════╪═════╪═════╪══════════╡
+        │ 0.9       ┆ 1   ┆ 0   ┆ 0.5      │
+        │ 0.7       ┆ 2   ┆ 0   ┆ 0.8      │
+        │ 0.6       ┆ 2   ┆ 1   ┆ 0.666667 │
+        │ 0.4       ┆ 2   ┆ 2   ┆ 0.571429 │
+        └───────────┴─────┴─────┴──────────┘
+        """
+        scored, groups = self._scored(target, score, weight, positive), Groups(self._schema, by, target, score)
+        return self._as_given(threshold_curve(self._frame.lazy(), scored, groups))
+
+    @overload
+    def best_threshold(
+        self,
+        target: str,
+        score: str,
+        *,
+        metric: MetricName = ...,
+        beta: float = ...,
+        min_precision: float | None = ...,
+        min_recall: float | None = ...,
+        costs: Costs | None = ...,
+        positive: Any = ...,
+        weight: str | None = ...,
+        by: None = ...,
+    ) -> float: ...
+
+    @overload
+    def best_threshold(
+        self,
+        target: str,
+        score: str,
+        *,
+        metric: MetricName = ...,
+        beta: float = ...,
+        min_precision: float | None = ...,
+        min_recall: float | None = ...,
+        costs: Costs | None = ...,
+        positive: Any = ...,
+        weight: str | None = ...,
+        by: Columns,
+    ) -> FrameT: ...
+
+    @documented
+    def best_threshold(
+        self,
+        target: str,
+        score: str,
+        *,
+        metric: MetricName = "f1",
+        beta: float = 1.0,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        costs: Costs | None = None,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> float | FrameT:
+        """
+        Find the exact best of all distinct scores as a threshold, the highest on ties. This collects.
+
+        With `costs` it is the least costly one, or infinity if it is cheapest to flag nothing.
+
+        Parameters
+        ----------
+        metric
+            A metric of `threshold_curve`, "fbeta", "youden" (recall + specificity - 1) or "cost".
+        beta
+            For "fbeta", how many times as much recall matters as precision.
+        by
+            Give a frame instead, with a `threshold` for each group: null where none meets the limits.
+
+        Examples
+        --------
+        >>> scored.imb.best_threshold("fraud", "score")
+        0.7
+        >>> scored.imb.best_threshold("fraud", "score", costs={(True, False): 5})
+        0.3
+        """
+        objective = Objective(metric, beta, min_precision, min_recall, costs)
+        scored, groups = self._scored(target, score, weight, positive), Groups(self._schema, by, target, score)
+        frame, best = self._frame.lazy(), objective.best(scored)
+        if by is None:
+            threshold = (
+                frame.select(best, scored.labels.include([scored.positive])[0].alias("known")).collect().item(0, 0)
+            )
+            if threshold is None:
+                raise self._out_of_reach(scored, objective)
+            return float(threshold)
+        found = frame.select(scored.labels.include([scored.positive])[0].alias("known"))
+        table = frame.group_by(groups.columns).agg(threshold=best) if groups.keys else frame.select(threshold=best)
+        table = groups.sort(table.join(found, how="cross").filter("known"))
+        return self._as_given(groups.result(table, threshold=pl.col("threshold")))
+
+    @documented
+    def with_decision(
+        self, probabilities: Mapping[Any, str], *, priors: Mapping[Any, float] | None = None, costs: Costs | None = None
+    ) -> FrameT:
+        """
+        Add `imb_prediction`, the label with the greatest probability or, with `costs`, the least expected cost.
+
+        A tie goes to the label listed first. A null or NaN probability gives null.
+
+        Parameters
+        ----------
+        priors
+            `{label: prior}`, to divide each probability by first.
+
+        Examples
+        --------
+        >>> chances = pl.DataFrame({"a": [0.5], "b": [0.2], "c": [0.3]})
+        >>> columns = {"low": "a", "mid": "b", "high": "c"}
+        >>> chances.imb.with_decision(columns, priors={"low": 0.7, "mid": 0.2, "high": 0.1})
+        shape: (1, 4)
+        ┌─────┬─────┬─────┬────────────────┐
+        │ a   ┆ b   ┆ c   ┆ imb_prediction │
+        │ --- ┆ --- ┆ --- ┆ ---            │
+        │ f64 ┆ f64 ┆ f64 ┆ str            │
+        ╞═════╪═════╪═════╪════════════════╡
+        │ 0.5 ┆ 0.2 ┆ 0.3 ┆ high           │
+        └─────┴─────┴─────┴────────────────┘
+        """
+        choice = decision(probability_columns(self._schema, probabilities), priors, costs)
+        return self._with_columns(choice.alias("imb_prediction"))
+
+    @documented
+    def correct_prior(
+        self, probabilities: Mapping[Any, str], *, trained: Mapping[Any, float], actual: Mapping[Any, float]
+    ) -> FrameT:
+        """
+        Move probabilities from the class shares that a model was trained on to the real ones, in their columns.
+
+        Parameters
+        ----------
+        trained
+            `{label: share or count}` in the training rows, after any resampling.
+        actual
+            The same, where the model is used.
+
+        Examples
+        --------
+        >>> chances = pl.DataFrame({"a": [0.5, 0.1], "b": [0.5, 0.9]})
+        >>> chances.imb.correct_prior({0: "a", 1: "b"}, trained={0: 1, 1: 1}, actual={0: 9, 1: 1})
+        shape: (2, 2)
+        ┌─────┬─────┐
+        │ a   ┆ b   │
+        │ --- ┆ --- │
+        │ f64 ┆ f64 │
+        ╞═════╪═════╡
+        │ 0.9 ┆ 0.1 │
+        │ 0.5 ┆ 0.5 │
+        └─────┴─────┘
+        """
+        return self._with_columns(*all_corrected(probability_columns(self._schema, probabilities), trained, actual))
+
+    def _scored(self, target: str, score: str, weight: str | None, positive: Any) -> Scored:
+        return Scored.of(self._labels(target), Column.named(self._schema, score), self._weight(weight), positive)
+
+    def _out_of_reach(self, scored: Scored, objective: Objective) -> ImbalanceError:
+        curve = threshold_curve(self._frame.lazy(), scored, Groups(self._schema, None))
+        recall, precision = pl.col("recall"), pl.col("precision")
+        best = precision.filter(recall >= objective.limits.get("recall", 0)).max()
+        found, most = curve.select(recall.max(), best).collect().row(0)
+        if not found:
+            return ImbalanceError(f"class {scored.positive!r} of {scored.labels.name!r} has no weight")
+        limits = " and ".join(f"min_{name}={low:g}" for name, low in objective.limits.items())
+        return ImbalanceError(f"no threshold meets {limits}; the best precision within reach is {most:.4g}")

@@ -1,0 +1,156 @@
+"""`.imb` on an expression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from polars_imb._columns import col
+from polars_imb._namespace.docs import documented
+from polars_imb._queries.costs import Costs
+from polars_imb._queries.counts import ratio
+from polars_imb._queries.decisions import corrected
+from polars_imb._queries.guards import Column
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.rates import MetricName
+from polars_imb._queries.thresholds import Objective, Scored, reaches
+from polars_imb._queries.weights import Scheme, Weighting
+
+
+class ExprNamespace:
+    """Native expressions, which work in `select`, `group_by` and `over`."""
+
+    def __init__(self, expr: pl.Expr) -> None:
+        self._expr = expr
+
+    @documented
+    def ratio(self) -> pl.Expr:
+        """
+        Aggregate labels to largest class / smallest class. Null labels are not a class.
+
+        Examples
+        --------
+        >>> payments.group_by("shop").agg(pl.col("fraud").imb.ratio()).sort("shop")
+        shape: (2, 2)
+        ┌──────┬───────┐
+        │ shop ┆ fraud │
+        │ ---  ┆ ---   │
+        │ str  ┆ f64   │
+        ╞══════╪═══════╡
+        │ till ┆ 2.0   │
+        │ web  ┆ 2.0   │
+        └──────┴───────┘
+        """
+        return ratio(self._expr)
+
+    @documented
+    def weights(
+        self,
+        *,
+        scheme: Scheme = "balanced",
+        beta: float = 0.999,
+        costs: Costs | None = None,
+        weight: str | pl.Expr | None = None,
+    ) -> pl.Expr:
+        """
+        Turn labels into a weight for each row, with a mean of 1, as `with_weights` does.
+
+        Examples
+        --------
+        >>> payments.select(pl.col("fraud").imb.weights().over("shop").round(2)).to_series().to_list()
+        [0.75, 0.75, 0.75, 0.75, 0.75, 0.75, 1.5, 1.5, 1.5]
+        """
+        weighting = Weighting(scheme, beta, costs)
+        return self._typed(lambda own, weight=None: weighting.of_rows(_labels(own), weight), weight)
+
+    @documented
+    def threshold(self, threshold: float | pl.Expr) -> pl.Expr:
+        """
+        Turn scores into the Boolean `score >= threshold`. A null or NaN score gives null.
+
+        Examples
+        --------
+        >>> scored.select(pl.col("score").imb.threshold(0.5).sum()).item()
+        3
+        """
+        return self._typed(lambda own: reaches(own, threshold))
+
+    @documented
+    def best_threshold(
+        self,
+        target: str | pl.Expr,
+        *,
+        metric: MetricName = "f1",
+        beta: float = 1.0,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        costs: Costs | None = None,
+        positive: Any = None,
+        weight: str | pl.Expr | None = None,
+    ) -> pl.Expr:
+        """
+        Aggregate scores to their best threshold, as the frame method of this name does.
+
+        It is null where no threshold meets the limits and, except for least cost, where no row is positive.
+
+        Parameters
+        ----------
+        metric
+            A metric of `threshold_curve`, "fbeta", "youden" or "cost".
+        beta
+            For "fbeta", how many times as much recall matters as precision.
+
+        Examples
+        --------
+        >>> scored.group_by("shop").agg(pl.col("score").imb.best_threshold("fraud")).sort("shop")
+        shape: (2, 2)
+        ┌──────┬───────┐
+        │ shop ┆ score │
+        │ ---  ┆ ---   │
+        │ str  ┆ f64   │
+        ╞══════╪═══════╡
+        │ till ┆ 0.7   │
+        │ web  ┆ 0.9   │
+        └──────┴───────┘
+        """
+        objective = Objective(metric, beta, min_precision, min_recall, costs)
+
+        def best(own: Column, labels: Column, weight: Column | None = None) -> pl.Expr:
+            return objective.best(Scored.of(_labels(labels), own, weight, positive))
+
+        return self._typed(best, target, weight)
+
+    @documented
+    def correct_prior(self, *, trained: float | pl.Expr, actual: float | pl.Expr) -> pl.Expr:
+        """
+        Move the probability of the positive class from its share in training to its real share.
+
+        Parameters
+        ----------
+        trained
+            The positive class's share of the training rows, after any resampling.
+        actual
+            Its share where the model is used.
+
+        Examples
+        --------
+        >>> pl.select(pl.lit(0.5).imb.correct_prior(trained=0.5, actual=0.01).round(6)).item()
+        0.01
+        """
+        return self._typed(lambda own: corrected(own, trained, actual))
+
+    def _typed(self, build: Callable[..., pl.Expr], *others: str | pl.Expr | None) -> pl.Expr:
+        """Build an expression once the query knows the dtypes. It keeps this one's name."""
+
+        def resolve(typed: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+            columns = [Column(expr, expr.meta.output_name(), dtype) for expr, dtype in typed]
+            return build(*columns).alias(columns[0].name)
+
+        inputs = [col(other) if isinstance(other, str) else other for other in others if other is not None]
+        return pl.pipe_with_dtype([self._expr, *inputs], resolve)
+
+
+def _labels(column: Column) -> Labels:
+    return Labels(column.expr, column.name, column.dtype)

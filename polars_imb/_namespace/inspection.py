@@ -1,0 +1,102 @@
+"""Looking at the classes."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import polars as pl
+
+from polars_imb._columns import Columns, too_few_classes
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.resampling import Resampling, space
+from polars_imb._neighbors.space import Distance, Scale
+from polars_imb._options import whole
+from polars_imb._queries.counts import class_counts
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.labels import Labels
+from polars_imb._samplers.goals import Droppable
+from polars_imb._samplers.regions import REGIONS, with_regions
+
+
+class Inspection(Resampling[FrameT]):
+    @documented
+    def class_counts(self, target: str, *, by: Columns | None = None) -> FrameT:
+        """
+        Count the classes: `class, count, proportion, ratio`, largest first and then by label.
+
+        `ratio` is the largest class's count over this one's. Null and NaN labels share a row, with a null ratio.
+
+        Examples
+        --------
+        >>> payments.imb.class_counts("fraud")
+        shape: (2, 4)
+        ┌───────┬───────┬────────────┬───────┐
+        │ class ┆ count ┆ proportion ┆ ratio │
+        │ ---   ┆ ---   ┆ ---        ┆ ---   │
+        │ bool  ┆ u32   ┆ f64        ┆ f64   │
+        ╞═══════╪═══════╪════════════╪═══════╡
+        │ false ┆ 6     ┆ 0.666667   ┆ 1.0   │
+        │ true  ┆ 3     ┆ 0.333333   ┆ 2.0   │
+        └───────┴───────┴────────────┴───────┘
+        """
+        return self._as_given(self._class_counts(target, by))
+
+    @documented
+    def ratio(self, target: str) -> float:
+        """
+        Divide the largest class's count by the smallest's. Null labels are not a class. This collects.
+
+        Examples
+        --------
+        >>> payments.imb.ratio("fraud")
+        2.0
+        """
+        counts = self._class_counts(target, None).drop_nulls("class").collect()["count"]
+        if counts.is_empty():
+            raise too_few_classes(target, [])
+        return float(counts[0] / counts[-1])
+
+    @documented
+    def with_regions(
+        self,
+        target: str,
+        *,
+        m: int = 10,
+        features: Columns | None = None,
+        scale: Scale = "standard",
+        metric: Distance = "euclidean",
+        by: Columns | None = None,
+    ) -> FrameT:
+        """
+        Add `imb_region`, an Enum that says how far each row is among other classes.
+
+        A row is "safe" if under half of its m neighbours are of another class, "noise" if all are,
+        and otherwise in "danger".
+
+        Parameters
+        ----------
+        m
+            The neighbours that are looked at.
+
+        Examples
+        --------
+        >>> payments.imb.with_regions("fraud", m=2).tail(5)
+        shape: (5, 4)
+        ┌────────┬──────┬───────┬────────────┐
+        │ amount ┆ shop ┆ fraud ┆ imb_region │
+        │ ---    ┆ ---  ┆ ---   ┆ ---        │
+        │ i64    ┆ str  ┆ bool  ┆ enum       │
+        ╞════════╪══════╪═══════╪════════════╡
+        │ 30     ┆ till ┆ false ┆ safe       │
+        │ 52     ┆ web  ┆ false ┆ danger     │
+        │ 55     ┆ web  ┆ true  ┆ danger     │
+        │ 70     ┆ till ┆ true  ┆ danger     │
+        │ 90     ┆ web  ┆ true  ┆ safe       │
+        └────────┴──────┴───────┴────────────┘
+        """
+        algorithm, grade = partial(with_regions, m=whole("m", m)), ("imb_region", pl.Enum(REGIONS))
+        return self._resample(algorithm, target, Droppable(), space(features, scale, metric), by, grade=grade)
+
+    def _class_counts(self, target: str, by: Columns | None) -> pl.LazyFrame:
+        return class_counts(self._frame.lazy(), Labels.named(self._schema, target), Groups(self._schema, by, target))

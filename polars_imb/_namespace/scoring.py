@@ -1,0 +1,132 @@
+"""How good the predictions are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from polars_imb._columns import Columns
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.querying import Querying
+from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.outcomes import Outcomes
+from polars_imb._queries.summary import decision_metrics, score_metrics
+
+
+class Scoring(Querying[FrameT]):
+    @documented
+    def confusion(
+        self,
+        target: str,
+        prediction: str,
+        *,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> FrameT:
+        """
+        Count each pair of labels: `actual, predicted, count`, with the zeros.
+
+        Examples
+        --------
+        >>> scored.imb.with_threshold("score", 0.5).imb.confusion("fraud", "imb_prediction")
+        shape: (4, 3)
+        ┌────────┬───────────┬───────┐
+        │ actual ┆ predicted ┆ count │
+        │ ---    ┆ ---       ┆ ---   │
+        │ bool   ┆ bool      ┆ i64   │
+        ╞════════╪═══════════╪═══════╡
+        │ false  ┆ false     ┆ 5     │
+        │ false  ┆ true      ┆ 1     │
+        │ true   ┆ false     ┆ 1     │
+        │ true   ┆ true      ┆ 2     │
+        └────────┴───────────┴───────┘
+        """
+        return self._as_given(self._outcomes(target, prediction, positive, weight, by).confusion())
+
+    @documented
+    def report(
+        self,
+        target: str,
+        prediction: str,
+        *,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> FrameT:
+        """
+        Score each class against the rest: `class, support, precision, recall, specificity, f1, gmean`. 0/0 is 0.
+
+        Examples
+        --------
+        >>> scored.imb.with_threshold("score", 0.5).imb.report("fraud", "imb_prediction")
+        shape: (2, 7)
+        ┌───────┬─────────┬───────────┬──────────┬─────────────┬──────────┬──────────┐
+        │ class ┆ support ┆ precision ┆ recall   ┆ specificity ┆ f1       ┆ gmean    │
+        │ ---   ┆ ---     ┆ ---       ┆ ---      ┆ ---         ┆ ---      ┆ ---      │
+        │ bool  ┆ i64     ┆ f64       ┆ f64      ┆ f64         ┆ f64      ┆ f64      │
+        ╞═══════╪═════════╪═══════════╪══════════╪═════════════╪══════════╪══════════╡
+        │ false ┆ 6       ┆ 0.833333  ┆ 0.833333 ┆ 0.666667    ┆ 0.833333 ┆ 0.745356 │
+        │ true  ┆ 3       ┆ 0.666667  ┆ 0.666667 ┆ 0.833333    ┆ 0.666667 ┆ 0.745356 │
+        └───────┴─────────┴───────────┴──────────┴─────────────┴──────────┴──────────┘
+        """
+        return self._as_given(self._outcomes(target, prediction, positive, weight, by).report())
+
+    @documented
+    def metrics(
+        self,
+        target: str,
+        prediction: str,
+        *,
+        score: str | Mapping[Any, str] | None = None,
+        costs: Costs | None = None,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> FrameT:
+        """
+        Give one row: `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`. 0/0 is 0.
+
+        Precision, recall and F1 are those of the positive class; among more than two classes with
+        none named, they are means over the classes. `costs` adds the total `cost`.
+
+        Parameters
+        ----------
+        score
+            A column of scores for the positive class, or `{label: column}` for all classes. It adds
+            `average_precision` and `roc_auc`, which are null where only one class occurs, and `brier`,
+            which is null unless the scores lie in [0, 1].
+
+        Examples
+        --------
+        >>> flagged = scored.imb.with_threshold("score", 0.5)
+        >>> flagged.imb.metrics("fraud", "imb_prediction", score="score").select("f1", "mcc", "roc_auc")
+        shape: (1, 3)
+        ┌──────────┬─────┬──────────┐
+        │ f1       ┆ mcc ┆ roc_auc  │
+        │ ---      ┆ --- ┆ ---      │
+        │ f64      ┆ f64 ┆ f64      │
+        ╞══════════╪═════╪══════════╡
+        │ 0.666667 ┆ 0.5 ┆ 0.833333 │
+        └──────────┴─────┴──────────┘
+        """
+        outcomes = self._outcomes(target, prediction, positive, weight, by)
+        groups = outcomes.groups
+        table = decision_metrics(outcomes, positive, None if costs is None else CostTable(costs))
+        if score is not None:
+            labels, frame = self._labels(target), self._frame.lazy()
+            table = groups.join(
+                table, score_metrics(frame, self._schema, labels, score, self._weight(weight), positive, groups)
+            )
+        values = {name: pl.col(name) for name in table.collect_schema() if name not in groups.keys}
+        return self._as_given(groups.result(groups.sort(table), **values))
+
+    def _outcomes(
+        self, target: str, prediction: str, positive: Any, weight: str | None, by: Columns | None
+    ) -> Outcomes:
+        labels, groups = (self._labels(target), self._labels(prediction)), Groups(self._schema, by, target, prediction)
+        return Outcomes(self._frame.lazy(), *labels, self._weight(weight), positive, groups)

@@ -1,0 +1,76 @@
+"""From one frame to several."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from polars_imb._columns import Columns
+from polars_imb._frame.layout import Layout
+from polars_imb._frame.one_pass import one_pass
+from polars_imb._frame.source import deliver
+from polars_imb._frame.split import Split
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.under import UnderSamplers
+from polars_imb._options import number, seed_of, whole
+
+
+class Splitting(UnderSamplers[FrameT]):
+    @documented
+    def split(
+        self, target: str, *, test_fraction: float = 0.2, groups: Columns | None = None, seed: int | None = None
+    ) -> tuple[FrameT, FrameT]:
+        """
+        Split into `(train, test)`, with the same share of each class in the test rows.
+
+        The halves are disjoint and complete, and keep the input order. That holds for a lazy query
+        too, even one that gives its rows in another order each time. A class of two rows or more is on
+        both sides; a single row goes to `train`. Split first, and resample `train` only.
+
+        Parameters
+        ----------
+        test_fraction
+            The share of each class that goes to `test`.
+        groups
+            Columns whose groups, such as customers, stay whole on one side. Shares are then approximate,
+            and a class that the groups keep on one side gets a warning.
+
+        Examples
+        --------
+        >>> train, test = payments.imb.split("fraud", test_fraction=1 / 3, seed=0)
+        >>> train["fraud"].to_list(), test["fraud"].to_list()
+        ([False, False, False, False, True, True], [False, False, True])
+        """
+        layout, fraction = (
+            Layout(self._schema, target, groups),
+            number("test_fraction", test_fraction, 0, 1, strict=True),
+        )
+        split = Split(layout, fraction, seed_of(seed), fixed=isinstance(self._frame, pl.DataFrame))
+        train, test = (
+            self._as_given(deliver(self._frame, "split", layout, partial(one_pass, layout, partial(split.half, side))))
+            for side in (False, True)
+        )
+        return train, test
+
+    @documented
+    def balanced_subsets(
+        self, target: str, *, n: int = 10, ratio: float = 1.0, seed: int | None = None
+    ) -> list[FrameT]:
+        """
+        Draw independent under-samples, each as `random_under` does.
+
+        Parameters
+        ----------
+        n
+            The number of subsets.
+
+        Examples
+        --------
+        >>> [subset.height for subset in payments.imb.balanced_subsets("fraud", n=3, seed=0)]
+        [6, 6, 6]
+        """
+        seeds = np.random.default_rng(seed_of(seed)).integers(2**63, size=whole("n", n))
+        return [self.random_under(target, ratio=ratio, seed=own) for own in seeds.tolist()]

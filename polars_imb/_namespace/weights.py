@@ -1,0 +1,77 @@
+"""Weighting classes in place of resampling them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from polars_imb._columns import Columns, col, group_keys, too_few_classes
+from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.querying import Querying
+from polars_imb._queries.costs import Costs
+from polars_imb._queries.weights import Scheme, Weighting
+
+
+class Weights(Querying[FrameT]):
+    @documented
+    def class_weights(
+        self,
+        target: str,
+        *,
+        scheme: Scheme = "balanced",
+        beta: float = 0.999,
+        costs: Costs | None = None,
+        weight: str | None = None,
+    ) -> dict[Any, float]:
+        """
+        Give `{label: weight}` for scikit-learn's `class_weight=`, with a mean of 1 over the rows. This collects.
+
+        With `costs`, a class weighs what its mean mistake costs beyond a right answer, whatever its size.
+
+        Examples
+        --------
+        >>> payments.imb.class_weights("fraud")
+        {False: 0.75, True: 1.5}
+        """
+        table = Weighting(scheme, beta, costs).of_classes(
+            self._frame.lazy(), self._labels(target), self._weight(weight)
+        )
+        weights = dict(table.collect().iter_rows())
+        if len(weights) < 2:
+            raise too_few_classes(target, list(weights))
+        return weights
+
+    @documented
+    def with_weights(
+        self,
+        target: str,
+        *,
+        scheme: Scheme = "balanced",
+        beta: float = 0.999,
+        costs: Costs | None = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> FrameT:
+        """
+        Add `imb_weight` for scikit-learn's `sample_weight=`.
+
+        It is the row's class weight (see `class_weights`) times its own `weight`, scaled to a mean of 1.
+
+        Examples
+        --------
+        >>> payments.imb.with_weights("fraud").tail(4)
+        shape: (4, 4)
+        ┌────────┬──────┬───────┬────────────┐
+        │ amount ┆ shop ┆ fraud ┆ imb_weight │
+        │ ---    ┆ ---  ┆ ---   ┆ ---        │
+        │ i64    ┆ str  ┆ bool  ┆ f64        │
+        ╞════════╪══════╪═══════╪════════════╡
+        │ 52     ┆ web  ┆ false ┆ 0.75       │
+        │ 55     ┆ web  ┆ true  ┆ 1.5        │
+        │ 70     ┆ till ┆ true  ┆ 1.5        │
+        │ 90     ┆ web  ┆ true  ┆ 1.5        │
+        └────────┴──────┴───────┴────────────┘
+        """
+        keys = [col(name) for name in group_keys(self._schema, by, target)]
+        weights = Weighting(scheme, beta, costs).of_rows(self._labels(target), self._weight(weight), keys)
+        return self._with_columns(weights.alias("imb_weight"))

@@ -1,0 +1,28 @@
+"""Class counts and the ratio between them."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.labels import Labels
+
+
+def class_counts(frame: pl.LazyFrame, labels: Labels, groups: Groups) -> pl.LazyFrame:
+    label, count = pl.col("class"), pl.col("count")
+    table = frame.group_by(*groups.columns, labels.nan_as_null.alias("class")).agg(count=pl.len())
+    # Polars divides by a scalar through its reciprocal, which can be off in the last digit; by a column, exactly.
+    total = groups.over(count.sum()) + 0 * count
+    largest = groups.over(count.filter(label.is_not_null()).max())
+    return groups.result(
+        groups.sort(table, -count.cast(pl.Int64), label),
+        **{"class": label},
+        count=count,
+        proportion=count / total,
+        ratio=pl.when(label.is_not_null()).then(largest / count),
+    )
+
+
+def ratio(labels: pl.Expr) -> pl.Expr:
+    counts = labels.drop_nulls().drop_nans().unique_counts()
+    return counts.max() / counts.min()

@@ -1,0 +1,125 @@
+"""Predictions against labels: the confusion table, and the figures for each class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import polars as pl
+
+from polars_imb._columns import is_categorical
+from polars_imb._errors import ImbalanceError, listing
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import Column, bad_weights, no_missing, refuse, sound_weights
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.rates import Rates
+
+ACTUAL, PREDICTED, COUNT = pl.col("actual"), pl.col("predicted"), pl.col("count")
+
+
+class Outcomes:
+    """
+    `cells` has a line for each group and each (actual, predicted) that occurs, with its Float64 `count`.
+
+    Among more than two classes, a False prediction names none: there `predicted` is null.
+    """
+
+    def __init__(
+        self,
+        frame: pl.LazyFrame,
+        target: Labels,
+        prediction: Labels,
+        weight: Column | None,
+        positive: Any,
+        groups: Groups,
+    ) -> None:
+        self.groups, self.flags = groups, prediction.dtype == pl.Boolean
+        self._whole = pl.Int64 if weight is None else pl.Float64
+        dtype = target.dtype if self.flags else _common_dtype(target, prediction)
+        self.actual, self.predicted = Labels(ACTUAL, target.name, dtype), Labels(PREDICTED, prediction.name, dtype)
+        # Labels from either column, for checks that hold over the whole frame.
+        self.seen = self.actual.at(ACTUAL if self.flags else ACTUAL.append(PREDICTED))
+
+        cells = frame.group_by(*groups.columns, actual=target.expr, predicted=prediction.expr).agg(
+            rows=pl.len(),
+            count=(pl.len() if weight is None else weight.floats.sum()).cast(pl.Float64),
+            bad=pl.lit(0) if weight is None else bad_weights(weight),
+        )
+        guessed, rows = prediction.at(PREDICTED), pl.col("rows")
+        guards = [*target.at(ACTUAL).valid(rows), *guessed.whole()]
+        guards.append(no_missing(prediction.name, rows.filter(guessed.missing).sum(), "a prediction"))
+        guards.append(refuse(pl.len() == 0, lambda: ImbalanceError(f"column {target.name!r} has no rows to score")))
+        guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
+        cells = cells.filter(guards)
+        if self.flags:
+            cells = self._flags_as_labels(cells, positive)
+        else:
+            cells = cells.with_columns(ACTUAL.cast(dtype), PREDICTED.cast(dtype))
+        if positive is not None and dtype != pl.Boolean:
+            cells = cells.filter(self.seen.include([positive], unless=self.seen.expr.n_unique() < 2))
+        self.cells = cells.select(*groups.keys, ACTUAL, PREDICTED, COUNT)
+
+    def labelled_cells(self) -> pl.LazyFrame:
+        """The cells, provided that every prediction names a class."""
+
+        def error(labels: list[Any]) -> Exception:
+            return ImbalanceError(
+                f"column {self.predicted.name!r} is Boolean, and False names no one class of {self.actual.name!r} "
+                f"({listing(labels)}); predict labels, or compare the target with the positive class first"
+            )
+
+        return self.cells.filter(refuse(PREDICTED.has_nulls(), error, self.actual.some)) if self.flags else self.cells
+
+    def confusion(self) -> pl.LazyFrame:
+        cells, keys = self.labelled_cells(), self.groups.keys
+        labels = cells.select(ACTUAL.append(PREDICTED).unique())
+        grid = labels.join(labels.select(predicted=ACTUAL), how="cross")
+        if keys:
+            grid = cells.select(keys).unique().join(grid, how="cross")
+        table = grid.join(cells, on=[*keys, "actual", "predicted"], how="left", nulls_equal=True)
+        count = COUNT.fill_null(0).cast(self._whole)
+        return self.groups.result(
+            self.groups.sort(table, ACTUAL, PREDICTED), actual=ACTUAL, predicted=PREDICTED, count=count
+        )
+
+    def report(self) -> pl.LazyFrame:
+        rates = Rates.of_columns()
+        return self.groups.result(
+            self.groups.sort(self.per_class(self.labelled_cells()), "class"),
+            **{"class": pl.col("class")},
+            support=(rates.tp + rates.fn).cast(self._whole),
+            **rates.named("precision", "recall", "specificity", "f1", "gmean"),
+        )
+
+    def per_class(self, cells: pl.LazyFrame) -> pl.LazyFrame:
+        """`class`, `tp`, `fp`, `fn` and `tn`, for each class that is present or predicted in each group."""
+        keys, right = self.groups.keys, ACTUAL.eq_missing(PREDICTED)
+        sides = [
+            cells.select(*keys, ACTUAL.alias("class"), tp=COUNT * right, fp=COUNT * 0, fn=COUNT * ~right),
+            cells.select(*keys, PREDICTED.alias("class"), tp=COUNT * 0, fp=COUNT * ~right, fn=COUNT * 0),
+        ]
+        support = pl.col("tp") + pl.col("fn")
+        tn = self.groups.over(support.sum()) - support - pl.col("fp")
+        return pl.concat(sides).group_by(*keys, "class").sum().with_columns(tn=tn.clip(0))
+
+    def _flags_as_labels(self, cells: pl.LazyFrame, given: Any) -> pl.LazyFrame:
+        positive, guards = self.actual.positive(given)
+        rest = ACTUAL.filter(~self.actual.equal(positive))
+        negative: pl.Expr = pl.when(rest.n_unique() == 1).then(rest.first())
+        if given is None or self.actual.dtype == pl.Boolean:
+            negative = self.actual.literal(not positive)
+        labelled = pl.when(PREDICTED).then(self.actual.literal(positive)).otherwise(negative)
+        return (cells.filter(guards) if guards else cells).with_columns(predicted=labelled)
+
+
+def _common_dtype(target: Labels, prediction: Labels) -> pl.DataType:
+    if prediction.dtype in (target.dtype, pl.Null):
+        return target.dtype
+    if is_categorical(target.dtype) and is_categorical(prediction.dtype):
+        return pl.String()
+    if target.dtype.is_numeric() and prediction.dtype.is_numeric():
+        both = pl.LazyFrame(schema={"a": target.dtype, "b": prediction.dtype}).select(pl.coalesce("a", "b"))
+        return both.collect_schema()["a"]
+    raise ImbalanceError(
+        f"column {target.name!r} is of type {target.dtype} and {prediction.name!r} of type {prediction.dtype}, "
+        "so no label can match; cast one of them"
+    )

@@ -1,0 +1,94 @@
+"""One line of metrics for a frame, or for each of its groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from polars_imb._columns import Schema
+from polars_imb._errors import ImbalanceError
+from polars_imb._queries.costs import CostTable
+from polars_imb._queries.decisions import probability_columns
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import Column, guarded, no_missing, refuse
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.outcomes import COUNT, Outcomes
+from polars_imb._queries.ranking import brier, ranking_metrics
+from polars_imb._queries.rates import Rates, correlation, fraction
+from polars_imb._queries.thresholds import Scored
+
+
+def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None) -> pl.LazyFrame:
+    """Precision, recall and F1 are the positive class's; among more than two with none named, the classes' mean."""
+    classes, rates = outcomes.actual.at(pl.col("class")), Rates.of_columns()
+    table = outcomes.per_class(outcomes.cells)
+    many = (classes.expr.n_unique() > 2) & (positive is None)
+    if positive is None and not (classes.dtype.is_numeric() or classes.dtype == pl.Boolean):
+        table = table.with_columns(counted=guarded(pl.lit(True), [refuse(~many, classes.needs_positive, classes.some)]))
+    else:
+        positive, guards = classes.positive(positive, unless=many)
+        table = table.with_columns(counted=guarded(many | classes.equal(positive), guards))
+
+    support, predicted = rates.tp + rates.fn, rates.tp + rates.fp
+    total, recalls = support.sum(), rates.recall.filter(support > 0)
+    covariance = rates.tp.sum() * total - (support * predicted).sum()
+    variances = (support * (total - support)).sum() * (predicted * (predicted.sum() - predicted)).sum()
+    means = {name: rate.filter("counted").mean() for name, rate in rates.named("precision", "recall", "f1").items()}
+    values = {
+        "accuracy": fraction(rates.tp.sum(), total),
+        "balanced_accuracy": recalls.mean(),
+        **means,
+        "gmean": recalls.log().mean().exp(),
+        "mcc": correlation(covariance, variances),
+    }
+    summary = outcomes.groups.aggregate(table, **{name: value.fill_null(0.0) for name, value in values.items()})
+    if costs is None:
+        return summary
+    cells = outcomes.labelled_cells()
+    if costs.labels and outcomes.actual.dtype != pl.Boolean:
+        cells = cells.filter(outcomes.seen.include(costs.labels))
+    cost = (COUNT * costs.of_rows(outcomes.actual, outcomes.predicted)).sum()
+    return outcomes.groups.join(summary, outcomes.groups.aggregate(cells, cost=cost))
+
+
+def score_metrics(
+    frame: pl.LazyFrame,
+    schema: Schema,
+    labels: Labels,
+    score: str | Mapping[Any, str],
+    weight: Column | None,
+    positive: Any,
+    groups: Groups,
+) -> pl.LazyFrame:
+    """Average precision, ROC AUC and Brier score, of one column or of a column for each class."""
+    weights = None if weight is None else weight.floats
+    if isinstance(score, Mapping):
+        values, guards = _for_each_class(labels, probability_columns(schema, score), weights, positive)
+    else:
+        scored = Scored.of(labels, Column.named(schema, score), weight, positive)
+        sides = scored.score.floats, scored.is_positive, weights
+        values, guards = {**ranking_metrics(*sides), "brier": brier(*sides)}, scored.guards
+    values = {name: guarded(value, guards) for name, value in values.items()}
+    return frame.group_by(groups.columns).agg(**values) if groups.keys else frame.select(**values)
+
+
+def _for_each_class(
+    labels: Labels, columns: dict[Any, Column], weights: pl.Expr | None, positive: Any
+) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
+    def error(label: Any) -> Exception:
+        return ImbalanceError(f"`score` has no column for class {label!r} of {labels.name!r}")
+
+    stray = labels.expr.filter(~pl.any_horizontal(labels.equal(label) for label in columns)).first()
+    guards = [no_missing(column.name, column.missing.sum(), "a score") for column in columns.values()]
+    guards.append(refuse(stray.is_not_null(), error, stray))
+    if len(columns) == 2:
+        positive, default_guards = labels.positive(positive)
+        guards += default_guards
+    if positive is not None and positive not in columns:
+        raise error(positive)
+    sides = [(columns[label].floats, labels.equal(label), weights) for label in columns if positive in (None, label)]
+    rankings = [ranking_metrics(*side) for side in sides]
+    values = {name: pl.mean_horizontal(ranking[name] for ranking in rankings) for name in rankings[0]}
+    return {**values, "brier": pl.sum_horizontal((brier(*side) for side in sides), ignore_nulls=False)}, guards

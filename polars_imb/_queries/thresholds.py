@@ -1,0 +1,135 @@
+"""Threshold columns, the curve over every threshold, and the best of them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, get_args
+
+import polars as pl
+
+from polars_imb._errors import ImbalanceError
+from polars_imb._options import number, one_of
+from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, sound_weights
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.ranking import Side
+from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
+
+
+def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
+    if isinstance(threshold, pl.Expr):
+        threshold = threshold.fill_nan(None)
+    elif not isinstance(threshold, Real) or math.isnan(threshold):
+        raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
+    score.numeric("scores")
+    return (score.nan_as_null if score.dtype.is_float() else score.floats) >= threshold
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labels with their scores, and the class that a high score stands for."""
+
+    labels: Labels
+    score: Column
+    weight: Column | None
+    positive: Any
+    guards: list[pl.Expr]
+
+    @staticmethod
+    def of(labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
+        positive, guards = labels.positive(positive)
+        guards += [*labels.valid(), no_missing(score.numeric("scores").name, score.missing.sum(), "a score")]
+        guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
+        return Scored(labels, score, weight, positive, guards)
+
+    @property
+    def is_positive(self) -> pl.Expr:
+        return self.labels.equal(self.positive)
+
+
+def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups) -> pl.LazyFrame:
+    weight = pl.lit(1.0) if scored.weight is None else scored.weight.floats
+    guards = [*scored.guards, *scored.labels.include([scored.positive])]
+    rows = frame.select(
+        *groups.columns,
+        threshold=guarded(scored.score.floats, guards),
+        tp=weight * scored.is_positive,
+        fp=weight * ~scored.is_positive,
+    )
+    tp, fp = pl.col("tp"), pl.col("fp")
+    curve = (
+        groups.sort(rows.group_by(*groups.keys, "threshold").sum(), -pl.col("threshold"))
+        .with_columns(groups.over(tp.cum_sum()), groups.over(fp.cum_sum()))
+        .with_columns(fn=groups.over(tp.last()) - tp, tn=groups.over(fp.last()) - fp)
+    )
+    counts = {name: pl.col(name).cast(pl.Float64 if scored.weight else pl.Int64) for name in ("tp", "fp", "fn", "tn")}
+    return groups.result(curve, threshold=pl.col("threshold"), **counts, **Rates.of_columns().named(*CURVE_METRICS))
+
+
+class Objective:
+    """What makes a threshold the best, and what rules one out."""
+
+    def __init__(
+        self,
+        metric: MetricName,
+        beta: float,
+        min_precision: float | None,
+        min_recall: float | None,
+        costs: Costs | None,
+    ) -> None:
+        one_of("metric", metric, get_args(MetricName))
+        if costs is not None and metric not in ("f1", "cost"):
+            raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
+        self.metric = "cost" if costs is not None else metric
+        self.costs = CostTable(costs or {}) if self.metric == "cost" else None
+        self.beta = number("beta", beta, 0, strict=True)
+        if beta != 1 and self.metric != "fbeta":
+            raise ImbalanceError("`beta` applies to metric='fbeta' only")
+        limits = {"precision": min_precision, "recall": min_recall}
+        self.limits = {name: number(f"min_{name}", low, 0, 1) for name, low in limits.items() if low is not None}
+
+    def best(self, scored: Scored) -> pl.Expr:
+        """An aggregation: the highest of the best thresholds, or null if none meets the limits."""
+        scores, weights = scored.score.floats, None if scored.weight is None else scored.weight.floats
+        positives, negatives = (
+            Side.of(scores, weights, scored.is_positive),
+            Side.of(scores, weights, ~scored.is_positive),
+        )
+        # Lowering a threshold past negative rows alone never helps, so only the positives' scores
+        # are candidates, and the top score in case nothing beats it.
+        candidates, guards = positives.scores.append(scores.max()), list(scored.guards)
+        costs: dict[str, float] = {}
+        if self.costs is not None:
+            costs, two_classes = self.costs.binary(scored.labels, scored.positive)
+            candidates = (candidates if costs["fp"] >= costs["tn"] else scores).extend_constant(math.inf, 1)
+            guards.append(two_classes)
+        candidates = candidates.sort()
+        table = pl.struct(
+            threshold=candidates,
+            tp=positives.reaching(candidates),
+            fp=negatives.reaching(candidates),
+            positives=positives.total,
+            negatives=negatives.total,
+        )
+        # Inside a list the table can be read many times, but is computed once.
+        return guarded(table.implode().list.agg(self._choice(costs, exact=weights is None)), guards)
+
+    def _choice(self, costs: dict[str, float], *, exact: bool) -> pl.Expr:
+        threshold, tp, fp, positives, negatives = (
+            pl.element().struct.field(name) for name in ("threshold", "tp", "fp", "positives", "negatives")
+        )
+        rates = Rates(tp, fp, positives - tp, negatives - fp)
+        # Values this close are equal but for rounding, of which sums of weights have more.
+        slack = 2**-50 if exact else 1e-12
+        allowed = threshold.is_not_null() if costs else positives > 0
+        for name, low in self.limits.items():
+            allowed &= getattr(rates, name) >= low - (0 if exact else slack)
+        if costs:
+            value = -pl.sum_horizontal(count * costs[name] for name, count in rates.named(*costs).items())
+        else:
+            value = rates.fbeta(self.beta) if self.metric == "fbeta" else getattr(rates, self.metric)
+        value = pl.when(allowed).then(value)
+        return threshold.filter(value >= value.max() - slack * value.max().abs()).max()

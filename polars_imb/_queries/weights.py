@@ -1,0 +1,81 @@
+"""Class weights, as a table and as a weight for each row."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal, TypeAlias, get_args
+
+import polars as pl
+
+from polars_imb._errors import ImbalanceError
+from polars_imb._options import number, one_of
+from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, sound_weights
+from polars_imb._queries.labels import Labels
+
+Scheme: TypeAlias = Literal["balanced", "sqrt", "effective"]
+
+
+class Weighting:
+    def __init__(self, scheme: Scheme, beta: float, costs: Costs | None) -> None:
+        self._scheme = one_of("scheme", scheme, get_args(Scheme))
+        self._beta = number("beta", beta, 0, 1, strict=True)
+        self._costs = None if costs is None else CostTable(costs)
+        if costs is not None and scheme != "balanced":
+            raise ImbalanceError("`costs` set the weights in place of a scheme; give `scheme` or `costs`, not both")
+
+    def of_classes(self, frame: pl.LazyFrame, labels: Labels, weight: Column | None) -> pl.LazyFrame:
+        """A line for each class: `label`, and a `weight` such that the mean over the rows is 1."""
+        mass = pl.len() if weight is None else weight.floats.sum()
+        bad = pl.lit(0) if weight is None else bad_weights(weight)
+        table = frame.group_by(label=labels.expr).agg(rows=pl.len(), mass=mass.cast(pl.Float64), bad=bad)
+        labels, mass = labels.at(pl.col("label")), pl.col("mass")
+        relative = self._relative(labels, mass, pl.len())
+        guards = [
+            *labels.valid(pl.col("rows")),
+            *self._known(labels),
+            _positive(labels, mass, relative, pl.col("bad").sum() == 0),
+        ]
+        guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
+        return table.select("label", weight=guarded(relative * mass.sum() / (relative * mass).sum(), guards)).sort(
+            "label"
+        )
+
+    def of_rows(self, labels: Labels, weight: Column | None, by: list[pl.Expr] | None = None) -> pl.Expr:
+        """Each row's class weight, times its own weight if it has one, scaled to a mean of 1 in its group."""
+        own = pl.lit(1.0) if weight is None else weight.floats
+        mass = (pl.len().cast(pl.Float64) if weight is None else own.sum()).over(*(by or ()), labels.expr)
+        classes = labels.expr.n_unique()
+        relative = self._relative(labels, mass, classes)
+        mean = (relative * own).mean()
+        # An expression cannot see beyond its group, and in a group of one class the costs change nothing.
+        guards = [*labels.valid(), *self._known(labels, unless=classes < 2 if by is None else None)]
+        sound = pl.lit(True) if weight is None else bad_weights(weight) == 0
+        guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
+        guards += [] if weight is None and self._costs is None else [_positive(labels, mass, relative, sound)]
+        return guarded(relative * own / (mean.over(by) if by else mean), guards)
+
+    def _relative(self, labels: Labels, mass: pl.Expr, classes: pl.Expr) -> pl.Expr:
+        if self._costs is not None:
+            return self._costs.of_missing(labels, classes)
+        if self._scheme == "effective":
+            return 1 / (1 - (mass * math.log(self._beta)).exp())
+        return 1 / (mass.sqrt() if self._scheme == "sqrt" else mass)
+
+    def _known(self, labels: Labels, unless: pl.Expr | None = None) -> list[pl.Expr]:
+        return [] if self._costs is None else labels.include(self._costs.labels, unless=unless)
+
+
+def _positive(labels: Labels, mass: pl.Expr, relative: pl.Expr, sound: pl.Expr) -> pl.Expr:
+    """A guard that every class has some weight. Unsound row weights have a message of their own."""
+
+    def error(label: Any, total: float) -> Exception:
+        reason = "its row weights add up to 0" if total == 0 else "by `costs`, missing it costs no more than finding it"
+        return ImbalanceError(
+            f"class {label!r} of {labels.name!r} has no weight: {reason}; drop the class or mend that"
+        )
+
+    weightless = ((mass == 0) | (relative <= 0)) & ~labels.missing
+    return refuse(
+        weightless.any() & sound, error, labels.expr.filter(weightless).first(), mass.filter(weightless).first()
+    )

@@ -1,0 +1,7 @@
+"""Samplers and classifiers for scikit-learn."""
+
+from polars_imb.model._easy_ensemble import EasyEnsembleClassifier
+from polars_imb.model._resampled import ResampledClassifier
+from polars_imb.model._sampler import Sampler
+
+__all__ = ["EasyEnsembleClassifier", "ResampledClassifier", "Sampler"]

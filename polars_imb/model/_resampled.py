@@ -1,0 +1,109 @@
+"""A classifier that resamples its training rows, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from polars_imb._errors import ImbalanceError
+from polars_imb.model._sampler import Chain, links, seeded_links
+from polars_imb.model._wrapper import Wrapper
+
+
+def _inner_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class ResampledClassifier(Wrapper):
+    """
+    Resample inside `fit`, and never at prediction, so that cross-validation cannot leak.
+
+    Polars and pandas frames reach the estimator as frames, strings and nulls included.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn classifier or pipeline.
+    samplers
+        A `Sampler` or a sampler's name, or a list of them to apply in order. In a grid search,
+        `samplers__k` sets `k` wherever it applies, and `samplers__0__k` or `samplers__smote__k` in one place.
+    random_state
+        Seeds the samplers that have no `seed` of their own.
+
+    Attributes
+    ----------
+    estimator_
+        The fitted estimator.
+    samplers_
+        The samplers as they were applied.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from polars_imb.model import ResampledClassifier, Sampler
+    >>> model = ResampledClassifier(LogisticRegression(), [Sampler("smote", k=2), "tomek_links"], random_state=0)
+    >>> model.fit(payments.select("amount"), payments["fraud"]).predict(pl.DataFrame({"amount": [10, 90]}))
+    array([False,  True])
+    """
+
+    def __init__(self, estimator: Any, samplers: Chain, *, random_state: Any = None) -> None:
+        self.estimator = estimator
+        self.samplers = samplers
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
+        """Resample and fit. A `sample_weight` among the parameters follows its rows."""
+        X, y = self._training_rows(X, y)
+        self.samplers_ = seeded_links(self.samplers, self._rng())
+        weights = [name for name, value in fit_params.items() if name.endswith("sample_weight") and value is not None]
+        for sampler in self.samplers_:
+            X, y = sampler.fit_resample(X, y)
+            fit_params |= {name: np.asarray(fit_params[name])[sampler.sample_indices_] for name in weights}
+        self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self._ask("predict", X)
+
+    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        return self._ask("predict_proba", X)
+
+    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        return self._ask("decision_function", X)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        if deep and isinstance(self.samplers, list | tuple):
+            for place, link in enumerate(links(self.samplers)):
+                options = link.get_params() if hasattr(link, "get_params") else {}
+                params |= {f"samplers__{place}__{name}": value for name, value in options.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        nested = {key: params.pop(key) for key in list(params) if key.startswith("samplers__")}
+        super().set_params(**params)
+        if nested:
+            chain = [clone(link) for link in links(self.samplers)]  # the caller's own stay as they are
+            for key, value in nested.items():
+                *where, option = key.split("__")[1:]
+                named = [
+                    link
+                    for place, link in enumerate(chain)
+                    if where in ([], [str(place)], [getattr(link, "method", "")])
+                ]
+                if not (chosen := [link for link in named if option in link.get_params()]):
+                    raise ImbalanceError(f"no sampler in {self.samplers!r} takes the parameter {key!r}")
+                for link in chosen:
+                    link.set_params(**{option: value})
+            self.samplers = chain if isinstance(self.samplers, list | tuple) else chain[0]
+        return self
+
+    def _ask(self, method: str, X: Any) -> Any:
+        X = self._new_rows(X)
+        return getattr(self.estimator_, method)(X)

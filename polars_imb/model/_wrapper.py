@@ -1,0 +1,57 @@
+"""What the two classifiers share: scikit-learn's conventions, without turning frames into arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from polars_imb._columns import missing_labels
+from polars_imb._options import seed_of
+from polars_imb.model._tables import as_labels, is_frame
+
+
+class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    estimator: Any
+    random_state: Any
+
+    def _training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        X = self._checked(X, reset=True)
+        labels = column_or_1d(np.asarray(y), warn=True)
+        if nulls := as_labels(labels).null_count():
+            raise missing_labels("y", nulls)
+        check_consistent_length(X, labels)
+        with np.errstate(invalid="ignore"):
+            check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        return X, labels
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._checked(X, reset=False)
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        if is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+
+    def _rng(self) -> np.random.Generator:
+        if self.random_state is None:
+            return np.random.default_rng(seed_of(None))
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.estimator is not None:
+            inner = get_tags(self.estimator)
+            tags.input_tags.allow_nan = inner.input_tags.allow_nan
+            tags.input_tags.positive_only = inner.input_tags.positive_only
+            tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
+            tags.classifier_tags.multi_label = False
+        return tags

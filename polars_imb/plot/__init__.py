@@ -1,0 +1,20 @@
+"""
+Altair charts. Each function is also a method of `frame.imb.plot`, and collects what it draws.
+
+Data goes into a chart under fixed field names. A user's column names and labels are only ever text.
+"""
+
+try:
+    import altair  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "charts need Altair: install polars_imb with its `plot` extra, or run `pip install altair`", name="altair"
+    ) from error
+
+from polars_imb.plot._classes import classes
+from polars_imb.plot._comparison import comparison
+from polars_imb.plot._confusion import confusion
+from polars_imb.plot._samplers import samplers
+from polars_imb.plot._thresholds import thresholds
+
+__all__ = ["classes", "comparison", "confusion", "samplers", "thresholds"]

@@ -1,0 +1,59 @@
+"""The result of `compare`."""
+
+from __future__ import annotations
+
+import altair as alt
+import polars as pl
+
+from polars_imb._columns import Frame
+from polars_imb._errors import ImbalanceError
+from polars_imb._namespace.docs import documented
+from polars_imb.plot._style import BLUE, GREY, VERMILION
+
+_HIGHER_IS_BETTER = {"balanced_accuracy": True, "average_precision": True, "brier": False, "cost": False}
+
+
+@documented
+def comparison(frame: Frame) -> alt.HConcatChart:
+    """
+    Draw the table from `compare`: each method's difference from doing nothing, give or take its spread.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> table = payments.imb.compare("fraud", LogisticRegression(), methods=[], features="amount", cv=3, seed=0)
+    >>> chart = table.imb.plot.comparison()
+    """
+    table = frame.lazy().collect()
+    metrics = [name for name in _HIGHER_IS_BETTER if f"{name}_diff" in table and table[name].is_not_null().any()]
+    if not metrics or "error" not in table:
+        raise ImbalanceError("this chart draws the result of `compare`; call it on that table")
+    method = pl.col("method")
+    table = table.with_columns(pl.when(pl.col("error").is_null()).then(method).otherwise(method + " (could not run)"))
+    panels = [_panel(table, name, labelled=name == metrics[0]) for name in metrics]
+    title = alt.Title("Difference from doing nothing", subtitle="mean ± standard deviation over the folds")
+    return alt.HConcatChart(hconcat=panels, title=title)
+
+
+def _panel(table: pl.DataFrame, metric: str, *, labelled: bool) -> alt.LayerChart:
+    change, spread = pl.col(f"{metric}_diff"), pl.col(f"{metric}_diff_std").fill_null(0)
+    gain = change if _HIGHER_IS_BETTER[metric] else -change
+    verdict = pl.when(gain.abs() <= spread).then(pl.lit("within the spread")).when(gain > 0).then(pl.lit("better"))
+    data = table.select(
+        "method", change=change, low=change - spread, high=change + spread, verdict=verdict.otherwise(pl.lit("worse"))
+    )
+    verdicts = ["better", "within the spread", "worse"]
+    base = alt.Chart(data.drop_nulls("change")).encode(
+        alt.Y("method:N", title=None, scale=alt.Scale(domain=table["method"].to_list())).axis(
+            labels=labelled, grid=True
+        ),
+        alt.Color("verdict:N", title=None, scale=alt.Scale(domain=verdicts, range=[BLUE, GREY, VERMILION])),
+    )
+    reference = table.filter(method="none")[metric]
+    title = metric.replace("_", " ") + "".join(f" (none: {value:.3g})" for value in reference)
+    layers = [
+        alt.Chart(pl.DataFrame({"zero": [0]})).mark_rule(color=GREY).encode(alt.X("zero:Q", title=title)),
+        base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title), alt.X2("high:Q")),
+        base.mark_point(filled=True, size=60, opacity=1).encode(alt.X("change:Q", title=title)),
+    ]
+    return alt.LayerChart(layer=layers, width=200, height=alt.Step(24))

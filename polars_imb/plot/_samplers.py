@@ -1,0 +1,154 @@
+"""A grid of scatter plots that shows what each sampler does."""
+
+from __future__ import annotations
+
+import warnings
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from polars_imb._columns import Columns, Frame, col, dtype_of
+from polars_imb._errors import ImbalanceError, ImbalanceWarning
+from polars_imb._frame.layout import ORIGIN, PROVENANCE, ROW, Geometry, Layout
+from polars_imb._namespace.docs import documented
+from polars_imb._namespace.inspection import Inspection
+from polars_imb._namespace.samplers import SAMPLERS, Samplers
+from polars_imb._options import seed_of, whole
+from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links
+from polars_imb.plot._projection import principal_components
+from polars_imb.plot._style import MOST_CLASSES, as_text, colours
+
+_STATES = ["kept", "removed", "new"]
+
+
+@documented
+def samplers(
+    frame: Frame,
+    target: str,
+    x: str | None = None,
+    y: str | None = None,
+    *,
+    methods: Methods | None = None,
+    features: Columns | None = None,
+    max_rows: int = 500,
+    columns: int = 3,
+    seed: int | None = None,
+) -> alt.ConcatChart:
+    """
+    Draw the input and then each sampler's result, with removed rows pale and new rows as crosses.
+
+    Parameters
+    ----------
+    x
+        The column across. Without `x` and `y`, the axes are the features' first two principal components.
+    y
+        The column up.
+    methods
+        As for `compare`. By default every sampler.
+    max_rows
+        A larger frame is thinned to about this many rows before it is resampled, 2,000 at most. Small
+        classes are thinned less, so that they stay visible.
+    columns
+        The panels in a row of the grid.
+
+    Examples
+    --------
+    >>> chart = payments.imb.plot.samplers("fraud", methods=["smote", "tomek_links"], seed=0)
+    """
+    frame = frame.lazy().drop(PROVENANCE, strict=False)
+    layout = Layout(frame.collect_schema(), target, None, Geometry(features))
+    axes = _axes(layout, x, y)
+    chains = named_chains(list(SAMPLERS) if methods is None else methods, taken=["input"])
+    rng, most = np.random.default_rng(seed_of(seed)), min(whole("max_rows", max_rows), 2000)
+    rows, labels, total = _thinned(frame, target, most, int(rng.integers(2**63)))
+
+    # The input's rows come first, and then the new rows that each panel shows.
+    drawn, panels = [rows], [("input", f"{rows.height:,} rows", np.arange(rows.height), 0)]
+    for name, chain in chains.items():
+        result, note = _resampled(rows, target, seeded_links(chain, rng), features)
+        kept, new = result.filter(pl.col(ORIGIN) == "original"), result.filter(pl.col(ORIGIN) != "original")
+        drawn.append(new.drop(PROVENANCE).gather_every(new.height // (most + 1) + 1))
+        summary = f"{new.height:,} new, {rows.height - kept.height:,} removed{note}"
+        panels.append((name, summary, kept[ROW].to_numpy(), drawn[-1].height))
+    every = pl.concat(drawn)
+    places = every.select(x=col(axes[0]), y=col(axes[1])) if axes else principal_components(every, rows.height, layout)
+    points = places.hstack(every.select(label=as_text(col(target))))
+
+    base, charts, start = _scatter(target, labels, axes or ["component 1", "component 2"]), [], rows.height
+    for name, summary, kept_rows, added in panels:
+        state = np.full(rows.height + added, "removed")
+        state[kept_rows], state[rows.height :] = "kept", "new"
+        data = pl.concat([points.head(rows.height), points.slice(start, added)]).with_columns(state=state)
+        charts.append(base.properties(data=_layered(data, labels), title=alt.Title(name, subtitle=summary)))
+        start += added
+    note = f"Thinned from {total:,} rows to {rows.height:,} before resampling" if rows.height < total else ""
+    shared = alt.Resolve(scale=alt.ScaleResolveMap(x="shared", y="shared"))
+    return alt.ConcatChart(concat=charts, columns=whole("columns", columns), title=note, resolve=shared)
+
+
+def _axes(layout: Layout, x: str | None, y: str | None) -> list[str]:
+    names = [name for name in (x, y) if name is not None]
+    if len(names) == 1:
+        raise ImbalanceError("name both `x` and `y`, or neither")
+    for name in names:
+        if not (dtype := dtype_of(layout.schema, name)).is_numeric():
+            raise ImbalanceError(f"column {name!r} is of type {dtype}, and an axis must be numeric; cast it first")
+    return names
+
+
+def _thinned(frame: pl.LazyFrame, target: str, most: int, seed: int) -> tuple[pl.DataFrame, list[str], int]:
+    """The rows to draw, their classes as text from the largest down, and the number of rows there were."""
+    table = Inspection(frame).class_counts(target).drop_nulls("class").collect()
+    if table.height > MOST_CLASSES:
+        raise ImbalanceError(
+            f"column {target!r} has {table.height:,} classes, and the chart takes {MOST_CLASSES} at most"
+        )
+    total, floor = int(table["count"].sum()), max(1, most // max(10, 2 * table.height))
+    counts = {
+        label: min(count, max(floor, count * most // total)) for label, count in table.select("class", "count").rows()
+    }
+    rows = Samplers(frame).random_under(target, counts=counts, seed=seed).collect()
+    return rows, table["class"].cast(pl.String).to_list(), total
+
+
+def _resampled(
+    rows: pl.DataFrame, target: str, chain: list[Sampler], features: Columns | None
+) -> tuple[pl.DataFrame, str]:
+    """A chain's result, and a remark for the panel in place of any warning."""
+    result: Frame = rows
+    with warnings.catch_warnings(record=True, action="always", category=ImbalanceWarning) as caught:
+        for link in chain:
+            extra = {"features": features} if "features" in link.get_params() else {}
+            result = link.apply(result, target, provenance=True, **extra)
+    fell_back = any(issubclass(warning.category, ImbalanceWarning) for warning in caught)
+    return result.lazy().collect(), " (with a fallback)" * fell_back
+
+
+def _layered(data: pl.DataFrame, labels: list[str]) -> pl.DataFrame:
+    """Put removed rows at the back, and the rarest classes' own rows at the front."""
+    rarity = pl.col("label").cast(pl.Enum(labels))
+    return data.cast({"x": pl.Float64, "y": pl.Float64}).sort(
+        pl.col("state") != "removed", rarity, pl.col("state") == "kept"
+    )
+
+
+def _scatter(target: str, labels: list[str], axes: list[str]) -> alt.Chart:
+    def by_state(values: list[str] | list[float]) -> alt.Scale:
+        return alt.Scale(domain=_STATES, range=values)
+
+    free = alt.Scale(zero=False, nice=False, padding=6)
+    chart: alt.Chart = (
+        alt.Chart(width=210, height=170)
+        .mark_point(filled=True, size=22)
+        .encode(
+            alt.X("x:Q", title=axes[0], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
+            alt.Y("y:Q", title=axes[1], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
+            alt.Color("label:N", title=target, scale=colours(labels)).legend(symbolOpacity=1, symbolSize=80),
+            alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", "cross"])).legend(
+                symbolSize=80, symbolFillColor="black"
+            ),
+            alt.Opacity("state:N", title="rows", scale=by_state([0.9, 0.13, 0.5])),
+        )
+    )
+    return chart

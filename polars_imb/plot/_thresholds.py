@@ -1,0 +1,84 @@
+"""Precision, recall and F1 against the threshold."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from polars_imb._columns import Frame
+from polars_imb._namespace.decisions import Decisions
+from polars_imb._namespace.docs import documented
+from polars_imb._queries.costs import Costs
+from polars_imb._queries.rates import MetricName
+from polars_imb.plot._style import GREY, colours
+
+_LINES = ["precision", "recall", "f1"]
+_STEPS = 150
+
+
+@documented
+def thresholds(
+    frame: Frame,
+    target: str,
+    score: str,
+    *,
+    metric: MetricName = "f1",
+    beta: float = 1.0,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    costs: Costs | None = None,
+    positive: Any = None,
+    weight: str | None = None,
+) -> alt.LayerChart:
+    """
+    Draw precision, recall and F1 against the threshold, and mark the one that `best_threshold` picks.
+
+    Parameters
+    ----------
+    metric
+        As for `best_threshold`.
+    beta
+        As for `best_threshold`.
+
+    Examples
+    --------
+    >>> chart = scored.imb.plot.thresholds("fraud", "score")
+    """
+    scores = Decisions(frame.lazy())
+    best = scores.best_threshold(
+        target,
+        score,
+        metric=metric,
+        beta=beta,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        costs=costs,
+        positive=positive,
+        weight=weight,
+    )
+    threshold = pl.col("threshold")
+    across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
+    # A point is kept for each small step across, and for each small step in recall or precision.
+    moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
+    curve = scores.threshold_curve(target, score, positive=positive, weight=weight).filter(threshold.is_finite())
+    points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES).collect()
+
+    x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))
+    lines = (
+        alt.Chart(points.unpivot(index="threshold", variable_name="metric"))
+        .mark_line(interpolate="step-before")
+        .encode(
+            x,
+            alt.Y("value:Q", title=None, scale=alt.Scale(domain=[0, 1])),
+            alt.Color("metric:N", title=None, scale=colours(_LINES)),
+            alt.StrokeDash("metric:N", title=None, scale=alt.Scale(domain=_LINES, range=[[6, 3], [2, 2], [1, 0]])),
+        )
+    )
+    goal = "Least cost" if costs is not None or metric == "cost" else f"Best {metric}"
+    if not math.isfinite(best):
+        return alt.LayerChart(layer=[lines], title=f"{goal}: flag nothing", width=480, height=280)
+    mark = alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x)
+    return alt.LayerChart(layer=[lines, mark], title=f"{goal} at {best:.4g}", width=480, height=280)

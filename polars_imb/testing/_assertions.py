@@ -1,0 +1,57 @@
+"""Assertions about resampled frames. Each collects a lazy one."""
+
+from __future__ import annotations
+
+from polars.testing import assert_frame_equal
+
+from polars_imb._columns import Frame
+from polars_imb._namespace.inspection import Inspection
+
+
+def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> None:
+    """
+    Assert that largest class / smallest class is at most `ratio`.
+
+    Examples
+    --------
+    >>> from polars_imb.testing import assert_ratio
+    >>> assert_ratio(payments.imb.smote("fraud", ratio=1.5), "fraud", 1.5)
+    """
+    rows = Inspection(frame.lazy().collect())
+    if (found := rows.ratio(target)) > ratio:
+        counts = dict(rows.class_counts(target).select("class", "count").iter_rows())
+        raise AssertionError(f"the ratio of {target!r} is {found:g}, above {ratio:g}; the counts are {counts}")
+
+
+def assert_rows_kept(before: Frame, after: Frame) -> None:
+    """
+    Assert that `after` begins with every row of `before`, unchanged and in order, as over-sampling leaves them.
+
+    Examples
+    --------
+    >>> from polars_imb.testing import assert_rows_kept
+    >>> assert_rows_kept(payments, payments.imb.smote("fraud"))
+    """
+    rows = before.lazy().collect()
+    assert_frame_equal(rows, after.lazy().head(rows.height).collect(), check_exact=True)
+
+
+def assert_rows_from(before: Frame, after: Frame) -> None:
+    """
+    Assert that `after` holds only rows of `before`, unchanged and in order, as under-sampling leaves them.
+
+    Examples
+    --------
+    >>> from polars_imb.testing import assert_rows_from
+    >>> assert_rows_from(payments, payments.imb.random_under("fraud"))
+    """
+    given, left = before.lazy().collect(), after.lazy().collect()
+    if given.schema != left.schema:
+        raise AssertionError(f"the schema changed from {given.schema} to {left.schema}")
+    # By their reprs, so that NaN equals NaN, and physical, so that nanoseconds count.
+    remaining, wanted = (
+        map(repr, zip(*(c.to_physical().to_list() for c in frame), strict=True)) for frame in (given, left)
+    )
+    for position, row in enumerate(wanted):
+        if row not in remaining:
+            raise AssertionError(f"row {position}, {left.row(position)}, is new, changed or out of order")

@@ -1,0 +1,96 @@
+"""Ways to call any sampler, and data to call it on."""
+
+import inspect
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import strategies as st
+from polars.io.plugins import register_io_source
+from polars.testing import assert_frame_equal
+from sklearn.tree import DecisionTreeClassifier
+
+from polars_imb import FrameNamespace, ImbalanceWarning
+from polars_imb._namespace.samplers import SAMPLERS
+
+ROOT = Path(__file__).parent.parent
+ENGINES = ["streaming", "in-memory"]
+PROVENANCE = ["imb_origin", "imb_row", "imb_neighbor"]
+
+
+def takes(method, option):
+    return option in inspect.signature(getattr(FrameNamespace, method)).parameters
+
+
+def samplers(*kinds, taking=None):
+    return [name for name, kind in SAMPLERS.items() if kind in (kinds or [kind]) and takes(name, taking or "target")]
+
+
+def call(frame, method, target="label", seed=0, **options):
+    """Call a sampler, with a seed if it takes one, and a quick model if it needs one."""
+    if takes(method, "seed"):
+        options["seed"] = seed
+    if method == "instance_hardness":
+        options = {"estimator": DecisionTreeClassifier(), "cv": 2, **options}
+    return getattr(frame.imb, method)(target, **options)
+
+
+def run(frame, method, target="label", **options):
+    """Like `call`, but collected, and silent about fallbacks."""
+    with warnings.catch_warnings(action="ignore", category=ImbalanceWarning):
+        return call(frame, method, target, **options).lazy().collect()
+
+
+def kept(frame, method, **options):
+    return run(frame, method, provenance=True, **options)["imb_row"].to_list()
+
+
+def counts(frame, target="label"):
+    return dict(frame.lazy().collect()[target].value_counts().iter_rows())
+
+
+def assert_same(left, right):
+    assert_frame_equal(left, right, check_exact=True)
+
+
+def frame_of(x, y):
+    x = np.asarray(x).reshape(len(y), -1)
+    return pl.DataFrame({f"x{i}": column for i, column in enumerate(x.T)}).with_columns(label=pl.Series(y))
+
+
+def blobs(sizes, width=3, apart=1.0, seed=0):
+    """Overlapping Gaussian classes in shuffled order, as (x, y)."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    return rng.normal(size=(len(y), width)) + apart * y[:, None] / np.sqrt(width), y
+
+
+@st.composite
+def point_sets(draw):
+    """(x, y) for comparison with a reference: on a small grid that is full of ties, or free of them."""
+    sizes = draw(st.lists(st.integers(1, 30), min_size=2, max_size=4))
+    x, y = blobs(sizes, draw(st.integers(1, 4)), draw(st.sampled_from([0, 1, 3])), draw(st.integers(0, 1000)))
+    return np.rint(x * draw(st.sampled_from([1, 3]))) if draw(st.booleans()) else x, y
+
+
+def source(*readings, log=None):
+    """A lazy frame that gives the next list of pieces each time it is read, and then starts over."""
+    log = [] if log is None else log
+
+    def scan(columns, predicate, limit, batch_size):
+        assert predicate is None
+        assert limit is None
+        log.append(columns)
+        for piece in readings[(len(log) - 1) % len(readings)]:
+            yield piece if columns is None else piece[columns]
+
+    return register_io_source(scan, schema=readings[0][0].schema)
+
+
+def real_data(name):
+    path = ROOT.parent / "shared" / "data" / f"{name}.csv"
+    if not path.exists():
+        pytest.skip(f"{name}.csv is not part of the project, and is not in ../shared/data")
+    return pl.read_csv(path)

@@ -1,0 +1,126 @@
+"""Comparing methods without leaks."""
+
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from polars_imb import ImbalanceError
+from polars_imb.model import Sampler
+from tests.helpers import assert_same, blobs, frame_of, real_data
+
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+
+FRAME = frame_of(*blobs([400, 40], apart=1.5))
+
+
+class Recorder(LogisticRegression):
+    calls: ClassVar[list] = []
+
+    def fit(self, X, y, sample_weight=None):
+        self.train_ = X
+        return super().fit(X, y, sample_weight)
+
+    def predict_proba(self, X):
+        self.calls.append((self.train_, X, p := super().predict_proba(X)))
+        return p
+
+
+def by_method(table):
+    return {row["method"]: row for row in table.iter_rows(named=True)}
+
+
+def test_the_usual_comparison():
+    rows = by_method(FRAME.imb.compare("label", make_pipeline(StandardScaler(), LogisticRegression()), seed=0))
+    assert list(rows)[:6] == ["none", "class_weights", "threshold", "random_under", "random_over", "smote"]
+    assert all(row["error"] is None and row["seconds"] > 0 for row in rows.values())
+    assert rows["none"]["balanced_accuracy_diff"] == rows["none"]["brier_diff_std"] == 0
+    assert rows["threshold"]["average_precision"] == rows["none"]["average_precision"]
+    for name in ("class_weights", "threshold", "smote"):
+        assert rows[name]["balanced_accuracy_diff"] > 0.05
+    assert rows["smote"]["brier_diff"] == pytest.approx(rows["smote"]["brier"] - rows["none"]["brier"])
+
+
+@pytest.mark.parametrize("groups", [None, "customer"])
+def test_every_method_meets_the_same_folds_and_never_its_test_rows(groups):
+    frame, Recorder.calls = FRAME.with_columns(customer=pl.int_range(440) // 4), []
+    table = frame.imb.compare(
+        "label", Recorder(), methods=["smote"], cv=3, groups=groups, features=["x0", "x1"], seed=0
+    )
+    customer, label = (dict(frame.select("x0", name).rows()) for name in ("customer", "label"))
+    assert len(Recorder.calls) == 3 * 6
+    briers = []
+    for fold in range(3):
+        plain, weighted, *tuning, resampled = Recorder.calls[6 * fold : 6 * fold + 6]
+        tested = set(plain[1]["x0"])
+        assert tested == set(weighted[1]["x0"]) == set(resampled[1]["x0"])
+        assert all(not tested & set(rows["x0"]) for call in tuning for rows in call[:2])
+        assert resampled[0].height > plain[0].height == frame.height - len(tested)
+        assert not tested & set(resampled[0]["x0"])
+        assert groups is None or not {customer[x] for x in tested} & {customer[x] for x in plain[0]["x0"]}
+        briers.append(np.mean((plain[2][:, 1] - [label[x] for x in plain[1]["x0"]]) ** 2))
+    assert table["brier"][0] == pytest.approx(np.mean(briers))
+
+
+def test_noise_scores_as_noise():
+    frame = frame_of(*blobs([500, 50], width=10, apart=0))
+    table = frame.imb.compare("label", KNeighborsClassifier(1), methods=["random_over", "smote"], seed=0)
+    assert table["balanced_accuracy"].max() < 0.6
+
+
+def test_a_method_that_cannot_run_is_reported_and_the_rest_still_run():
+    methods = {"too few": Sampler("smote", counts={0: 1}), "chain": ["smote", "tomek_links"]}
+    rows = by_method(FRAME.imb.compare("label", KNeighborsClassifier(), methods=methods, cv=2, seed=0))
+    assert "neither `sample_weight` nor `class_weight`" in rows["class_weights"]["error"]
+    assert "`counts` asks for 1" in rows["too few"]["error"]
+    assert rows["too few"]["balanced_accuracy"] is None
+    assert rows["chain"]["balanced_accuracy"] > 0.6
+
+
+def test_an_estimator_without_probabilities():
+    table = FRAME.imb.compare("label", LinearSVC(), methods=[Sampler("smote", k=2), "none"], cv=2, seed=0)
+    assert table["method"].to_list() == ["none", "class_weights", "threshold", "smote(k=2)"]
+    assert table["brier"].is_null().all()
+    assert (table["average_precision"] > 0.3).all()
+
+
+def test_costs_and_text_labels_eager_and_lazy():
+    frame = FRAME.with_columns(pl.col("label").replace_strict({0: "ok", 1: "bad"}))
+    options = {"methods": [], "costs": {("bad", "ok"): 20}, "cv": 4, "seed": 0}
+    table = frame.imb.compare("label", LogisticRegression(), **options)
+    assert_same(
+        frame.lazy().imb.compare("label", LogisticRegression(), **options).drop("seconds").collect(),
+        table.drop("seconds"),
+    )
+    assert table["cost"][0] == round(table["cost"][0]) > 1.5 * table["cost"][2]
+    assert table["average_precision"][0] < 0.8  # that of the smaller class
+
+
+def test_many_classes_some_smaller_than_the_folds():
+    frame = real_data("ecoli").drop("sequence_name")
+    table = frame.imb.compare("site", make_pipeline(StandardScaler(), LogisticRegression()), methods="smote", seed=0)
+    assert table["error"].is_null().all()
+    assert (table["balanced_accuracy"] > 0.6).all()
+    assert (table["average_precision"] > 0.7).all()
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (FRAME, {"methods": ["smoke"]}, "`method` must be one of"),
+        (FRAME, {"methods": ["smote", "smote"]}, "two methods are called 'smote'"),
+        (FRAME, {"features": ["x0", "label"]}, "'label' is the target"),
+        (FRAME, {"costs": {(2, 0): 3}}, "no class 2"),
+        (FRAME.with_columns(g=0), {"groups": "g"}, "'g' forms 1 group"),
+        (frame_of(*blobs([30, 1])), {}, "class 1 of 'label' has 1 row"),
+    ],
+)
+def test_errors(frame, options, message):
+    with pytest.raises(ImbalanceError, match=message):
+        frame.imb.compare("label", LogisticRegression(), **options)

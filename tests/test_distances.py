@@ -1,0 +1,130 @@
+"""Scaling, the named metrics, and how categories and nulls count, as seen in who is whose neighbour."""
+
+from datetime import datetime
+from decimal import Decimal
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.distance import cdist
+
+import polars_imb
+from polars_imb._frame import spooled
+from tests import reference
+from tests.helpers import assert_same, blobs, frame_of, kept, run, samplers
+
+
+def nearest_rows(frame, **options):
+    """Each row's nearest neighbour in class 0: SMOTE with k=1 uses every row once."""
+    size = frame.filter(label=0).height
+    new = run(frame, "smote", k=1, counts={0: 2 * size}, provenance=True, **options)[frame.height :]
+    return new["imb_neighbor"].to_list()
+
+
+def expected_rows(d, y):
+    kin = reference.members(y, 0)
+    return [reference.neighbors(d, row, 1, kin)[0] for row in kin]
+
+
+@pytest.mark.parametrize("size", [30, 400])
+@pytest.mark.parametrize("scale", ["standard", "minmax", None])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis"])
+def test_metrics_match_scipy(metric, scale, size):
+    x, y = blobs([size, 20], width=4)
+    x = x @ np.random.default_rng(1).normal(size=(4, 4)) * [1, 10, 100, 0.1] + 5
+    scaled = {"standard": (x - x.mean(0)) / x.std(0), "minmax": (x - x.min(0)) / np.ptp(x, 0), None: x}[scale]
+    name = metric.replace("manhattan", "cityblock")
+    d = cdist(scaled, scaled, name, **({"VI": np.linalg.inv(np.cov(scaled.T))} if metric == "mahalanobis" else {}))
+    assert nearest_rows(frame_of(x, y), metric=metric, scale=scale) == expected_rows(d, y)
+
+
+@pytest.mark.parametrize("levels", [3, 60])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_a_mismatch_counts_one_and_nulls_are_the_mean_or_a_level(metric, levels):
+    x, y = blobs([400, 20], width=2)
+    rng = np.random.default_rng(0)
+    x[rng.choice(420, 30), 0], codes = np.nan, rng.integers(levels, size=420)
+    frame = frame_of(x, y).with_columns(kind=pl.Series([f"k{code}" if code else None for code in codes]))
+    frame = frame.with_columns(x0=pl.when(pl.int_range(420) < 200).then(pl.col("x0").fill_nan(None)).otherwise("x0"))
+    z = np.nan_to_num((x - np.nanmean(x, 0)) / np.nanstd(x, 0))
+    terms = np.dstack([np.abs(z[:, None] - z), codes[:, None] != codes])
+    d = {"euclidean": (terms**2).sum(2), "manhattan": terms.sum(2), "chebyshev": terms.max(2)}[metric]
+    assert nearest_rows(frame, metric=metric) == expected_rows(d, y)
+
+
+def test_vdm_compares_levels_by_their_class_shares():
+    rng = np.random.default_rng(0)
+    codes, y = rng.integers(9, size=(300, 3)), rng.integers(3, size=300)
+    frame = frame_of(codes, y).with_columns(pl.col("x0", "x1").replace(0, None).cast(pl.String), pl.col("x2") > 4)
+    codes[:, 2] = codes[:, 2] > 4
+    shares = [[[np.mean(y[column == level] == c) for c in range(3)] for level in column] for column in codes.T]
+    found, d = nearest_rows(frame, metric="vdm"), reference.distances(np.hstack(shares))
+    kin = reference.members(y, 0)
+    assert d[kin, found] == pytest.approx(d[kin, expected_rows(d, y)], abs=1e-12)
+
+
+def test_under_cosine_a_zero_vector_is_at_a_right_angle_to_all_others():
+    frame = frame_of([[0.0, 0], [1, 0], [1, 5], [-1, 0], [0, 0], [1, 1]], [0, 0, 0, 0, 0, 1])
+    assert nearest_rows(frame, metric="cosine", scale=None) == [4, 2, 1, 0, 0]
+
+
+def test_mahalanobis_ignores_columns_that_add_nothing():
+    frame = frame_of(*blobs([60, 10]))
+    padded = frame.with_columns(twice=2 * pl.col("x0"), constant=0.1)
+    assert nearest_rows(padded, metric="mahalanobis") == nearest_rows(frame, metric="mahalanobis")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series(range(9)),
+        pl.Series([2**62 + i for i in range(9)]),
+        pl.Series([2**64 - 1 - i for i in range(9)], dtype=pl.UInt64),
+        pl.Series([Decimal(i) / 10 for i in range(9)]),
+        pl.Series([datetime(2026, 1, 1)] * 9, dtype=pl.Datetime("ns")) + pl.Series(range(9)).cast(pl.Duration("ns")),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+@pytest.mark.parametrize("scale", ["standard", "minmax", None])
+def test_of_equally_distant_rows_the_earlier_wins_after_scaling(column, scale):
+    frame = pl.DataFrame({"x": column, "label": [0] * 8 + [1]})
+    assert nearest_rows(frame, scale=scale) == [1, 0, 1, 2, 3, 4, 5, 6]
+
+
+def test_ties_across_columns_of_equal_spread_survive_scaling():
+    rng = np.random.default_rng(0)
+    x = rng.permutation(np.indices((7, 7, 7)).reshape(3, -1).T) + np.array([0, 100, 12345])
+    frame = frame_of(x, rng.random(len(x)) < 0.2)
+    assert kept(frame, "edited_nn", k=4) == kept(frame, "edited_nn", k=4, scale=None)
+
+
+def test_unscaled_decimals_count_by_their_value():
+    frame = pl.DataFrame(
+        {"a": [Decimal("0.00"), Decimal("0.50"), 0, 9], "b": [0, 0, 1, 9], "label": [0, 0, 0, 1]}, strict=False
+    )
+    assert nearest_rows(frame, scale=None)[0] == 1
+
+
+@pytest.mark.parametrize("method", samplers(taking="scale"))
+def test_units_do_not_matter_and_an_embedding_is_its_columns(method):
+    x, y = blobs([80, 20])
+    expected = kept(frame_of(x, y), method)
+    assert kept(frame_of(x * [1, 1024, 1 / 64], y), method) == expected
+    assert kept(pl.DataFrame({"embedding": x, "label": y}), method) == expected
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "mahalanobis"])
+@pytest.mark.parametrize("method", ["tomek_links", "borderline_smote", "adasyn"])
+def test_streaming_rows_past_the_rare_ones_changes_nothing(method, metric):
+    x, y = blobs([3000, 40], apart=2)
+    rng = np.random.default_rng(0)
+    text = {
+        "few": rng.choice(["a", "b", "c"], 3040, p=[0.6, 0.39, 0.01]),
+        "many": rng.integers(500, size=3040).astype(str),
+    }
+    frame = frame_of(np.rint(3 * x), y).with_columns(**text)
+    for features in (["x0", "x1", "few"], None):
+        expected = run(frame, method, metric=metric, features=features)
+        with mock.patch.object(spooled, "FEWEST_INDEXED", 500), polars_imb.Config(memory_budget=0):
+            assert_same(run(frame.lazy(), method, metric=metric, features=features), expected)

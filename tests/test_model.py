@@ -1,0 +1,177 @@
+"""The scikit-learn objects."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from imblearn.pipeline import Pipeline
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from polars_imb import ImbalanceError
+from polars_imb.model import EasyEnsembleClassifier, ResampledClassifier, Sampler
+from tests.helpers import assert_same, blobs, frame_of, run, samplers, takes
+
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+
+X, Y = blobs([120, 24], apart=3)
+FRAME = frame_of(X, Y)
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y, sample_weight=None):
+        self.X_, self.y_, self.weights_, self.classes_ = X, y, sample_weight, np.unique(y)
+        return self
+
+    def predict(self, X):
+        self.asked_ = X
+        return np.full(len(X), self.classes_[0])
+
+
+@parametrize_with_checks(
+    [
+        ResampledClassifier(LogisticRegression(), Sampler("smote")),
+        ResampledClassifier(LinearSVC(random_state=0), ["random_over", Sampler("tomek_links")]),
+        EasyEnsembleClassifier(n_estimators=2),
+    ]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("method", samplers())
+def test_a_sampler_gives_the_kind_it_was_given(method):
+    expected = run(FRAME, method, **({"estimator": LogisticRegression()} if method == "instance_hardness" else {}))
+    options = {"estimator": LogisticRegression(), "cv": 2} if method == "instance_hardness" else {}
+    sampler = clone(Sampler(method, **options, **({"seed": 0} if takes(method, "seed") else {})))
+    for x, y in [
+        (FRAME.drop("label"), FRAME["label"]),
+        (X, Y),
+        (pd.DataFrame(X), pd.Series(Y)),
+        (X.tolist(), Y.tolist()),
+    ]:
+        new_x, new_y = sampler.fit_resample(x, y)
+        assert (type(new_x), type(new_y)) == (type(x), type(y))
+        np.testing.assert_array_equal(np.column_stack([np.asarray(new_x), new_y]), expected.to_numpy())
+
+
+def test_pandas_dtypes_and_index_survive():
+    x = pd.DataFrame(
+        {
+            "big": pd.array([2**53 + 1, None, 2**53 + 3, 2**53 + 5, 2**53 + 7, None], dtype="Int64"),
+            "kind": pd.Categorical(["b", "a", None, "b", "b", "a"], categories=["z", "b", "a"], ordered=True),
+            "size": pd.Categorical([3, 1, 1, 3, 3, 1], categories=[3, 1]),
+            "text": ["x", None, "y", "x", "x", "y"],
+            "when": pd.date_range("2026-01-01", periods=6, tz="UTC", unit="s"),
+            7: np.arange(6, dtype="float32"),
+        },
+        index=list("abcdef"),
+    )
+    y = pd.Series(pd.Categorical(["no"] * 4 + ["yes"] * 2), index=x.index, name="text")
+    new_x, new_y = Sampler("smote", seed=0).fit_resample(x, y)
+    pd.testing.assert_frame_equal(new_x[:6], x.reset_index(drop=True))
+    assert (new_y.dtype, new_y.name, len(new_y)) == (y.dtype, "text", 8)
+    new_x, new_y = Sampler("random_under", seed=0).fit_resample(x, y)
+    pd.testing.assert_frame_equal(new_x, x.loc[new_y.index])
+
+
+def test_numpy_dtypes_survive():
+    for x in (np.abs(X * 10).astype(np.uint8), X.astype(np.float32), np.where(X > 0, "up", "down")):
+        assert Sampler("smote").fit_resample(x, Y)[0].dtype == x.dtype
+
+
+def test_a_step_of_imbalanced_learns_pipeline():
+    pipeline = Pipeline([("scale", StandardScaler()), ("smote", Sampler("smote", seed=0)), ("spy", Spy())])
+    assert len(pipeline.set_params(smote__ratio=2).fit(X, Y).predict(X)) == len(X)
+    assert np.bincount(pipeline["spy"].y_).tolist() == [120, 60]
+
+
+@pytest.mark.parametrize("wrap", [lambda spy: ResampledClassifier(spy, "smote"), EasyEnsembleClassifier])
+def test_frames_with_strings_and_nulls_reach_the_estimator(wrap):
+    x = FRAME.drop("label").with_columns(word=pl.when(pl.col("x0") > 0).then(pl.lit("up")))
+    model = wrap(Spy()).fit(x, pl.Series(["no", "yes"]).gather(Y))
+    assert len(model.predict(x)) == x.height
+    spy = model.estimator_ if isinstance(model, ResampledClassifier) else model.estimators_[0]
+    assert spy.X_.schema == x.schema
+    assert (spy.y_ == "yes").mean() == 0.5
+    assert_same(spy.asked_, x)
+
+
+def test_sample_weights_follow_their_rows():
+    chain = [Sampler("random_under", ratio=2), "random_over"]
+    spy = ResampledClassifier(Spy(), chain).fit(X, Y, sample_weight=X[:, 0]).estimator_
+    np.testing.assert_array_equal(spy.weights_, spy.X_[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("chain", "prefix"),
+    [
+        (Sampler("smote"), ""),
+        ("smote", ""),
+        (["smote", "tomek_links"], ""),
+        (["smote", "edited_nn"], "0__"),
+        (["smote", "edited_nn"], "smote__"),
+    ],
+)
+def test_grid_search_over_k_and_ratio(chain, prefix):
+    grid = {f"samplers__{prefix}k": [2, 4], f"samplers__{prefix}ratio": [1.5, 3], "estimator__C": [0.5]}
+    search = GridSearchCV(
+        ResampledClassifier(LogisticRegression(), chain, random_state=0), grid, cv=2, scoring="neg_log_loss"
+    )
+    search.fit(FRAME.drop("label"), FRAME["label"])
+    assert len(set(search.cv_results_["mean_test_score"])) == 4
+    assert search.best_estimator_.samplers_[0].get_params()["k"] == search.best_params_[f"samplers__{prefix}k"]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ResampledClassifier(LogisticRegression(), "smote", random_state=0),
+        EasyEnsembleClassifier(n_estimators=2, random_state=0),
+    ],
+)
+def test_cross_validation_threshold_tuning_and_pickling(model):
+    x, y = FRAME.drop("label"), FRAME["label"]
+    assert cross_val_score(model, x, y, cv=3, scoring="balanced_accuracy").mean() > 0.8
+    tuned = TunedThresholdClassifierCV(model, cv=2).fit(x, y)
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(tuned)).predict_proba(x), clone(tuned).fit(x, y).predict_proba(x)
+    )
+
+
+def test_easy_ensemble_exposes_the_subsets_it_used_and_averages():
+    model = EasyEnsembleClassifier(Spy(), n_estimators=4, random_state=0, ratio=2).fit(X, Y)
+    assert len({tuple(rows) for rows in model.subsets_}) == 4
+    for spy, rows in zip(model.estimators_, model.subsets_, strict=True):
+        np.testing.assert_array_equal(spy.X_, X[rows])
+        assert np.bincount(spy.y_).tolist() == [48, 24]
+    model = EasyEnsembleClassifier(n_estimators=2).fit(X, Y)
+    assert model.predict_proba(X) == pytest.approx(np.mean([m.predict_proba(X) for m in model.estimators_], axis=0))
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: Sampler("smoke").fit_resample(X, Y), "`method` must be one of"),
+        (lambda: Sampler("smote", k_neighbors=3).fit_resample(X, Y), "no option 'k_neighbors'; it has 'k'"),
+        (lambda: Sampler("smote").fit_resample(X, Y[1:]), "X has 144 rows and y has 143"),
+        (lambda: Sampler("smote").fit_resample(X[:, 0], Y), "two dimensions"),
+        (lambda: ResampledClassifier(Spy(), "smote").set_params(samplers__m=3), "takes the parameter 'samplers__m'"),
+        (lambda: ResampledClassifier(Spy(), "smote").fit(X[:3], ["a", "b", None]), "'y' has 1 null"),
+    ],
+)
+def test_errors(attempt, message):
+    with pytest.raises(ImbalanceError, match=message):
+        attempt()
+
+
+def test_sparse_input_is_refused_by_name():
+    with pytest.raises(TypeError, match="sparse input"):
+        Sampler("smote").fit_resample(sparse.csr_array(X), Y)

@@ -1,0 +1,90 @@
+"""Charts: what they hold, how large they are, and that they render."""
+
+import numpy as np
+import polars as pl
+import pytest
+import vl_convert
+from sklearn.neighbors import KNeighborsClassifier
+
+from polars_imb import ImbalanceError
+from tests.helpers import blobs, frame_of, samplers
+
+NAMES = {"x0": "a.b[0]", "x1": 'it\'s "*"', "x2": "^s:Q$", "label": "y.class"}
+
+
+def tables(chart):
+    return [pl.DataFrame(rows) for rows in chart.to_dict()["datasets"].values()]
+
+
+def text_of(chart):
+    return vl_convert.vegalite_to_svg(chart.to_json())
+
+
+@pytest.fixture(scope="module")
+def million():
+    return frame_of(*blobs([1_000_000, 60], apart=3)).with_columns(flag=pl.col("x0") > 2).lazy()
+
+
+def test_a_million_rows_make_small_charts(million):
+    charts = [
+        million.imb.plot.classes("label"),
+        million.imb.plot.samplers("label", methods=["smote", "edited_nn"], seed=0),
+        million.imb.plot.thresholds("label", "x0"),
+        million.imb.plot.confusion("label", "flag"),
+    ]
+    assert all(len(chart.to_json(indent=None)) < 200_000 for chart in charts)
+    assert tables(charts[1])[0].filter(label="1").height == 50
+    assert [million.imb.best_threshold("label", "x0")] in [table["threshold"].to_list() for table in tables(charts[2])]
+
+
+def test_the_grid_marks_removed_and_new_rows():
+    frame = frame_of(*blobs([90, 30]))
+    chart = frame.imb.plot.samplers("label", "x0", "x1", methods=["random_under", "smote"], seed=0)
+    states = [dict(table["state"].value_counts().rows()) for table in tables(chart)]
+    assert states == [{"kept": 120}, {"kept": 60, "removed": 60}, {"kept": 120, "new": 60}]
+    assert sorted(tables(chart)[0]["x"]) == sorted(frame["x0"])
+
+
+def test_the_default_grid_has_every_sampler_on_principal_components():
+    x, y = blobs([60, 20])
+    frame = frame_of(x, y).with_columns(word=pl.when(pl.col("x0") > 0).then(pl.lit("up")))
+    assert [panel.title.text for panel in frame.imb.plot.samplers("label", seed=0).concat] == ["input", *samplers()]
+    points = tables(frame_of(x, y).imb.plot.samplers("label", methods=[]))[0].select("x", "y").to_numpy()
+    assert points.var(axis=0) == pytest.approx(np.linalg.eigvalsh(np.corrcoef(x.T))[:0:-1], rel=1e-3)
+
+
+def test_names_and_labels_are_only_text():
+    frame = (
+        frame_of(*blobs([40, 10])).with_columns(pl.col("label").replace_strict({0: "a.b", 1: "datum[0]"})).rename(NAMES)
+    )
+    plot = frame.imb.with_threshold("a.b[0]", 1).imb.plot
+    for chart, texts in [
+        (plot.classes("y.class"), ["y.class", "datum[0]", "10 (20%)"]),
+        (plot.samplers("y.class", "a.b[0]", 'it\'s "*"', methods="smote"), ["a.b[0]", "datum[0]", "30 new"]),
+        (plot.thresholds("y.class", "^s:Q$", positive="datum[0]"), ["^s:Q$", "Best f1 at"]),
+        (plot.confusion("y.class", "imb_prediction", positive="datum[0]"), ["y.class", "datum[0]"]),
+    ]:
+        svg = text_of(chart)
+        assert all(text in svg for text in texts)
+        assert "NaN" not in svg
+        assert "undefined" not in svg
+
+
+def test_the_comparison_names_methods_that_could_not_run():
+    table = frame_of(*blobs([100, 20])).imb.compare("label", KNeighborsClassifier(), methods="smote", cv=2, seed=0)
+    assert "class_weights (could not run)" in text_of(table.imb.plot.comparison())
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda plot: plot.samplers("label", "x0"), "both `x` and `y`"),
+        (lambda plot: plot.samplers("label", "x0", "word"), "'word' is of type String"),
+        (lambda plot: plot.samplers("id"), "60 classes"),
+        (lambda plot: plot.confusion("id", "id"), "60 classes"),
+        (lambda plot: plot.comparison(), "result of `compare`"),
+    ],
+)
+def test_errors(attempt, message):
+    with pytest.raises(ImbalanceError, match=message):
+        attempt(frame_of(*blobs([50, 10])).with_columns(word=pl.lit("a")).with_row_index("id").imb.plot)

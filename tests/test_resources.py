@@ -1,0 +1,150 @@
+"""Temporary files, the memory budget, progress bars, Ctrl-C and threads."""
+
+import errno
+import os
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+from unittest import mock
+
+import polars as pl
+import pytest
+
+from polars_imb import Config, ImbalanceError, _progress
+from polars_imb._config import Settings
+from tests.helpers import ROOT, assert_same, blobs, frame_of, source
+
+FRAME = frame_of(*blobs([900, 100]))
+PIECES = list(FRAME.iter_slices(100))
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """The temporary files made under a budget of nothing, each with its permissions."""
+    files, real = [], tempfile.TemporaryFile
+
+    def spy(**options):
+        assert options["dir"] == str(tmp_path)
+        file = real(**options)
+        files.append((file, stat.S_IMODE(os.fstat(file.fileno()).st_mode)))
+        return file
+
+    with mock.patch("tempfile.TemporaryFile", spy), Config(memory_budget=0, temp_dir=tmp_path):
+        yield files
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("finish", [lambda f: f, lambda f: f.head(1), lambda f: f.filter(label=1).head(1)])
+def test_temporary_files_are_private_and_closed_afterwards(opened, finish):
+    query = finish(source(PIECES).imb.smote("label").imb.tomek_links("label"))
+    query.collect()
+    assert [file.closed for file, _ in opened] == [True, True]
+    assert os.name != "posix" or {mode for _, mode in opened} == {0o600}
+
+
+def test_temporary_files_are_closed_after_an_error(opened):
+    with pytest.raises(ImbalanceError, match="infinite"):
+        FRAME.lazy().with_columns(bad=float("inf")).imb.smote("label").collect()
+    assert [file.closed for file, _ in opened] == [True]
+
+
+def test_random_under_and_eager_frames_write_nothing(opened):
+    source(PIECES).imb.random_under("label").collect()
+    FRAME.imb.smote("label")
+    assert opened == []
+
+
+def test_a_full_disk_names_the_folder_and_the_setting(tmp_path):
+    full = mock.patch("pickle.dump", side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    with full, Config(memory_budget=0, temp_dir=tmp_path), pytest.raises(OSError, match="temp_dir") as caught:
+        FRAME.lazy().imb.smote("label").collect()
+    assert caught.value.errno == errno.ENOSPC
+    assert tmp_path.name in str(caught.value)
+
+
+def test_every_dtype_survives_the_temporary_file(opened):
+    tags = pl.Categorical(pl.Categories("tags"))
+    frame = FRAME.with_columns(record=pl.struct("x0"), tag=pl.col("label").cast(pl.String).cast(tags), nothing=None)
+    assert_same(frame.lazy().imb.smote("label", seed=0).collect(), frame.imb.smote("label", seed=0))
+    assert len(opened) == 1
+
+
+def test_config_nests_and_checks_its_arguments(tmp_path):
+    with Config(memory_budget="1.5GB", progress=False):
+        with Config(memory_budget="2 MiB", temp_dir=tmp_path):
+            assert Settings().refreshed() == Settings(2**21, str(tmp_path), False)
+        assert Settings().refreshed() == Settings(1_500_000_000, None, False)
+    assert Settings().refreshed() == Settings()
+    for options in ({"memory_budget": -1}, {"memory_budget": "lots"}, {"temp_dir": tmp_path / "absent"}):
+        with pytest.raises(ImbalanceError, match=next(iter(options))):
+            Config(**options)
+
+
+@pytest.mark.parametrize(
+    ("progress", "terminal", "slow", "shown"),
+    [
+        (None, True, True, True),
+        (None, False, True, False),
+        (None, True, False, False),
+        (False, True, True, False),
+        (True, False, True, True),
+    ],
+)
+def test_when_a_progress_bar_is_shown(progress, terminal, slow, shown, capsys):
+    delay = mock.patch.object(_progress, "QUIET_SECONDS", 0 if slow else 1000)
+    with delay, mock.patch.object(sys.stderr, "isatty", return_value=terminal), Config(progress=progress):
+        source(PIECES).imb.smote("label").collect()
+    assert ("smote: writing" in capsys.readouterr().err) == shown
+
+
+def python(script, *arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-c", script, *arguments], cwd=ROOT, text=True, stdout=subprocess.PIPE, **options
+    )
+
+
+ENDLESS = """
+import sys, numpy as np, polars as pl, polars_imb
+from polars_imb._neighbors import Index
+search = Index.search
+Index.search = lambda *a, **k: print("searching", flush=True) or search(*a, **k)
+x = np.random.default_rng(0).random((600_000, 20), "f4")
+frame = pl.DataFrame(x).with_columns(y=x[:, 0] > 0.6)
+polars_imb.Config(memory_budget=0, temp_dir=sys.argv[1])
+(frame.lazy() if sys.argv[2] == "lazy" else frame).imb.tomek_links("y", metric="manhattan").lazy().collect()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.parametrize("kind", ["eager", "lazy"])
+def test_ctrl_c_stops_a_search_that_would_take_an_hour(kind, tmp_path):
+    with python(ENDLESS, str(tmp_path), kind, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == "searching\n"
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=120)[1]
+        finally:
+            process.kill()
+    assert list(tmp_path.iterdir()) == []
+
+
+EVERY_SAMPLER = """
+import hashlib
+from tests.helpers import *
+frame = frame_of(*blobs([6000, 300], width=12, apart=2)).lazy()
+for method in samplers():
+    rows = run(frame.imb.random_under("label", ratio=19, seed=0), method)
+    print(method, hashlib.sha256(rows.to_numpy().tobytes()).hexdigest())
+"""
+
+
+def test_results_do_not_depend_on_the_thread_count():
+    outputs = []
+    for threads in ("1", "3"):
+        pools = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
+        with python(EVERY_SAMPLER, env=os.environ | pools) as process:
+            outputs.append(process.communicate(timeout=300)[0])
+        assert process.returncode == 0
+    assert outputs[0] == outputs[1]
