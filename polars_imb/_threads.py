@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from polars_imb._arrays import spans
 from polars_imb._progress import steps
 
 T = TypeVar("T")
@@ -25,17 +27,31 @@ def thread_count() -> int:
     return 1 if threading.current_thread().name.startswith(_WORKER) else pl.thread_pool_size()
 
 
+def even_spans(length: int, most: int) -> list[slice]:
+    """Cut work into slices of at most `most`, and if it takes several, into as many for every thread."""
+    threads = thread_count()
+    parts = 1 if length <= most else -(-length // (most * threads)) * threads
+    return spans(length, -(-length // parts))
+
+
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
     """Apply a short task to every item, and return the results in order."""
-    workers = min(thread_count(), len(items))
     with _SERIAL_BLAS.held():
-        if workers <= 1:
+        if min(thread_count(), len(items)) <= 1:
             return [task(item) for item in steps(items, stage)]
-        pool = ThreadPoolExecutor(workers, _WORKER)
+        futures = [_pool(os.getpid()).submit(task, item) for item in items]
         try:
-            return list(steps(pool.map(task, items), stage, len(items)))
+            return [future.result() for future in steps(futures, stage)]
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for future in futures:
+                future.cancel()
+
+
+def in_waves(task: Callable[[T], R], items: Iterable[T], stage: str) -> Iterator[R]:
+    """Like `in_parallel`, for items and results that are too large to hold more than a few of."""
+    remaining = iter(items)
+    while wave := list(itertools.islice(remaining, min(2 * thread_count(), 8))):
+        yield from [task(wave[0])] if len(wave) == 1 else in_parallel(task, wave, stage)
 
 
 def in_background(task: Callable[[], R], stage: str) -> R:
@@ -76,6 +92,12 @@ class _SerialBlas:
                 self._holders -= 1
                 if self._holders == 0:
                     self._limit.restore_original_limits()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
 
 
 @cache

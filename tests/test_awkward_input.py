@@ -80,7 +80,7 @@ def test_a_class_too_rare_to_show_in_a_sample_of_the_labels_is_counted():
 
 
 def test_counts_apply_in_each_group_that_has_the_class():
-    frame = pl.concat([line(5, 2).with_columns(group="a"), line(4, 0, 3).with_columns(group="b")])
+    frame = pl.concat([line(5, 2).with_columns(group=pl.lit("a")), line(4, 0, 3).with_columns(group=pl.lit("b"))])
     result = frame.imb.random_over("label", by="group", counts={1: 6}).imb.class_counts("label", by="group")
     assert result.select("group", "class", "count").rows() == [("a", 1, 6), ("a", 0, 5), ("b", 0, 4), ("b", 2, 3)]
     with pytest.raises(ImbalanceError, match=r"group \{'group': 'a'\}, class 0 has 5 rows"):
@@ -147,7 +147,7 @@ def test_more_rows_than_polars_can_index_are_refused_before_any_is_made():
         ("smote", {"ratio": 2, "counts": {1: 9}}, "not both"),
         ("random_under", {"counts": {0: 0}}, r"`counts\[0\]` must be at least 1"),
         ("smote", {"k": 0}, "`k` must be at least 1"),
-        ("smote", {"seed": -1}, "`seed` must be at least 0"),
+        ("random_over", {"seed": -1}, "`seed` must be at least 0"),
         ("smote", {"scale": "robust"}, "`scale` must be one of 'standard', 'minmax', None"),
         ("smote", {"metric": "l2"}, "`metric` must be one of"),
         ("smote", {"metric": "vdm", "features": "x0"}, "categorical features only, not 'x0'"),

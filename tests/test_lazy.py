@@ -132,14 +132,7 @@ def test_a_pyarrow_table_gives_a_table_of_the_same_schema(method):
     table = table.append_column("second", pa.array(range(330), pa.timestamp("s"))).replace_schema_metadata(
         {"unit": "m"}
     )
-    result = getattr(imb(table), method)(
-        "label",
-        **({} if method == "tomek_links" else {"seed": 0}),
-        **({} if method == "random_under" else {"features": ~cs.temporal()}),
-    )
+    result = getattr(imb(table), method)("label", **({} if method == "tomek_links" else {"seed": 0}))
     assert result.schema.equals(table.schema, check_metadata=True)
-    assert_same(
-        pl.DataFrame(result),
-        run(pl.DataFrame(table), method, **({} if method == "random_under" else {"features": ~cs.temporal()})),
-    )
+    assert_same(pl.DataFrame(result), run(pl.DataFrame(table), method).with_columns(pl.col("second").dt.truncate("1s")))
     assert imb(table).class_counts("label")["count"].to_pylist() == [300, 30]

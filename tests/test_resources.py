@@ -39,7 +39,7 @@ def opened(tmp_path):
 @pytest.mark.parametrize("finish", [lambda f: f, lambda f: f.head(1), lambda f: f.filter(label=1).head(1)])
 def test_temporary_files_are_private_and_closed_afterwards(opened, finish):
     query = finish(source(PIECES).imb.smote("label").imb.tomek_links("label"))
-    query.collect()
+    assert query.collect().height > 0
     assert [file.closed for file, _ in opened] == [True, True]
     assert os.name != "posix" or {mode for _, mode in opened} == {0o600}
 

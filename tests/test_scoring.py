@@ -90,8 +90,8 @@ def test_groups(engine, method, options):
     ).with_columns(p=pl.col("s1") > 0.5)
     result = getattr(frame.lazy().imb, method)("y", "p", by="^g$", **options).collect(engine=engine)
     for key in ("a", "b", None):
-        alone = getattr(frame.filter(frame["^g$"].eq_missing(key)).imb, method)("y", "p", **options)
-        assert result.filter(result["^g$"].eq_missing(key))[:, 1:].to_numpy() == pytest.approx(alone.to_numpy())
+        alone = getattr(frame.filter(pl.first().eq_missing(key)).imb, method)("y", "p", **options)
+        assert result.filter(pl.first().eq_missing(key))[:, 1:].to_numpy() == pytest.approx(alone.to_numpy())
 
 
 def test_zero_over_zero_is_zero_and_a_ranking_needs_both_classes():
@@ -139,7 +139,7 @@ def test_labels_and_predictions_may_differ_in_dtype():
         ({"y": [1, 1, 2], "p": [True, False, True]}, {}, "`positive=`"),
         ({"y": list("aab"), "p": list("abb")}, {}, "`positive=`"),
         ({"y": list("aab"), "p": list("abb")}, {"positive": "B"}, "no class 'B'"),
-        ({"y": list("aaa"), "p": [True, False, True]}, {"positive": "B"}, "no class 'B'"),
+        ({"y": list("aab"), "p": [True, False, True]}, {"positive": "B"}, "no class 'B'"),
         ({"y": [0, None, 1]}, {}, "column 'y' has 1 null"),
         ({"p": [None, None, 1]}, {}, "column 'p' has 2 nulls"),
         ({"p": [0.0, 0.3, 1.0]}, {}, "column 'p' has the fractional label 0.3"),

@@ -36,6 +36,20 @@ class Encoder:
             found = frame[key].drop_nulls().unique(maintain_order=True).cast(pl.String)
             self._levels[key] = pl.Enum(pl.concat([known.categories, found]).unique(maintain_order=True))
 
+    def anchor(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """
+        Note the first value of each whole-number column, to count from if it is huge, and hand the rows on.
+
+        Timestamps and ids are too large for a float to tell apart, but their differences are not.
+        """
+        for feature in self._numeric:
+            if feature.key not in self._origins and not feature.scalar.is_float():
+                values = feature.flat(frame.get_column(feature.key)).to_physical().drop_nulls()
+                if len(values):
+                    huge = 2**52 < abs(values[0]) < 2**100 and values.dtype != pl.UInt128
+                    self._origins[feature.key] = values[0] if huge else 0
+        return frame
+
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
         """The matrix for some rows, with its columns contiguous."""
         columns = np.empty((self.width if categories else len(self.units), frame.height))
@@ -66,10 +80,6 @@ class Encoder:
         if feature.scalar.is_float():
             return values.to_numpy()
         values = values.to_physical()
-        if feature.key not in self._origins and values.null_count() < len(values):
-            # Timestamps and ids are too large for a float to tell apart, but their differences are not.
-            first = int(values.drop_nulls()[0])
-            self._origins[feature.key] = first if 2**52 < abs(first) < 2**100 and values.dtype != pl.UInt128 else 0
         if origin := self._origins.get(feature.key):
             values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
         return values.cast(pl.Float64).to_numpy()

@@ -13,6 +13,7 @@ from polars_imb._frame.cells import Categories, Numbers
 from polars_imb._frame.layout import Layout
 from polars_imb._frame.spool import Spool
 from polars_imb._samplers.plan import BATCH, Births, Brood
+from polars_imb._threads import in_waves
 
 
 def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[pl.DataFrame]:
@@ -27,12 +28,16 @@ def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[
     voters = _voters(broods) if layout.categorical else None
     voted = [] if voters is None else [Categories(parents[feature.key], voters) for feature in layout.categorical]
     makers: list[Numbers | Categories] = [*numbers, *voted]
-    riders = parents.drop(maker.key for maker in makers) if makers else parents
-    for births in _batches(broods, min(BATCH, max(256, 2**21 // max(1, width)))):
-        rows = riders[births.base]
-        if makers:
-            rows = rows.hstack([maker.cells(births) for maker in makers])[parents.columns]
-        yield provenance.mark(layout, rows, births, parents)
+    keys, made = parents.columns, {maker.key for maker in makers}
+    riders = parents[[key for key in keys if key not in made]]
+
+    def make(births: Births) -> pl.DataFrame:
+        columns = [*riders[births.base], *(maker.cells(births) for maker in makers)]
+        found = {column.name: column for column in columns}
+        return provenance.mark(layout, pl.DataFrame([found[key] for key in keys]), births, parents)
+
+    batches = _batches(broods, min(BATCH, max(256, 2**20 // max(1, width))))
+    return in_waves(make, batches, "making rows") if makers else map(make, batches)  # Polars threads its own gathers
 
 
 def _batches(broods: Sequence[Brood], size: int) -> Iterator[Births]:

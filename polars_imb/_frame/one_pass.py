@@ -42,4 +42,4 @@ def _survivors(layout: Layout, plan: Plan, start: int, piece: pl.DataFrame) -> p
         return piece
     kept = np.ones(piece.height, bool)
     kept[dropped] = False
-    return piece.filter(pl.Series(kept))
+    return piece[np.flatnonzero(kept)]

@@ -49,7 +49,7 @@ class Planner:
         encoder = Encoder(self.layout)
         frame = pl.concat(piece for _, piece in spool.pieces(self.layout.strata_keys + self.layout.feature_keys))
         encoder.learn(frame)
-        raw, strata = encoder.raw(frame), census.strata(frame)
+        raw, strata = encoder.raw(encoder.anchor(frame)), census.strata(frame)
         encoder.check(Moments.of(raw[:, : len(encoder.units)]))
         del frame
         parts, notes = [], []
@@ -65,7 +65,8 @@ class Planner:
     def _hold(self, group: Group, raw: Floats, labels: Ints, units: Floats, rng: np.random.Generator) -> Data:
         geometry, moments = self.layout.geometry, Moments.of(raw[:, : len(units)])
         space = fit_space(geometry.scale, geometry.metric, moments, units, lambda: [(raw, labels)])
-        return HeldData(Rows(np.arange(len(raw)), labels, space.points(raw)), group.labels, space.metric, rng)
+        points = np.ascontiguousarray(space.points(raw))
+        return HeldData(Rows(np.arange(len(raw)), labels, points), group.labels, space.metric, rng)
 
     def _report(self, notes: list[_Notes]) -> None:
         """Warn once for each kind of note, however many classes and groups it concerns."""

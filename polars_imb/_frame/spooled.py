@@ -14,11 +14,12 @@ from polars_imb._frame.census import Census
 from polars_imb._frame.encoder import Encoder
 from polars_imb._frame.layout import Layout
 from polars_imb._frame.spool import Spool, detached
-from polars_imb._neighbors import Index, Metric, Rows
+from polars_imb._neighbors import Index, Metric, Rows, indexes_at_once
 from polars_imb._neighbors.moments import Moments
 from polars_imb._neighbors.space import Space, fit_space
 from polars_imb._progress import steps
 from polars_imb._samplers.data import Data
+from polars_imb._threads import in_parallel, in_waves
 
 # However small the budget, an index takes this many rows.
 FEWEST_INDEXED = 2**14
@@ -29,6 +30,7 @@ class SpooledData(Data):
         self._spool, self._census, self._budget = spool, census, budget
         self._keys = [layout.key(layout.target), *layout.feature_keys]
         self._encoder = Encoder(layout)
+        self._indexes: list[Index] = []
         self._space = self._fit(layout) if layout.feature_keys else Space(Metric(np.empty(0)))
         super().__init__(census.labels, census.counts, self._space.metric, rng)
 
@@ -48,35 +50,37 @@ class SpooledData(Data):
 
     def indexes(self, queries: int) -> Iterable[Index]:
         # Every block is searched for every query, so blocks grow with the queries to keep the work linear.
-        bytes_per_row = 24 * self._encoder.width + 64
-        size = max(self._budget // bytes_per_row, 8 * queries, FEWEST_INDEXED)
-        if size >= self._spool.height:
-            return [self._index]
-        return (
-            Index(self.metric, self._encode(start + np.arange(block.height), block))
-            for start, block in self._blocks(size, "searching")
-        )
+        height, at_once = self._spool.height, indexes_at_once()
+        size = max(self._budget // (24 * self._encoder.width + 64) // at_once, 8 * queries, FEWEST_INDEXED)
+        if size * at_once < height:
+            blocks = self._blocks(size, "searching")
+            return (Index(self.metric, self._encode(start + np.arange(rows.height), rows)) for start, rows in blocks)
+        if not self._indexes:
+            parts = (
+                at_once if height > max(32 * queries, 2 * FEWEST_INDEXED) else 1
+            )  # when building is most of the work
+            self._indexes = [Index(self.metric, self._everything[span]) for span in spans(height, -(-height // parts))]
+        return self._indexes
 
     @cached_property
     def _everything(self) -> Rows:
         frame = pl.concat(piece for _, piece in self._spool.pieces(self._keys))
         return self._held(np.arange(frame.height), frame)
 
-    @cached_property
-    def _index(self) -> Index:
-        return Index(self.metric, self._everything)
-
     def _held(self, positions: Ints, frame: pl.DataFrame) -> Rows:
         self._encoder.learn(frame)
         return self._encode(positions, frame)
 
     def _encode(self, positions: Ints, frame: pl.DataFrame) -> Rows:
-        points: Floats | None = None
-        for span in steps(spans(frame.height, self._encoder.block_rows), "encoding"):
-            block = self._space.points(self._encoder.raw(frame[span]))
-            points = np.empty((frame.height, block.shape[1])) if points is None else points
-            points[span] = block
-        assert points is not None
+        def encoded(span: slice) -> Floats:
+            return self._space.points(self._encoder.raw(frame[span]))
+
+        blocks = spans(frame.height, self._encoder.block_rows)
+        if len(blocks) == 1:
+            points = np.ascontiguousarray(encoded(blocks[0]))
+        else:
+            points = np.empty((frame.height, encoded(slice(1)).shape[1]))
+            in_parallel(lambda span: np.copyto(points[span], encoded(span)), blocks, "encoding")
         return Rows(positions, self._census.classes(frame), points)
 
     def _blocks(self, size: int, stage: str) -> Iterator[tuple[int, pl.DataFrame]]:
@@ -91,7 +95,8 @@ class SpooledData(Data):
                     encoder.learn(block)
                 yield encoder.raw(block), self._census.classes(block)
 
-        blocks = self._blocks(encoder.block_rows, "scaling")
-        moments = reduce(operator.add, (Moments.of(encoder.raw(block, categories=False)) for _, block in blocks))
+        blocks = (encoder.anchor(block) for _, block in self._blocks(encoder.block_rows, "scaling"))
+        parts = in_waves(lambda block: Moments.of(encoder.raw(block, categories=False)), blocks, "scaling")
+        moments = reduce(operator.add, parts)
         encoder.check(moments)
         return fit_space(layout.geometry.scale, layout.geometry.metric, moments, encoder.units, labelled)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import polars as pl
 
+from polars_imb._arrow import to_table
 from polars_imb._columns import Frame, Schema
 
 FrameT = TypeVar("FrameT")
@@ -29,12 +30,8 @@ class Base(Generic[FrameT]):
         return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_table(frame))
 
     def _as_table(self, frame: pl.DataFrame) -> Any:
-        """Columns that kept their name and dtype get their Arrow field back, such as `string` for `large_string`."""
-        import pyarrow as pa
-
-        table, given = frame.to_arrow(), cast(Any, self._given).schema
-        kept = [self._schema.get(column.name) == column.dtype for column in frame]
-        fields = [given.field(field.name) if same else field for field, same in zip(table.schema, kept, strict=True)]
+        given = cast(Any, self._given).schema
         # pandas' metadata describes an index over the rows that were there before.
         metadata = {key: value for key, value in (given.metadata or {}).items() if key != b"pandas"}
-        return table.cast(pa.schema(fields, metadata or None))
+        kept = [column.name for column in frame if self._schema.get(column.name) == column.dtype]
+        return to_table(frame, given.with_metadata(metadata) if metadata else given.remove_metadata(), kept)

@@ -15,7 +15,7 @@ class SeriesNamespace:
 
     def __init__(self, series: pl.Series) -> None:
         self._series = series
-        self._expr = ExprNamespace(pl.lit(series))
+        self._expr = ExprNamespace(pl.first())
 
     def ratio(self) -> float:
         """
@@ -30,23 +30,24 @@ class SeriesNamespace:
 
     def weights(self, *, weight: pl.Series | None = None, **options: Any) -> pl.Series:
         """Turn labels into a weight for each row, with a mean of 1."""
-        return pl.select(self._expr.weights(weight=_literal(weight), **options)).to_series()
+        return self._select(self._expr.weights(weight=None if weight is None else pl.last(), **options), weight=weight)
 
     def threshold(self, threshold: float) -> pl.Series:
         """Turn scores into the Boolean `score >= threshold`."""
-        return pl.select(self._expr.threshold(threshold)).to_series()
+        return self._select(self._expr.threshold(threshold))
 
     def best_threshold(self, target: pl.Series, *, weight: pl.Series | None = None, **options: Any) -> float | None:
         """Find the best threshold for these scores, or None if there is none."""
-        best: float | None = pl.select(
-            self._expr.best_threshold(pl.lit(target), weight=_literal(weight), **options)
-        ).item()
-        return best
+        best = self._expr.best_threshold(pl.nth(1), weight=None if weight is None else pl.last(), **options)
+        found: float | None = self._select(best, target=target, weight=weight).item()
+        return found
 
     def correct_prior(self, *, trained: float, actual: float) -> pl.Series:
         """Move probabilities from the positive class's share in training to its real share."""
-        return pl.select(self._expr.correct_prior(trained=trained, actual=actual)).to_series()
+        return self._select(self._expr.correct_prior(trained=trained, actual=actual))
 
-
-def _literal(series: pl.Series | None) -> pl.Expr | None:
-    return None if series is None else pl.lit(series)
+    def _select(self, expr: pl.Expr, **others: pl.Series | None) -> pl.Series:
+        """Evaluate on a frame of this Series and then the others, which are named for their roles."""
+        name = self._series.name
+        columns = {role + "_" * (role == name): other for role, other in others.items() if other is not None}
+        return pl.DataFrame({name: self._series, **columns}).select(expr).to_series()

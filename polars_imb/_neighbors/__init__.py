@@ -12,7 +12,7 @@ from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.jury import juries
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
-from polars_imb._neighbors.search import closest, nearest, nearest_others
+from polars_imb._neighbors.search import closest, indexes_at_once, nearest, nearest_others
 
 __all__ = [
     "Hits",
@@ -23,6 +23,7 @@ __all__ = [
     "Sites",
     "closest",
     "farthest",
+    "indexes_at_once",
     "juries",
     "nearest",
     "nearest_others",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -13,9 +14,23 @@ from polars_imb._neighbors.metric import Embedding, Metric
 from polars_imb._neighbors.products import Products
 from polars_imb._neighbors.rows import Hits, Rows
 from polars_imb._neighbors.tree import Tree
-from polars_imb._threads import in_parallel
+from polars_imb._threads import even_spans, in_parallel
 
 Backend = Exhaustive | Products | Tree
+
+
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """`cached_property` without its lock, which before Python 3.12 lets only one index be built at a time."""
+
+    def __init__(self, build: Callable[[Any], T]) -> None:
+        self._build = build
+
+    def __get__(self, index: object, _: type) -> T:
+        value = vars(index)[self._build.__name__] = self._build(index)
+        return value
 
 
 class Index:
@@ -23,43 +38,54 @@ class Index:
 
     def __init__(self, metric: Metric, rows: Rows) -> None:
         self.metric, self.rows = metric, rows
-        self.sites = Sites.find(metric, rows.points) if len(rows) > 64 else None
-        self.points = rows.points if self.sites is None else rows.points[self.sites.first]
 
-    @cached_property
+    @_Once
+    def sites(self) -> Sites | None:
+        return Sites.find(self.metric, self.rows.points) if len(self.rows) > 64 else None
+
+    @_Once
+    def points(self) -> Floats:
+        return self.rows.points if self.sites is None else self.rows.points[self.sites.first]
+
+    @_Once
     def embedding(self) -> Embedding:
         return Embedding(self.metric, self.points)
 
-    @cached_property
+    @_Once
     def tree(self) -> Tree:
         return Tree(self.embedding, self.points)
 
-    @cached_property
+    @_Once
     def products(self) -> Products:
         return Products(self.embedding, self.points)
 
     def backend(self, queries: Floats, k: int, *, share: float = 1) -> Backend:
         """The quickest backend, if products would have to score this share of all pairs."""
-        if len(queries) * self.points.size <= CELLS:
+        size = len(self.points)
+        if len(queries) * self.points.size <= CELLS or (self.metric.power != 2 and self.embedding.wide):
             return Exhaustive(self.metric, self.points)
         if self.metric.power != 2:
-            return Exhaustive(self.metric, self.points) if self.embedding.wide else self.tree
+            self.tree.pace(queries, k)
+            return self.tree
         # Costs in nanoseconds, as measured on one machine. A poor guess loses time, never exactness.
-        width = self.embedding.width
-        scan = share * len(self.points) * (0.1 + 0.015 * width) + 100 * k
-        build = 0 if "tree" in vars(self) else len(self.points) * (100 + 10 * width)
-        if self.embedding.wide or width > 64 or len(queries) * scan < 3 * build:
+        width, built = self.embedding.width, "tree" in vars(self)
+        scan = share * size * (0.2 + 0.012 * width) + 100 * k
+        build = 0 if built else 100_000 + size * (100 + 10 * width)
+        if self.embedding.wide or width > 64 or len(queries) * scan < 2 * build:
             return self.products
-        return self.tree if self.tree.seconds_per_query(queries, k) * 1e9 < scan else self.products
+        if not built and size > 8192:
+            pilot = Tree(self.embedding, self.points[:: size // 1024])  # a small tree is quicker than the full one
+            if 1.5 * pilot.pace(queries, k, limit=scan) > scan:
+                return self.products
+        return self.tree if self.tree.pace(queries, k, limit=scan) < scan else self.products
 
-    def search(self, queries: Floats, k: int, *, ties: bool) -> Hits:
+    def search(self, backend: Backend, queries: Floats, k: int, *, ties: bool) -> Hits:
         """
         The k nearest rows to each point, by distance and then position.
 
         With `ties`, every point as near as the k-th is reported too: by all its rows if it is
         the query's own point, and otherwise by its first k.
         """
-        backend = self.backend(queries, k)
 
         def batch(span: slice) -> Hits:
             part, kept = queries[span], list[Hits]()
@@ -70,7 +96,7 @@ class Index:
 
         if len(queries) <= backend.batch and isinstance(backend, Exhaustive):
             return batch(slice(0, len(queries)))
-        return Hits.concat(in_parallel(batch, spans(len(queries), backend.batch), "searching"))
+        return Hits.concat(in_parallel(batch, even_spans(len(queries), backend.batch), "searching"))
 
     def _measure(self, queries: Floats, query: Ints, site: Ints, k: int, *, ties: bool) -> Hits:
         """Exact distances for nominated pairs, with each site standing for its rows again."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -78,8 +79,11 @@ class Embedding:
         self.width = numeric + sum(count + 1 for count in self._narrow.values())
 
     def __call__(self, points: Floats) -> Floats:
-        numbers: Floats = points[:, : len(self._centre)] - self._centre
-        numbers *= self.metric.scales
+        numbers = np.empty((len(points), len(self._centre)))
+        # A handful of columns is too short an inner loop for NumPy, so then it goes down the rows instead.
+        order: Literal["C", "F"] = "F" if numbers.shape[1] <= 6 else "C"
+        np.subtract(points[:, : len(self._centre)], self._centre, out=numbers, order=order)
+        np.multiply(numbers, self.metric.scales, out=numbers, order=order)
         if not self._narrow:
             return numbers
         axis = 0.5 ** (1 / self.metric.power)

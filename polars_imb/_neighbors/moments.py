@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_imb._arrays import Floats, Ints
+from polars_imb._arrays import Floats, Ints, spans
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,19 @@ class Moments:
     def of(block: Floats) -> Moments:
         """Summarise a block, which is quickest if its columns are contiguous."""
         columns = np.ascontiguousarray(block.T)
+        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
         with np.errstate(all="ignore"):  # infinities are reported later, by name
             total, count = columns.sum(axis=1), np.full(len(columns), len(block))
             if np.isnan(total).any():
                 present = ~np.isnan(columns)
-                total, count = columns.sum(axis=1, where=present), present.sum(axis=1)
-                deviations = np.where(present, columns - (total / count)[:, None], 0)
-            else:
-                deviations = columns - (total / count)[:, None]
-            squares = np.einsum("ij,ij->i", deviations, deviations)
-        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+                columns, count = np.where(present, columns, 0), present.sum(axis=1)
+                total = columns.sum(axis=1)
+                squares = _squares((columns - (total / np.maximum(count, 1))[:, None]) * present)
+            else:  # a few columns at a time, so that the deviations stay in the cache
+                parts = spans(len(columns), max(1, 2**16 // len(block)))
+                squares = np.concatenate(
+                    [[], *(_squares(columns[p] - (total[p] / len(block))[:, None]) for p in parts)]
+                )
         return Moments(len(block), count, total, squares, low, high)
 
     def __add__(self, other: Moments) -> Moments:
@@ -51,3 +54,8 @@ class Moments:
     @property
     def deviation(self) -> Floats:
         return np.sqrt(self.squares / np.maximum(self.count, 1))
+
+
+def _squares(deviations: Floats) -> Floats:
+    sums: Floats = np.einsum("ij,ij->i", deviations, deviations)
+    return sums

@@ -14,6 +14,8 @@ from polars_imb._neighbors.metric import Embedding
 
 # Scores in one block. Small enough to be still in the cache when they are read back.
 BLOCK = 2**18
+_SCANNED = 4 * BLOCK
+_DEPTH = 16
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,9 @@ class Factors:
             return Factors(self.matrix[which], self.codes[which])
         return Factors(self.matrix.take(which, axis=0), self.codes[which])
 
-    def scores(self, other: Factors) -> Floats:
+    def scores(self, other: Factors, out: Floats | None = None) -> Floats:
         """A lower bound on the distance from each of these points (rows) to each of the others."""
-        scores = self.matrix @ other.matrix.T
+        scores: Floats = np.matmul(self.matrix, other.matrix.T, out=out)
         for ours, theirs in zip(self.codes.T, other.codes.T, strict=True):
             scores += ours[:, None] != np.ascontiguousarray(theirs)
         return scores
@@ -53,7 +55,7 @@ class Products:
         self._error = (embed.width + len(embed.wide) + 8) * float(precision.eps)
         self._underflow = float(precision.tiny / precision.eps)
         self._limit = float(precision.max) / 64
-        self.batch = 256 if len(points) > 1024 else 1024
+        self.batch = min(max(256, _SCANNED // len(points)), 4096)
         self.references = self._factors(points, query=False)
 
     def queries(self, points: Floats) -> Factors:
@@ -106,37 +108,33 @@ class Products:
 
     def _scan(self, queries: Factors, k: int) -> Iterator[tuple[Ints, Ints]]:
         """Nominate in one batch, or in several if the nominees are far more than k for each query."""
-        count = len(queries)
-        # Each block is dealt into piles. The k-th lowest of the piles' minima bounds the k-th
-        # distance, and only the few piles whose minimum is within that bound are looked into.
-        piles = max(32, 4 * k)
+        # Each block is dealt into piles, and the piles into heaps. The k-th lowest of the heaps' minima
+        # bounds the k-th distance, and only the few piles whose minimum is within that are looked into.
+        count, heaps = len(queries), 1 if k == 1 else max(16, 2 * k)
+        fit = min(len(self.references) + _DEPTH * heaps - 1, _SCANNED // count)
+        piles = heaps * max(1, fit // (_DEPTH * heaps))
+        block = np.empty((_DEPTH * piles, count), self._dtype)
         lowest = np.full((count, k), np.inf, self._dtype)
         found: list[tuple[Ints, Ints, Floats]] = []
         held = 0
-        for start, depth, width in _blocks(len(self.references), piles, max(4, 4 * BLOCK // count // piles)):
-            scores = self.references[start : start + depth * width].scores(queries).reshape(depth, -1)
-            minima = scores.min(axis=0).reshape(width, count)
-            lowest = np.sort(np.hstack([lowest, minima.T]), axis=1)[:, :k]
+        for span in spans(len(self.references), len(block)):
+            self.references[span].scores(queries, out=block[: span.stop - span.start])
+            block[span.stop - span.start :] = np.inf
+            scores = block.reshape(_DEPTH, -1)
+            minima = scores.min(axis=0).reshape(piles, count)
+            best = np.hstack([lowest, minima.reshape(-1, heaps, count).min(axis=0).T])
+            lowest = np.minimum(best[:, :1], best[:, 1:]) if k == 1 else np.sort(best, axis=1)[:, :k]
             bound = self.ceiling(queries, lowest[:, -1])
             promising = np.flatnonzero(minima <= bound)
             pile, query = np.divmod(promising, count)
             inside = scores.take(promising, axis=1)
             close = np.flatnonzero(inside <= bound[query])
-            level, which = np.divmod(close, len(promising))
-            found.append((query[which], start + level * width + pile[which], inside.ravel()[close]))
+            level, which = np.divmod(close, max(1, len(promising)))
+            found.append((query[which], span.start + level * piles + pile[which], inside.ravel()[close]))
             if (held := held + len(close)) > 32 * (k + 8) * count:
                 yield _within(found, bound)
                 found, held = [(query[:0], query[:0], bound[:0])], 0
         yield _within(found, bound)
-
-
-def _blocks(length: int, piles: int, depth: int) -> Iterator[tuple[int, int, int]]:
-    """Cover `length` points with full rectangles: (start, points in a pile, piles)."""
-    start = 0
-    while (left := length - start) > 0:
-        shape = (1, left) if left < piles else (min(depth, left // piles), piles)
-        yield start, *shape
-        start += shape[0] * shape[1]
 
 
 def _within(found: list[tuple[Ints, Ints, Floats]], bound: Floats) -> tuple[Ints, Ints]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
+from operator import methodcaller
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from polars_imb._neighbors.duplicates import Sites
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
+from polars_imb._threads import in_parallel, thread_count
 
 
 def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int) -> Neighbors:
@@ -44,11 +47,22 @@ def closest(indexes: Iterable[Index], rows: Rows) -> Hits:
     return hits.pick(hits.position != rows.position[hits.query])
 
 
+def indexes_at_once() -> int:
+    """How many indexes are built side by side, as building one takes a single thread."""
+    return min(thread_count(), 4)
+
+
 def _merged(indexes: Iterable[Index], points: Floats, k: int, *, ties: bool) -> Hits:
-    best: Hits | None = None
-    for index in indexes:
-        hits = index.search(points, k, ties=ties)
-        best = hits if best is None else Hits.concat([best, hits]).best(k, ties=ties)
-        del index  # before the next one is built
-    assert best is not None
-    return best
+    best: list[Hits] = []
+    remaining = iter(indexes)
+    while wave := list(islice(remaining, indexes_at_once())):
+        best += _search_wave(wave, points, k, ties=ties)
+        best = best if len(best) == 1 else [Hits.concat(best).best(k, ties=ties)]
+        wave.clear()  # before the next one is read
+    return best[0]
+
+
+def _search_wave(wave: list[Index], points: Floats, k: int, *, ties: bool) -> list[Hits]:
+    build = methodcaller("backend", points, k)
+    backends = [build(wave[0])] if len(wave) == 1 else in_parallel(build, wave, "indexing")
+    return [index.search(backend, points, k, ties=ties) for index, backend in zip(wave, backends, strict=True)]

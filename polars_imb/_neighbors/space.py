@@ -27,11 +27,11 @@ class Space:
     transform: Callable[[Floats], Floats] | None = None
 
     def points(self, raw: Floats) -> Floats:
-        points = np.ascontiguousarray(raw)
+        """The points for some raw values, which are used up. They may come in either memory order."""
         if self.fill is not None:
-            numbers = points[:, : len(self.fill)]
+            numbers = raw[:, : len(self.fill)]
             np.copyto(numbers, self.fill, where=np.isnan(numbers))
-        return points if self.transform is None else self.transform(points)
+        return raw if self.transform is None else self.transform(np.ascontiguousarray(raw))
 
 
 def fit_space(

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_imb._columns import is_categorical
-from polars_imb._errors import ImbalanceError, listing
+from polars_imb._errors import ImbalanceError
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import Column, bad_weights, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
@@ -20,7 +20,7 @@ class Outcomes:
     """
     `cells` has a line for each group and each (actual, predicted) that occurs, with its Float64 `count`.
 
-    Among more than two classes, a False prediction names none: there `predicted` is null.
+    A Boolean prediction sets one class against the rest. Where the rest is not one class, its label is null.
     """
 
     def __init__(
@@ -47,27 +47,29 @@ class Outcomes:
         guessed, rows = prediction.at(PREDICTED), pl.col("rows")
         guards = [*target.at(ACTUAL).valid(rows), *guessed.whole()]
         guards.append(no_missing(prediction.name, rows.filter(guessed.missing).sum(), "a prediction"))
-        guards.append(refuse(pl.len() == 0, lambda: ImbalanceError(f"column {target.name!r} has no rows to score")))
         guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
         cells = cells.filter(guards)
-        if self.flags:
-            cells = self._flags_as_labels(cells, positive)
-        else:
+        if not self.flags:
             cells = cells.with_columns(ACTUAL.cast(dtype), PREDICTED.cast(dtype))
         if positive is not None and dtype != pl.Boolean:
+            # A batch of one class may well lack the positive one.
             cells = cells.filter(self.seen.include([positive], unless=self.seen.expr.n_unique() < 2))
+        if self.flags:
+            cells = self._flags_as_labels(cells, positive)
         self.cells = cells.select(*groups.keys, ACTUAL, PREDICTED, COUNT)
 
     def labelled_cells(self) -> pl.LazyFrame:
         """The cells, provided that every prediction names a class."""
 
-        def error(labels: list[Any]) -> Exception:
+        def error() -> Exception:
             return ImbalanceError(
-                f"column {self.predicted.name!r} is Boolean, and False names no one class of {self.actual.name!r} "
-                f"({listing(labels)}); predict labels, or compare the target with the positive class first"
+                f"column {self.predicted.name!r} is Boolean, and False names no one class of {self.actual.name!r}; "
+                "predict labels, or compare the target with the positive class first"
             )
 
-        return self.cells.filter(refuse(PREDICTED.has_nulls(), error, self.actual.some)) if self.flags else self.cells
+        return (
+            self.cells.filter(refuse(ACTUAL.has_nulls() | PREDICTED.has_nulls(), error)) if self.flags else self.cells
+        )
 
     def confusion(self) -> pl.LazyFrame:
         cells, keys = self.labelled_cells(), self.groups.keys
@@ -107,8 +109,11 @@ class Outcomes:
         negative: pl.Expr = pl.when(rest.n_unique() == 1).then(rest.first())
         if given is None or self.actual.dtype == pl.Boolean:
             negative = self.actual.literal(not positive)
-        labelled = pl.when(PREDICTED).then(self.actual.literal(positive)).otherwise(negative)
-        return (cells.filter(guards) if guards else cells).with_columns(predicted=labelled)
+        sides = {"actual": self.actual.equal(positive), "predicted": PREDICTED}
+        labels = {
+            name: pl.when(side).then(self.actual.literal(positive)).otherwise(negative) for name, side in sides.items()
+        }
+        return (cells.filter(guards) if guards else cells).with_columns(**labels)
 
 
 def _common_dtype(target: Labels, prediction: Labels) -> pl.DataType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -31,13 +32,14 @@ def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None)
         positive, guards = classes.positive(positive, unless=many)
         table = table.with_columns(counted=guarded(many | classes.equal(positive), guards))
 
+    empty = partial(ImbalanceError, f"column {classes.name!r} has no rows to score")
     support, predicted = rates.tp + rates.fn, rates.tp + rates.fp
     total, recalls = support.sum(), rates.recall.filter(support > 0)
     covariance = rates.tp.sum() * total - (support * predicted).sum()
     variances = (support * (total - support)).sum() * (predicted * (predicted.sum() - predicted)).sum()
     means = {name: rate.filter("counted").mean() for name, rate in rates.named("precision", "recall", "f1").items()}
     values = {
-        "accuracy": fraction(rates.tp.sum(), total),
+        "accuracy": guarded(fraction(rates.tp.sum(), total), [refuse(pl.len() == 0, empty)]),
         "balanced_accuracy": recalls.mean(),
         **means,
         "gmean": recalls.log().mean().exp(),

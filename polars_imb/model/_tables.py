@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from scipy.sparse import issparse
 
 from polars_imb._arrays import Ints
+from polars_imb._arrow import to_table
 from polars_imb._errors import ImbalanceError
 
 Restore = Callable[[pl.DataFrame, Ints], Any]
@@ -62,16 +64,20 @@ def take(data: Any, rows: Ints) -> Any:
 
 
 def _from_pandas(x: Any) -> tuple[pl.DataFrame, Restore]:
-    import pyarrow as pa
+    import pandas as pd
 
-    # Arrow's metadata remembers pandas' own dtypes, such as nullable integers.
-    table = pa.Table.from_pandas(x.rename(columns=str), preserve_index=False)
+    # Categories travel as the text of their codes, since Polars would take numeric ones for numbers.
+    plain = x.rename(columns=str)
+    coded = {name: dtype for name, dtype in plain.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
+    for name in coded:
+        plain[name] = plain[name].cat.codes.astype(str).where(plain[name].notna())
+    table = pa.Table.from_pandas(plain, preserve_index=False)  # its metadata remembers nullable integers
 
     def restore(frame: pl.DataFrame, rows: Ints) -> Any:
-        result = frame.to_arrow().cast(table.schema).to_pandas().set_axis(x.columns, axis=1)
-        # By way of objects, as pandas takes two orders of the same categories for one dtype.
-        plain = {name: object for name, dtype in x.dtypes.items() if dtype == "category"}
-        return result.astype(plain).astype(x.dtypes).set_axis(_index(x, rows))
+        result = to_table(frame, table.schema, frame.columns).to_pandas().astype(plain.dtypes)
+        for name, dtype in coded.items():
+            result[name] = pd.Categorical.from_codes(frame[name].cast(pl.Int64).fill_null(-1).to_numpy(), dtype=dtype)
+        return result.set_axis(x.columns, axis=1).set_axis(_index(x, rows))
 
     return pl.DataFrame(table), restore
 
@@ -81,7 +87,12 @@ def _index(data: Any, rows: Ints) -> Any:
 
 
 def _series(name: str, values: Any) -> pl.Series:
-    return pl.Series(name, values.tolist(), strict=False) if values.dtype == object else pl.Series(name, values)
+    try:
+        return pl.Series(name, pa.array(values, from_pandas=True) if values.dtype == object else values)
+    except pa.ArrowException as error:
+        raise TypeError(
+            f"in {name or 'y'}, the argument must be a string throughout or a number throughout: {error}"
+        ) from None
 
 
 def _is_pandas(data: Any) -> bool:

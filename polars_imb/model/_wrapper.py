@@ -39,7 +39,9 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
     def _checked(self, X: Any, *, reset: bool) -> Any:
         if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        # An estimator that refuses NaN should do so even if the row is sampled away. A pipeline's tags cannot tell.
+        lenient = get_tags(self).input_tags.allow_nan or any(name.endswith("steps") for name in self.get_params())
+        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=not lenient)
 
     def _rng(self) -> np.random.Generator:
         if self.random_state is None:
