@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
+from benchmarks.timing import megabytes
 from polars_imb import imb
 
 FOUR = ["x0", "x1", "x2", "x3"]
@@ -69,9 +69,7 @@ def _measure(name: str, source: str, sink: str) -> None:
     started = time.perf_counter()
     CASES[name][1](pl.scan_parquet(source)).sink_parquet(sink)
     seconds = time.perf_counter() - started
-    # Linux only. `getrusage` would also count the parent's memory at the time of the fork.
-    peak = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]
-    print(json.dumps([seconds, int(peak) * 1024 / 1e6]))
+    print(json.dumps([seconds, megabytes("VmHWM")]))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _chosen: dict[str, Any] = {}
 
 @dataclass(frozen=True)
 class Settings:
-    memory_budget: int = 128 * 10**6
+    memory_budget: int = 64 * 10**6
     temp_dir: str | None = None
     progress: bool | None = None
 
@@ -38,7 +38,7 @@ class Config:
     ----------
     memory_budget
         Bytes, or text such as `"2GB"`: how much of its lazy input a sampler keeps in memory before
-        it moves on to a temporary file. 128 MB by default.
+        it moves on to a temporary file. 64 MB by default.
     temp_dir
         The folder for temporary files. By default, that of `tempfile.gettempdir()`.
     progress

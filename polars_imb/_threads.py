@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -36,7 +37,7 @@ def even_spans(length: int, most: int) -> list[slice]:
 
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
     """Apply a short task to every item, and return the results in order."""
-    with _SERIAL_BLAS.held():
+    with serial_blas():
         if min(thread_count(), len(items)) <= 1:
             return [task(item) for item in steps(items, stage)]
         futures = [_pool(os.getpid()).submit(task, item) for item in items]
@@ -83,7 +84,7 @@ class _SerialBlas:
     def held(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limit = _blas().limit(limits=1)
+                self._limit = native_pools("blas").limit(limits=1)
             self._holders += 1
         try:
             yield
@@ -100,11 +101,16 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
 
 
+def native_pools(kind: str) -> Any:
+    """The thread pools of "blas" or "openmp". Finding them is slow, so it is done anew only after a large import."""
+    return _native_pools(kind, "scipy.linalg" in sys.modules, "sklearn" in sys.modules)
+
+
 @cache
-def _blas() -> Any:
+def _native_pools(kind: str, *imported: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api=kind)
 
 
-_SERIAL_BLAS = _SerialBlas()
+serial_blas = _SerialBlas().held

@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator
 import numpy as np
 import polars as pl
 
-from polars_imb._config import Settings
 from polars_imb._frame import provenance
 from polars_imb._frame.census import Census
 from polars_imb._frame.layout import Layout
@@ -18,12 +17,10 @@ from polars_imb._progress import steps
 from polars_imb._samplers.plan import Plan
 
 
-def one_pass(
-    layout: Layout, planner: Callable[[Spool, Census, Settings], Plan], source: Input
-) -> Generator[pl.DataFrame]:
+def one_pass(layout: Layout, planner: Callable[[Spool, Census], Plan], source: Input) -> Generator[pl.DataFrame]:
     with Spool(source) as spool:
         census = Census(layout, map(spool.add, source.read()))
-        plan = planner(spool, census, source.settings)
+        plan = planner(spool, census)
         for start, piece in steps(spool.pieces(), "writing", len(spool)):
             yield _survivors(layout, plan, start, piece)
         if plan.broods:

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from polars_imb._arrays import Floats, Ints, members
-from polars_imb._config import Settings
 from polars_imb._errors import listing, plural, warn
 from polars_imb._frame.census import Census, Group
 from polars_imb._frame.encoder import Encoder
@@ -38,10 +37,10 @@ class Planner:
     goal: Goal
     seed: int
 
-    def __call__(self, spool: Spool, census: Census, settings: Settings) -> Plan:
+    def __call__(self, spool: Spool, census: Census) -> Plan:
         goals, rng = census.goals(self.goal), np.random.default_rng(self.seed)
         if not self.layout.by:
-            data = SpooledData(spool, self.layout, census, settings.memory_budget, rng)
+            data = SpooledData(spool, self.layout, census, rng)
             plan = self.algorithm(data, goals[0][1])
             self._report([data.notes])
             return plan

@@ -29,10 +29,10 @@ class Input:
         if isinstance(self._frame, pl.DataFrame):
             yield _renamed(self._frame, self._keys)
             return
-        keys = keys or self._keys
-        place = {key: number for number, key in enumerate(self._keys)}
-        query = self._frame.select(pl.nth(place[key]).alias(key) for key in keys)
-        yield from steps(query.collect_batches(), "reading")
+        # A `select` would add a stage to the query, with buffers of its own, so there is none for a full read.
+        query = self._frame if keys is None else self._frame.select(pl.nth(self._keys.index(key)) for key in keys)
+        for piece in steps(query.collect_batches(), "reading"):
+            yield _renamed(piece, keys or self._keys)
 
 
 Work: TypeAlias = Callable[[Input], Generator[pl.DataFrame]]

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from polars_imb._arrays import Ints, Mask, members, starts
-from polars_imb._config import Settings
 from polars_imb._errors import ImbalanceError, listing, warn
 from polars_imb._frame.census import Census
 from polars_imb._frame.layout import Layout
@@ -28,7 +27,7 @@ class Split:
         self._layout, self._fraction, self._seed, self._fixed = layout, fraction, seed, fixed
         self._tested: Mask | None = None
 
-    def half(self, test: bool, spool: Spool, census: Census, _: Settings) -> Plan:
+    def half(self, test: bool, spool: Spool, census: Census) -> Plan:
         tested = self._choose(spool, census) if self._tested is None else self._tested
         self._tested = tested if self._fixed else None
         return Plan(np.flatnonzero(tested != test))

@@ -29,6 +29,8 @@ class Spool:
     def __init__(self, source: Input) -> None:
         self.height = 0
         self._room = math.inf if source.in_memory else source.settings.memory_budget
+        # A frame that is in memory already may as well be searched there, which is quicker.
+        self.search_budget = max(source.settings.memory_budget, 512 * 10**6 * source.in_memory)
         self._folder = source.settings.temp_dir
         self._pieces: list[pl.DataFrame | _Spilled] = []
         self._file: IO[bytes] | None = None

@@ -26,8 +26,8 @@ FEWEST_INDEXED = 2**14
 
 
 class SpooledData(Data):
-    def __init__(self, spool: Spool, layout: Layout, census: Census, budget: int, rng: np.random.Generator) -> None:
-        self._spool, self._census, self._budget = spool, census, budget
+    def __init__(self, spool: Spool, layout: Layout, census: Census, rng: np.random.Generator) -> None:
+        self._spool, self._census = spool, census
         self._keys = [layout.key(layout.target), *layout.feature_keys]
         self._encoder = Encoder(layout)
         self._indexes: list[Index] = []
@@ -51,7 +51,7 @@ class SpooledData(Data):
     def indexes(self, queries: int) -> Iterable[Index]:
         # Every block is searched for every query, so blocks grow with the queries to keep the work linear.
         height, at_once = self._spool.height, indexes_at_once()
-        size = max(self._budget // (24 * self._encoder.width + 64) // at_once, 8 * queries, FEWEST_INDEXED)
+        size = max(self._spool.search_budget // (24 * self._encoder.width + 64) // at_once, 8 * queries, FEWEST_INDEXED)
         if size * at_once < height:
             blocks = self._blocks(size, "searching")
             return (Index(self.metric, self._encode(start + np.arange(rows.height), rows)) for start, rows in blocks)

@@ -116,7 +116,7 @@ class Products:
         block = np.empty((_DEPTH * piles, count), self._dtype)
         lowest = np.full((count, k), np.inf, self._dtype)
         found: list[tuple[Ints, Ints, Floats]] = []
-        held = 0
+        held, crowd = 0, 16 * (k + 8) * count
         for span in spans(len(self.references), len(block)):
             self.references[span].scores(queries, out=block[: span.stop - span.start])
             block[span.stop - span.start :] = np.inf
@@ -131,13 +131,15 @@ class Products:
             close = np.flatnonzero(inside <= bound[query])
             level, which = np.divmod(close, max(1, len(promising)))
             found.append((query[which], span.start + level * piles + pile[which], inside.ravel()[close]))
-            if (held := held + len(close)) > 32 * (k + 8) * count:
-                yield _within(found, bound)
-                found, held = [(query[:0], query[:0], bound[:0])], 0
-        yield _within(found, bound)
+            if (held := held + len(close)) > 2 * crowd:
+                found = [_within(found, bound)]  # the bound has tightened since most were found
+                if (held := len(found[0][0])) > crowd:
+                    yield found[0][:2]
+                    found, held = [(query[:0], query[:0], bound[:0])], 0
+        yield _within(found, bound)[:2]
 
 
-def _within(found: list[tuple[Ints, Ints, Floats]], bound: Floats) -> tuple[Ints, Ints]:
+def _within(found: list[tuple[Ints, Ints, Floats]], bound: Floats) -> tuple[Ints, Ints, Floats]:
     query, point, score = map(np.concatenate, zip(*found, strict=True))
     close = score <= bound[query]
-    return query[close], point[close]
+    return query[close], point[close], score[close]

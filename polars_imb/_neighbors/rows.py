@@ -65,18 +65,26 @@ class Hits(NamedTuple):
         last = (starts(sizes) + np.minimum(sizes, k) - 1)[hits.query]
         return hits.pick(hits.distance <= hits.distance[last] if ties else np.arange(len(last)) <= last)
 
+    def merged(self, other: Hits, k: int, *, ties: bool) -> Hits:
+        """The best of two sorted sets of hits."""
+        # Complex numbers sort by their real part first, and a stable sort merges two runs in linear time.
+        both = Hits.concat([self, other])
+        return both.pick(np.argsort(both.query + 1j * both.distance, kind="stable"))._ties_in_order().best(k, ties=ties)
+
     def _sorted(self) -> Hits:
         if self._in_order():
             return self
         # Two plain sorts are several times quicker than a lexsort, which only ties need.
         order = np.argsort(self.distance)
         query = self.query[order].astype(np.min_scalar_type(self.query.max()))
-        hits = self.pick(order[np.argsort(query, kind="stable")])
-        if hits._in_order():
-            return hits
-        fresh = (hits.query[1:] != hits.query[:-1]) | (hits.distance[1:] != hits.distance[:-1])
+        return self.pick(order[np.argsort(query, kind="stable")])._ties_in_order()
+
+    def _ties_in_order(self) -> Hits:
+        if self._in_order():
+            return self
+        fresh = (self.query[1:] != self.query[:-1]) | (self.distance[1:] != self.distance[:-1])
         tie = np.concatenate([[0], np.cumsum(fresh)])
-        return hits.pick(np.argsort(tie * (int(hits.position.max()) + 1) + hits.position))
+        return self.pick(np.argsort(tie * (int(self.position.max()) + 1) + self.position))
 
     def _in_order(self) -> bool:
         query, position, _, distance = self

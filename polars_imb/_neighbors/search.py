@@ -10,10 +10,11 @@ import numpy as np
 
 from polars_imb._arrays import Floats
 from polars_imb._neighbors.duplicates import Sites
-from polars_imb._neighbors.index import Index
+from polars_imb._neighbors.index import Backend, Index
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
-from polars_imb._threads import in_parallel, thread_count
+from polars_imb._neighbors.tree import Tree
+from polars_imb._threads import even_spans, in_parallel, thread_count
 
 
 def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int) -> Neighbors:
@@ -53,16 +54,29 @@ def indexes_at_once() -> int:
 
 
 def _merged(indexes: Iterable[Index], points: Floats, k: int, *, ties: bool) -> Hits:
-    best: list[Hits] = []
+    best: Hits | None = None
     remaining = iter(indexes)
     while wave := list(islice(remaining, indexes_at_once())):
-        best += _search_wave(wave, points, k, ties=ties)
-        best = best if len(best) == 1 else [Hits.concat(best).best(k, ties=ties)]
-        wave.clear()  # before the next one is read
-    return best[0]
+        build = methodcaller("backend", points, k)
+        backends = [build(wave[0])] if len(wave) == 1 else in_parallel(build, wave, "indexing")
+        while wave:  # and let go of each index, before more are read
+            best = _improved(best, wave.pop(), backends.pop(), points, k, ties=ties)
+    assert best is not None
+    return best
 
 
-def _search_wave(wave: list[Index], points: Floats, k: int, *, ties: bool) -> list[Hits]:
-    build = methodcaller("backend", points, k)
-    backends = [build(wave[0])] if len(wave) == 1 else in_parallel(build, wave, "indexing")
-    return [index.search(backend, points, k, ties=ties) for index, backend in zip(wave, backends, strict=True)]
+def _improved(best: Hits | None, index: Index, backend: Backend, points: Floats, k: int, *, ties: bool) -> Hits:
+    if best is None:
+        return index.search(backend, points, k, ties=ties)
+    live, sizes = np.arange(len(points)), np.bincount(best.query)
+    if isinstance(backend, Tree) and sizes.min() >= k:
+        # As blocks go by, fewer and fewer hold anything nearer, and a tree can rule that out quickly.
+        kth = best.distance[np.cumsum(sizes) - 1]
+        parts = even_spans(len(points), backend.batch)
+        live = live[
+            ~np.concatenate(in_parallel(lambda span: backend.clear_of(points[span], kth[span]), parts, "searching"))
+        ]
+        if not len(live):
+            return best
+    found = index.search(backend, points.take(live, axis=0), k, ties=ties)
+    return best.merged(found._replace(query=live[found.query]), k, ties=ties)

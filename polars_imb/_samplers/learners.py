@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from polars_imb._arrays import Floats
-from polars_imb._threads import in_background
+from polars_imb._threads import in_background, native_pools, serial_blas
 
 R = TypeVar("R")
 
@@ -19,7 +18,7 @@ def learn(work: Callable[[], R], matrix: Floats, stage: str) -> R:
     """Do some work on a matrix with native thread pools held at one, since their sums depend on their size."""
 
     def serially() -> R:
-        with _pools().limit(limits=1):
+        with serial_blas(), native_pools("openmp").limit(limits=1):
             return work()
 
     return serially() if len(matrix) < 1000 else in_background(serially, stage)
@@ -46,10 +45,3 @@ def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:
         model = KMeans(clusters, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return learn(lambda: model.fit(matrix), matrix, "clustering")
-
-
-@cache
-def _pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

@@ -21,7 +21,7 @@ def classes(frame: Frame, target: str) -> alt.LayerChart:
     >>> chart = payments.imb.plot.classes("fraud")
     """
     counts = Inspection(frame.lazy()).class_counts(target).collect()
-    title = f"Rows in each class of {target}"
+    title = f"Rows by {target}"
     if counts.height > MOST_CLASSES:
         title += f" (the largest and smallest of {counts.height:,})"
         counts = pl.concat([counts.head(MOST_CLASSES // 2), counts.tail(MOST_CLASSES // 2)])

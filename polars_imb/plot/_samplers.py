@@ -135,20 +135,22 @@ def _layered(data: pl.DataFrame, labels: list[str]) -> pl.DataFrame:
 
 def _scatter(target: str, labels: list[str], axes: list[str]) -> alt.Chart:
     def by_state(values: list[str] | list[float]) -> alt.Scale:
-        return alt.Scale(domain=_STATES, range=values)
+        return alt.Scale(type="ordinal", domain=_STATES, range=values)
 
     free = alt.Scale(zero=False, nice=False, padding=6)
     chart: alt.Chart = (
         alt.Chart(width=210, height=170)
-        .mark_point(filled=True, size=22)
+        .mark_point(filled=True, strokeWidth=1)
         .encode(
             alt.X("x:Q", title=axes[0], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
             alt.Y("y:Q", title=axes[1], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
             alt.Color("label:N", title=target, scale=colours(labels)).legend(symbolOpacity=1, symbolSize=80),
-            alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", "cross"])).legend(
-                symbolSize=80, symbolFillColor="black"
+            alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", "M-1,0H1M0,-1V1"])).legend(
+                symbolFillColor="black", symbolStrokeColor="black"
             ),
-            alt.Opacity("state:N", title="rows", scale=by_state([0.9, 0.13, 0.5])),
+            alt.Opacity("state:N", title="rows", scale=by_state([0.95, 0.15, 0.7])),
+            alt.Size("state:N", title="rows", scale=by_state([20, 20, 64])),
+            alt.Stroke("label:N", scale=colours(labels), legend=None),
         )
     )
     return chart
