@@ -53,6 +53,25 @@ def test_a_mismatch_counts_one_and_nulls_are_the_mean_or_a_level(metric, levels)
     assert nearest_rows(frame, metric=metric) == expected_rows(d, y)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_an_id_mismatches_in_every_pair(metric):
+    x, y = blobs([60, 10])
+    frame = frame_of(x, y).with_columns(id=pl.int_range(70).cast(pl.String))
+    terms = np.dstack([np.abs(x[:, None] - x), np.ones((70, 70))])
+    d = np.linalg.norm(terms, {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric], axis=2)
+    assert nearest_rows(frame, metric=metric, scale=None) == expected_rows(d, y)
+    closest = sorted(reference.members(y, 0), key=lambda row: np.sort(d[row, y == 1])[:3].sum())[:30]
+    expected = sorted(closest + reference.members(y, 1))
+    assert kept(frame, "near_miss", ratio=3, metric=metric, scale=None) == expected
+
+
+def test_an_id_beside_categories_does_not_make_all_rows_tie():
+    frame = pl.DataFrame({"kind": ["a"] * 100_000 + ["b"] * 100_000, "label": [0] * 199_000 + [1] * 1000})
+    assert kept(frame.with_columns(id=pl.int_range(200_000).cast(pl.String)), "tomek_links") == kept(
+        frame, "tomek_links"
+    )
+
+
 def test_vdm_compares_levels_by_their_class_shares():
     rng = np.random.default_rng(0)
     codes, y = rng.integers(9, size=(300, 3)), rng.integers(3, size=300)

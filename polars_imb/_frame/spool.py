@@ -14,6 +14,7 @@ import polars as pl
 
 from polars_imb._arrays import Ints
 from polars_imb._frame.source import Input
+from polars_imb._progress import steps
 
 # A column of a piece is held as it is, or found at an offset in the file.
 _Spilled = dict[str, pl.Series | int]
@@ -84,6 +85,21 @@ class Spool:
         ascending = positions[order]
         parts = [detached(piece, inside(ascending, start, piece.height)) for start, piece in self.pieces(keys)]
         return pl.concat(parts, rechunk=True)[np.argsort(order)]
+
+    def all_differ(self, key: str) -> bool:
+        """Whether no two rows share a value in this column. It holds only a few million hashes at a time."""
+        rounds = -(-self.height // 2**22)
+        for share in steps(range(rounds), "looking for ids"):
+            kept = []
+            for _, piece in self.pieces([key]):
+                if piece[key].head(1024).n_unique() < min(piece.height, 1024):
+                    return False
+                hashes = piece[key].hash().to_numpy()
+                kept.append(hashes[(hashes >> 32) * rounds >> 32 == share])
+            ranked = np.sort(np.concatenate(kept))
+            if (ranked[1:] == ranked[:-1]).any():
+                return False
+        return True
 
     def _spill(self, piece: pl.DataFrame) -> _Spilled:
         folder = self._folder or tempfile.gettempdir()

@@ -24,8 +24,9 @@ def juries(index: Index, subjects: Ints, k: int) -> Ints:
     jury, waiting = np.full((len(rows), k), -1), np.zeros(len(rows), bool)
     waiting[subjects] = True
     sizes, accused = np.bincount(rows.label), np.bincount(rows.label[subjects], minlength=int(rows.label.max()) + 1)
-    # By products, the search for friends scores about a tenth of all pairs, after all those with an enemy.
-    share = 0.1 + 1 - float(sizes @ accused) / len(subjects) / len(rows)
+    # Products score all pairs with an enemy and about an eighth of the rest, while a tree's own screen
+    # cuts its work to well under half.
+    share = 2.5 * (1.125 - float(sizes @ accused) / len(subjects) / len(rows))
     backend = index.backend(rows.points[: len(subjects)], k, share=share)
     order = rows.position
     if isinstance(backend, Tree):

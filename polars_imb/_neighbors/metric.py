@@ -20,11 +20,13 @@ class Metric:
     A weighted Minkowski distance between points whose numbers come first and category codes last.
 
     Differences are taken before they are scaled, so rows that are equally far apart in the user's
-    units stay exactly so. Euclidean distances are kept squared.
+    units stay exactly so. Euclidean distances are kept squared. Columns that differ in every
+    row change no order, so they are left out of the points and only counted, in `ids`.
     """
 
     weights: Floats
     power: float = 2
+    ids: int = 0
 
     @cached_property
     def scales(self) -> Floats:
@@ -34,6 +36,10 @@ class Metric:
     def length(self, distance: Floats) -> Floats:
         """Undo the squaring, where there is any."""
         return np.sqrt(distance) if self.power == 2 else distance
+
+    def true_length(self, distance: Floats) -> Floats:
+        """The distance between two different rows as the user would work it out, for averaging."""
+        return self.length(distance + self.ids)
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """Distances between matching points of two arrays that broadcast together."""

@@ -19,6 +19,10 @@ from polars_imb._threads import even_spans, in_parallel, thread_count
 
 def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int) -> Neighbors:
     """The k nearest rows to each of one or more points; all the rows, if there are fewer."""
+    if isinstance(indexes, list) and len(indexes) == 1 and len(points) * len(rows := indexes[0].rows) <= 1024:
+        distance = metric.between(points[:, None], rows.points)  # a small group: just sort it
+        order = distance.argsort(axis=1, kind="stable")[:, :k]
+        return Neighbors(rows.position[order], rows.label[order], distance[np.arange(len(order))[:, None], order])
     sites = Sites.find(metric, points) if len(points) > 64 else None
     distinct = points if sites is None else points[sites.first]
     hits = _merged(indexes, distinct, k, ties=False)

@@ -25,9 +25,19 @@ class Space:
     metric: Metric
     fill: Floats | None = None
     transform: Callable[[Floats], Floats] | None = None
+    ids: tuple[int, ...] = ()
+
+    def without_ids(self, columns: Iterable[int]) -> Space:
+        """Blank out raw categorical columns that differ in every row, and would make every row tie with every other."""
+        if self.metric.power == np.inf:  # where the mismatch is not just added on
+            return self
+        ids = tuple(columns)
+        return replace(self, metric=replace(self.metric, ids=len(ids)), ids=ids) if ids else self
 
     def points(self, raw: Floats) -> Floats:
         """The points for some raw values, which are used up. They may come in either memory order."""
+        for column in self.ids:
+            raw[:, column] = 0
         if self.fill is not None:
             numbers = raw[:, : len(self.fill)]
             np.copyto(numbers, self.fill, where=np.isnan(numbers))

@@ -48,7 +48,8 @@ def _mean_distance(metric: Metric, points: Floats) -> float:
     sample = points[:: -(-len(points) // 1000)]
 
     def total(span: slice) -> float:
-        return float(metric.length(metric.between(sample[span, None], sample)).sum())
+        return float(metric.true_length(metric.between(sample[span, None], sample)).sum())
 
     parts = spans(len(sample), max(1, 2**17 // sample.size))
-    return sum(in_parallel(total, parts, "measuring clusters")) / (len(sample) * (len(sample) - 1))
+    to_themselves = float(metric.true_length(np.zeros(len(sample))).sum())
+    return (sum(in_parallel(total, parts, "measuring clusters")) - to_themselves) / (len(sample) * (len(sample) - 1))

@@ -44,7 +44,7 @@ def _to_nearest(data: Data, rows: Rows, rare: Rows, k: int) -> Floats:
 
 
 def _total(data: Data, distances: Floats) -> Floats:
-    total: Floats = data.metric.length(distances).sum(axis=1)
+    total: Floats = data.metric.true_length(distances).sum(axis=1)
     return total
 
 

@@ -146,10 +146,10 @@ def _scatter(target: str, labels: list[str], axes: list[str]) -> alt.Chart:
             alt.Y("y:Q", title=axes[1], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
             alt.Color("label:N", title=target, scale=colours(labels)).legend(symbolOpacity=1, symbolSize=80),
             alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", "M-1,0H1M0,-1V1"])).legend(
-                symbolFillColor="black", symbolStrokeColor="black"
+                symbolFillColor="black", symbolStrokeColor="black", symbolStrokeWidth=1
             ),
             alt.Opacity("state:N", title="rows", scale=by_state([0.95, 0.15, 0.7])),
-            alt.Size("state:N", title="rows", scale=by_state([20, 20, 64])),
+            alt.Size("state:N", title="rows", scale=by_state([20.0, 20.0, 64.0])),
             alt.Stroke("label:N", scale=colours(labels), legend=None),
         )
     )
