@@ -32,6 +32,7 @@ def main() -> None:
         "--shuttle", type=Path, metavar="CSV", help="UCI's shuttle data with the target `class`, for shapes"
     )
     parser.add_argument("--rows", type=int, default=20_000_000, help="for files")
+    parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the races, except shapes")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
@@ -43,7 +44,7 @@ def main() -> None:
     for suite in args.suites:
         print(f"\n## {suite}\n")
         if suite in ("growth", "files"):
-            for line in growth.run(args.only) if suite == "growth" else files.run(args.rows, args.only):
+            for line in growth.run(args.only) if suite == "growth" else files.run(args.rows, args.row_group, args.only):
                 print(line, flush=True)
             continue
         print(Result.HEADER)

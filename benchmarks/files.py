@@ -18,6 +18,7 @@ from benchmarks.timing import megabytes
 from polars_imb import imb
 
 FOUR = ["x0", "x1", "x2", "x3"]
+TEXT = pl.format("the id of a row of class {}", "y")
 
 
 def _chain(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -34,11 +35,12 @@ CASES: dict[str, tuple[float, Callable[[pl.LazyFrame], pl.LazyFrame]]] = {
     "borderline_smote": (0.001, lambda rows: imb(rows).borderline_smote("y", features=FOUR, seed=0)),
     "adasyn": (0.001, lambda rows: imb(rows).adasyn("y", features=FOUR, seed=0)),
     "tomek_links": (0.001, lambda rows: imb(rows).tomek_links("y", features=FOUR)),
+    "random_under, with a text id": (0.001, lambda rows: imb(rows.with_columns(id=TEXT)).random_under("y", seed=0)),
     "under, SMOTE, Tomek": (0.001, _chain),
 }
 
 
-def run(rows: int, only: str = "") -> Iterator[str]:
+def run(rows: int, row_group: int, only: str = "") -> Iterator[str]:
     yield "| method | rows | rare | time | against a copy | peak memory |\n|---|--:|--:|--:|--:|--:|"
     with tempfile.TemporaryDirectory() as folder:
         source, written, copy = Path(folder, "in.parquet"), None, 0.0
@@ -46,21 +48,21 @@ def run(rows: int, only: str = "") -> Iterator[str]:
             if only not in name and name != "plain copy":
                 continue
             if written != rare:
-                _write(source, rows, written := rare)
+                _write(source, rows, row_group, written := rare)
             command = [sys.executable, "-m", "benchmarks.files", name, source, Path(folder, "out.parquet")]
             seconds, peak = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
             copy = copy or seconds
             yield f"| {name} | {rows / 1e6:g}M | {rare:.1%} | {seconds:.1f} s | {seconds / copy:.1f}× | {peak:.0f} MB |"
 
 
-def _write(path: Path, rows: int, rare: float) -> None:
+def _write(path: Path, rows: int, row_group: int, rare: float) -> None:
     """Ten Float32 features, with the rare class one standard deviation off in each."""
     rng, writer = np.random.default_rng(0), None
-    for start in range(0, rows, 250_000):
-        y = (rng.random(min(250_000, rows - start)) < rare).astype(np.int8)
+    for start in range(0, rows, row_group):
+        y = (rng.random(min(row_group, rows - start)) < rare).astype(np.int8)
         table = pl.DataFrame({**{f"x{i}": rng.standard_normal(len(y), "f4") + y for i in range(10)}, "y": y}).to_arrow()
         writer = writer or pq.ParquetWriter(path, table.schema, use_dictionary=False)
-        writer.write_table(table)
+        writer.write_table(table, row_group)
     assert writer is not None
     writer.close()
 

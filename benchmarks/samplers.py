@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -54,15 +55,21 @@ def other_shapes(shuttle: Path | None) -> list[Race]:
     ]
     small = [Data(2000, data.features, data.kind) for data in shapes[:3]]
     races: list[Race] = [(name, data, 1) for data in shapes for name in _FIRST if name != "condensed_nn"]
-    return races + [("condensed_nn", data, 1) for data in [*small, Data(1000, 10)]]
+    races += [("condensed_nn", data, 1) for data in [*small, Data(1000, 10)]]
+    # Where we come closest to the peer, or behind it.
+    races += [(name, Data(5000, 384, "embeddings"), 1) for name in ("smote", "borderline_smote", "adasyn")]
+    return races + [(name, Data(1000, 10), 1) for name in ("rose", "cluster_centroids")]
 
 
 def run(races: list[Race]) -> Iterator[Result]:
     for name, data, floor in races:
         pairing, (x, y, frame) = PAIRINGS[name], load(data)
         peer = clone(pairing.peer)
-        peer_seconds = best_time(partial(peer.fit_resample, x, y))[0]
         our_seconds, result = best_time(partial(resample, pairing, frame))
+        try:
+            peer_seconds = best_time(partial(peer.fit_resample, x, y))[0]
+        except RuntimeError:  # its ADASYN, where no other class is near
+            peer_seconds = math.nan
         yield Result(name, str(data), peer_seconds, our_seconds, floor, _check(pairing, data, peer, result))
 
 

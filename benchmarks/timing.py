@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections.abc import Callable
@@ -29,6 +30,8 @@ class Result:
 
     def __str__(self) -> str:
         floor = f"{self.floor:g}×" + (" **missed**" if self.speedup < self.floor else "")
+        if math.isnan(self.peer_seconds):
+            return f"| {self.method} | {self.data} | refuses | {duration(self.our_seconds)} | | | {self.check} |"
         times = f"{duration(self.peer_seconds)} | {duration(self.our_seconds)}"
         return f"| {self.method} | {self.data} | {times} | {self.speedup:,.1f}× | {floor} | {self.check} |"
 

@@ -86,7 +86,7 @@ def test_a_jury_has_the_classes_of_the_true_neighbors(backend, data, k):
 def test_distances_follow_their_definition_and_round_alike_in_any_batch(problem):
     metric, rows = problem
     numeric, (a, b) = len(metric.weights), rows.points[:2]
-    terms = [*(abs(a - b)[:numeric] ** (2 if metric.power == 2 else 1) * metric.weights), *(a != b)[numeric:]]
+    terms = [*(abs(a - b)[:numeric] ** (2 if metric.power == 2 else 1) * metric.weights), *(a != b)[numeric:] * 1.0]
     assert metric.between(a, b) == pytest.approx(max(terms) if metric.power == np.inf else sum(terms), rel=1e-12)
     table = metric.between(rows.points[:, None], rows.points)
     np.testing.assert_array_equal(table, table.T)

@@ -70,7 +70,7 @@ class _Reals:
     def series(self, values: Floats) -> pl.Series:
         if self._dtype != np.float64:
             largest = float(np.finfo(self._dtype).max)
-            values = values.clip(-largest, largest, out=values).astype(self._dtype)
+            values = values.clip(-largest, largest, out=np.empty(len(values), self._dtype), casting="same_kind")
         return pl.Series(self._name, values)
 
 

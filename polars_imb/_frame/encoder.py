@@ -16,7 +16,7 @@ _LARGEST = 1e140
 
 class Encoder:
     def __init__(self, layout: Layout) -> None:
-        self._numeric, self._categorical = layout.numeric, layout.categorical
+        self._numeric = layout.numeric
         self._widths = [feature.width for feature in layout.numeric]
         self._origins: dict[str, int] = {}
         self._levels = {feature.key: pl.Enum([]) for feature in layout.categorical}
@@ -51,8 +51,9 @@ class Encoder:
         return frame
 
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
-        """The matrix for some rows, with its columns contiguous."""
-        columns = np.empty((self.width if categories else len(self.units), frame.height))
+        """The matrix for some rows, in whichever memory order most of the frame has."""
+        shape = (frame.height, self.width if categories else len(self.units))
+        columns = np.empty(shape, order="C" if 2 * max(self._widths, default=0) > max(self.width, 32) else "F").T
         at = 0
         for feature, width in zip(self._numeric, self._widths, strict=True):
             columns[at : (at := at + width)] = self._numbers(feature, frame).reshape(frame.height, width).T

@@ -25,6 +25,7 @@ def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[
     numbers, width = [], 0
     for feature in layout.numeric:
         numbers.append(Numbers(feature, parents[feature.key], slice(width, width := width + feature.width)))
+    widest = max((feature.width for feature in layout.numeric), default=1)
     voters = _voters(broods) if layout.categorical else None
     voted = [] if voters is None else [Categories(parents[feature.key], voters) for feature in layout.categorical]
     makers: list[Numbers | Categories] = [*numbers, *voted]
@@ -36,7 +37,7 @@ def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[
         found = {column.name: column for column in columns}
         return provenance.mark(layout, pl.DataFrame([found[key] for key in keys]), births, parents)
 
-    batches = _batches(broods, min(BATCH, max(256, 2**20 // max(1, width))))
+    batches = _batches(broods, min(BATCH, max(256, min(2**18 // widest, 2**20 // max(1, width)))))
     return in_waves(make, batches, "making rows") if makers else map(make, batches)  # Polars threads its own gathers
 
 

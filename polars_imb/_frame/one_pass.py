@@ -22,12 +22,12 @@ def one_pass(layout: Layout, planner: Callable[[Spool, Census], Plan], source: I
         census = Census(layout, map(spool.add, source.read()))
         plan = planner(spool, census)
         for start, piece in steps(spool.pieces(), "writing", len(spool)):
-            yield _survivors(layout, plan, start, piece)
+            yield _survivors(layout, source, plan, start, piece)
         if plan.broods:
             yield from steps(new_rows(layout, spool, plan.broods), "making rows")
 
 
-def _survivors(layout: Layout, plan: Plan, start: int, piece: pl.DataFrame) -> pl.DataFrame:
+def _survivors(layout: Layout, source: Input, plan: Plan, start: int, piece: pl.DataFrame) -> pl.DataFrame:
     if layout.begins_provenance:
         piece = provenance.begin(layout, piece, np.arange(start, start + piece.height))
     if layout.grade and plan.grades is not None:
@@ -39,4 +39,4 @@ def _survivors(layout: Layout, plan: Plan, start: int, piece: pl.DataFrame) -> p
         return piece
     kept = np.ones(piece.height, bool)
     kept[dropped] = False
-    return piece[np.flatnonzero(kept)]
+    return source.pick(piece, np.flatnonzero(kept))

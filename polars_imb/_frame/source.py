@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import pickle
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import reduce
@@ -10,10 +12,13 @@ from typing import TypeAlias
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from polars_imb._arrays import Ints
 from polars_imb._columns import Frame, Schema
 from polars_imb._config import Settings
 from polars_imb._frame.layout import Layout
 from polars_imb._progress import steps, watched
+
+_VIEWS = (pl.String, pl.Binary)
 
 
 class Input:
@@ -31,8 +36,24 @@ class Input:
             return
         # A `select` would add a stage to the query, with buffers of its own, so there is none for a full read.
         query = self._frame if keys is None else self._frame.select(pl.nth(self._keys.index(key)) for key in keys)
-        for piece in steps(query.collect_batches(), "reading"):
+        # Polars queues several pieces ahead of a slow reader, so they had better be small.
+        cells = sum(math.prod(getattr(dtype, "shape", ())) for dtype in query.collect_schema().values())
+        rows = max(1024, 2**20 // cells)
+        for piece in steps(query.collect_batches(chunk_size=rows), "reading"):
             yield _renamed(piece, keys or self._keys)
+
+    def pick(self, piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+        """Some rows of a piece that was read, in a form that does not keep the rest of it in memory."""
+        picked = piece[rows]
+        if self.in_memory or 2 * len(rows) > piece.height:
+            return picked
+        # Gathered strings still point into the buffers of the whole piece. Serialising packs them anew.
+        return pl.DataFrame(
+            [
+                pickle.loads(pickle.dumps(column)) if column.dtype.is_nested() or column.dtype in _VIEWS else column
+                for column in picked
+            ]
+        )
 
 
 Work: TypeAlias = Callable[[Input], Generator[pl.DataFrame]]

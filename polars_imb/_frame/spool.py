@@ -28,7 +28,7 @@ class Spool:
     """
 
     def __init__(self, source: Input) -> None:
-        self.height = 0
+        self.height, self.pick = 0, source.pick
         self._room = math.inf if source.in_memory else source.settings.memory_budget
         # A frame that is in memory already may as well be searched there, which is quicker.
         self.search_budget = max(source.settings.memory_budget, 512 * 10**6 * source.in_memory)
@@ -83,7 +83,7 @@ class Spool:
             return next(self.pieces(keys))[1][positions]
         order = np.argsort(positions, kind="stable")
         ascending = positions[order]
-        parts = [detached(piece, inside(ascending, start, piece.height)) for start, piece in self.pieces(keys)]
+        parts = [self.pick(piece, inside(ascending, start, piece.height)) for start, piece in self.pieces(keys)]
         return pl.concat(parts, rechunk=True)[np.argsort(order)]
 
     def all_differ(self, key: str) -> bool:
@@ -134,8 +134,3 @@ def inside(positions: Ints, start: int, height: int) -> Ints:
     """Those of some ascending positions that fall in a piece, counted from its first row."""
     first, last = np.searchsorted(positions, [start, start + height])
     return positions[first:last] - start
-
-
-def detached(piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    """Some rows of a piece, without the shared string buffers that would keep all of it alive."""
-    return piece[rows].shrink_to_fit()

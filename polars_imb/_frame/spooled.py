@@ -13,7 +13,7 @@ from polars_imb._arrays import Floats, Ints, Mask, spans
 from polars_imb._frame.census import Census
 from polars_imb._frame.encoder import Encoder
 from polars_imb._frame.layout import Layout
-from polars_imb._frame.spool import Spool, detached
+from polars_imb._frame.spool import Spool
 from polars_imb._neighbors import Index, Metric, Rows, indexes_at_once
 from polars_imb._neighbors.moments import Moments
 from polars_imb._neighbors.space import Space, fit_space
@@ -42,7 +42,7 @@ class SpooledData(Data):
             labels, wanted = self._census.classes(piece), np.flatnonzero(classes)
             chosen = np.flatnonzero(labels == int(wanted[0]) if len(wanted) == 1 else classes[labels])
             positions.append(start + chosen)
-            parts.append(detached(piece, chosen))
+            parts.append(self._spool.pick(piece, chosen))
         return self._held(np.concatenate(positions), parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True))
 
     def take(self, positions: Ints) -> Rows:

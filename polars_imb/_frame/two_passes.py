@@ -17,7 +17,6 @@ from polars_imb._frame import provenance
 from polars_imb._frame.census import Census
 from polars_imb._frame.layout import Layout
 from polars_imb._frame.source import Input
-from polars_imb._frame.spool import detached
 from polars_imb._samplers.goals import Resize
 
 Picker = Callable[[int, int, np.random.Generator], Ints]
@@ -46,8 +45,8 @@ def two_passes(layout: Layout, pick: Picker, goal: Resize, seed: int, source: In
             piece = provenance.begin(layout, piece, np.arange(start, start + piece.height))
         again = np.flatnonzero(rows[1:] == rows[:-1])
         if len(again):
-            repeats.append(provenance.mark(layout, detached(piece, rows[again])))
-        yield piece[np.delete(rows, again)]
+            repeats.append(provenance.mark(layout, source.pick(piece, rows[again])))
+        yield source.pick(piece, np.delete(rows, again))
         start, seen = start + piece.height, seen + sizes
     if (seen != ends).any():
         raise _changed(layout)

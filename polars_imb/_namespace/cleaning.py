@@ -8,7 +8,7 @@ from typing import get_args
 from polars_imb._columns import Columns
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Classes, Resampling, droppable, space
+from polars_imb._namespace.resampling import Classes, Resampling, droppable, geometry
 from polars_imb._neighbors.space import Distance, Scale
 from polars_imb._options import number, one_of, whole
 from polars_imb._samplers.all_knn import all_knn
@@ -45,7 +45,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(tomek_links)
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, provenance=provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
         )
 
     @documented
@@ -83,7 +83,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(edited_nn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)), repeat=repeat)
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, provenance=provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
         )
 
     @documented
@@ -118,7 +118,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(all_knn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)))
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, provenance=provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
         )
 
     @documented
@@ -155,7 +155,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(neighborhood_cleaning, k=whole("k", k), threshold=number("threshold", threshold, 0))
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, provenance=provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
         )
 
     @documented
@@ -183,7 +183,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(condensed_nn)
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, seed, provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -212,5 +212,5 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(one_sided_selection)
         return self._resample(
-            algorithm, target, droppable(classes), space(features, scale, metric), by, seed, provenance
+            algorithm, target, droppable(classes), geometry(features, scale, metric), by, seed, provenance
         )

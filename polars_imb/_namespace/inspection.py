@@ -9,7 +9,7 @@ import polars as pl
 from polars_imb._columns import Columns, too_few_classes
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Resampling, space
+from polars_imb._namespace.resampling import Resampling, geometry
 from polars_imb._neighbors.space import Distance, Scale
 from polars_imb._options import whole
 from polars_imb._queries.counts import class_counts
@@ -21,7 +21,7 @@ from polars_imb._samplers.regions import REGIONS, with_regions
 
 class Inspection(Resampling[FrameT]):
     @documented
-    def class_counts(self, target: str, *, by: Columns | None = None) -> FrameT:
+    def class_counts(self, target: str, by: Columns | None = None) -> FrameT:
         """
         Count the classes: `class, count, proportion, ratio`, largest first and then by label.
 
@@ -96,7 +96,7 @@ class Inspection(Resampling[FrameT]):
         └────────┴──────┴───────┴────────────┘
         """
         algorithm, grade = partial(with_regions, m=whole("m", m)), ("imb_region", pl.Enum(REGIONS))
-        return self._resample(algorithm, target, Droppable(), space(features, scale, metric), by, grade=grade)
+        return self._resample(algorithm, target, Droppable(), geometry(features, scale, metric), by, grade=grade)
 
     def _class_counts(self, target: str, by: Columns | None) -> pl.LazyFrame:
         return class_counts(self._frame.lazy(), Labels.named(self._schema, target), Groups(self._schema, by, target))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from polars_imb._columns import Columns
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, grow, space
+from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, geometry, grow
 from polars_imb._neighbors.space import Distance, Scale
 from polars_imb._options import number, one_of, whole
 from polars_imb._samplers.adasyn import adasyn
@@ -94,7 +94,7 @@ class OverSamplers(Resampling[FrameT]):
         """
         algorithm = partial(smote, k=whole("k", k))
         return self._resample(
-            algorithm, target, grow(ratio, counts), space(features, scale, metric), by, seed, provenance
+            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -145,7 +145,7 @@ class OverSamplers(Resampling[FrameT]):
         variant = one_of("variant", variant, (1, 2))
         algorithm = partial(borderline_smote, k=whole("k", k), m=whole("m", m), variant=variant)
         return self._resample(
-            algorithm, target, grow(ratio, counts), space(features, scale, metric), by, seed, provenance
+            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -190,7 +190,7 @@ class OverSamplers(Resampling[FrameT]):
         """
         algorithm = partial(adasyn, k=whole("k", k))
         return self._resample(
-            algorithm, target, grow(ratio, counts), space(features, scale, metric), by, seed, provenance
+            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -242,7 +242,7 @@ class OverSamplers(Resampling[FrameT]):
         """
         algorithm = partial(svm_smote, k=whole("k", k), m=whole("m", m), estimator=estimator_with("fit", estimator))
         return self._resample(
-            algorithm, target, grow(ratio, counts), space(features, scale, metric), by, seed, provenance
+            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -303,7 +303,7 @@ class OverSamplers(Resampling[FrameT]):
             density_exponent=None if density_exponent is None else number("density_exponent", density_exponent, 0),
         )
         return self._resample(
-            algorithm, target, grow(ratio, counts), space(features, scale, metric), by, seed, provenance
+            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -345,4 +345,4 @@ class OverSamplers(Resampling[FrameT]):
         └────────┴──────┴───────┘
         """
         algorithm = partial(rose, shrinkage=number("shrinkage", shrinkage, 0, 1e6))
-        return self._resample(algorithm, target, grow(ratio, counts), space(features), by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts), geometry(features), by, seed, provenance)

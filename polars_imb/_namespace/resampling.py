@@ -32,19 +32,19 @@ class Resampling(Base[FrameT]):
         algorithm: partial[Plan],
         target: str,
         goal: Goal,
-        geometry: Geometry | None,
+        measure: Geometry | None,
         by: Columns | None,
         seed: int | None = 0,
         provenance: bool = False,
         grade: tuple[str, pl.Enum] | None = None,
     ) -> FrameT:
         name = algorithm.func.__name__
-        layout = Layout(self._schema, target, by, geometry, provenance=provenance, grade=grade)
+        layout = Layout(self._schema, target, by, measure, provenance=provenance, grade=grade)
         planner = Planner(name, layout, algorithm, goal, seed_of(seed))
         return self._as_given(deliver(self._frame, name, layout, partial(one_pass, layout, planner)))
 
 
-def space(features: Columns | None, scale: Scale = None, metric: Distance = "euclidean") -> Geometry:
+def geometry(features: Columns | None, scale: Scale = None, metric: Distance = "euclidean") -> Geometry:
     return Geometry(
         features, one_of("scale", scale, ("standard", "minmax", None)), one_of("metric", metric, get_args(Distance))
     )

@@ -11,7 +11,7 @@ from polars_imb._frame.source import deliver
 from polars_imb._frame.two_passes import two_passes
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, shrink, space
+from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, geometry, shrink
 from polars_imb._neighbors.space import Distance, Scale
 from polars_imb._options import one_of, seed_of, whole
 from polars_imb._samplers.cluster_centroids import Prototypes, cluster_centroids
@@ -115,7 +115,7 @@ class UnderSamplers(Resampling[FrameT]):
         version = one_of("version", version, (1, 2, 3))
         algorithm = partial(near_miss, version=version, k=whole("k", k), m=whole("m", m))
         return self._resample(
-            algorithm, target, shrink(ratio, counts), space(features, scale, metric), by, provenance=provenance
+            algorithm, target, shrink(ratio, counts), geometry(features, scale, metric), by, provenance=provenance
         )
 
     @documented
@@ -153,7 +153,7 @@ class UnderSamplers(Resampling[FrameT]):
         """
         estimator = estimator_with("predict_proba", estimator)
         algorithm = partial(instance_hardness, estimator=estimator, cv=whole("cv", cv, least=2))
-        return self._resample(algorithm, target, shrink(ratio, counts), space(features, scale), by, seed, provenance)
+        return self._resample(algorithm, target, shrink(ratio, counts), geometry(features, scale), by, seed, provenance)
 
     @documented
     def cluster_centroids(
@@ -196,4 +196,4 @@ class UnderSamplers(Resampling[FrameT]):
         └────────┴──────┴───────┘
         """
         algorithm = partial(cluster_centroids, prototypes=one_of("prototypes", prototypes, get_args(Prototypes)))
-        return self._resample(algorithm, target, shrink(ratio, counts), space(features, scale), by, seed, provenance)
+        return self._resample(algorithm, target, shrink(ratio, counts), geometry(features, scale), by, seed, provenance)

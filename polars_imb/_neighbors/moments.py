@@ -22,8 +22,7 @@ class Moments:
 
     @staticmethod
     def of(block: Floats) -> Moments:
-        """Summarise a block, which is quickest if its columns are contiguous."""
-        columns = np.ascontiguousarray(block.T)
+        columns = block.T if block.shape[1] > 16 else np.ascontiguousarray(block.T)  # short rows make slow loops
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
         with np.errstate(all="ignore"):  # infinities are reported later, by name
             total, count = columns.sum(axis=1), np.full(len(columns), len(block))

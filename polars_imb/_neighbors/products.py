@@ -11,6 +11,7 @@ import numpy as np
 
 from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._neighbors.metric import Embedding
+from polars_imb._threads import in_parallel
 
 # Scores in one block. Small enough to be still in the cache when they are read back.
 BLOCK = 2**18
@@ -55,7 +56,7 @@ class Products:
         self._error = (embed.width + len(embed.wide) + 8) * float(precision.eps)
         self._underflow = float(precision.tiny / precision.eps)
         self._limit = float(precision.max) / 64
-        self.batch = min(max(256, _SCANNED // len(points)), 4096)
+        self.batch = min(max(256 if embed.width < 64 else 128, _SCANNED // len(points)), 4096)
         self.references = self._factors(points, query=False)
 
     def queries(self, points: Floats) -> Factors:
@@ -98,12 +99,15 @@ class Products:
 
     def _factors(self, points: Floats, *, query: bool) -> Factors:
         matrix = np.empty((len(points), self._embed.width + 2), self._dtype)
-        with np.errstate(over="ignore"):
-            for span in spans(len(points), max(1, 2**15 // matrix.shape[1])):
-                coordinates = self._embed(points[span])
+
+        def fill(span: slice) -> None:
+            coordinates = self._embed(points[span])
+            with np.errstate(over="ignore"):
                 squares = np.einsum("ij,ij->i", coordinates, coordinates) * (1 - self._error)
                 matrix[span, :-2] = -2 * coordinates if query else coordinates
                 matrix[span, -2], matrix[span, -1] = (1, squares) if query else (squares, 1)
+
+        in_parallel(fill, spans(len(points), max(1, 2**17 // matrix.shape[1])), "indexing")
         return Factors(matrix, points[:, self._embed.wide].astype(np.uint32))
 
     def _scan(self, queries: Factors, k: int) -> Iterator[tuple[Ints, Ints]]:

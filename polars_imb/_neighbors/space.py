@@ -11,6 +11,7 @@ import numpy as np
 from polars_imb._arrays import Floats, Ints
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.moments import Moments
+from polars_imb._threads import serial_blas
 
 Scale: TypeAlias = Literal["standard", "minmax"] | None
 Distance: TypeAlias = Literal["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis", "vdm"]
@@ -105,7 +106,8 @@ def _whitened(moments: Moments, blocks: Iterable[tuple[Floats, Ints]]) -> Space:
     for raw, _ in blocks:
         standard = np.nan_to_num((raw[:, :numeric] - mean) * factors)
         correlation += np.einsum("ij,ik->jk", standard, standard) / moments.rows
-    variances, axes = np.linalg.eigh(correlation)
+    with serial_blas():  # so that rounding does not depend on the thread count
+        variances, axes = np.linalg.eigh(correlation)
     real = variances > 1e-10
     rotation = np.ascontiguousarray((factors[:, None] * axes).T)
     weights = np.divide(1, variances, out=np.zeros(numeric), where=real)

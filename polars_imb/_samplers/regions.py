@@ -12,7 +12,7 @@ from polars_imb._samplers.data import Data
 from polars_imb._samplers.plan import Plan
 
 REGIONS = ("safe", "danger", "noise")
-SAFE, DANGER, NOISE = range(3)
+SAFE, DANGER = 0, 1
 
 
 def region(hostile: Mask) -> Ints:

@@ -86,8 +86,3 @@ class EasyEnsembleClassifier(Wrapper):
     def predict(self, X: Any) -> Any:
         winner = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winner]
-
-    @property
-    def estimators_samples_(self) -> list[Any]:
-        """`subsets_`, by the name that scikit-learn's ensembles use."""
-        return self.subsets_

@@ -7,7 +7,7 @@ import polars as pl
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets stay distinct under colour blindness.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933", "#332288"]
-BLUE, VERMILION, GREEN = PALETTE[:3]
+BLUE, VERMILION = PALETTE[:2]
 GREY = "#666666"
 
 # Beyond this many classes a chart cannot be read.
