@@ -1,0 +1,87 @@
+"""The examples and the code in the manual run, and the manual keeps up with the code."""
+
+import inspect
+import re
+import runpy
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pytest
+from imblearn import combine, ensemble, metrics, over_sampling, under_sampling
+
+import polars_imb
+from tests.helpers import ROOT, blobs, counts, frame_of, samplers
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def example(name, folder, *arguments):
+    command = [sys.executable, "-X", "utf8", ROOT / "examples" / f"{name}.py", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("quickstart", [], "9.394737"),
+        ("large_file", ["600000"], "Resampled 600,000 rows"),
+        ("gallery", [], "samplers.png"),
+        ("mixed_data", [], "specificity"),
+        ("property_testing", [], "Both properties hold"),
+    ],
+)
+def test_examples(name, arguments, expected, tmp_path):
+    done = example(name, tmp_path, *arguments)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert expected in done.stdout
+
+
+def test_the_cost_falls(tmp_path):
+    before, after = re.search(r"from (\d+) to (\d+)", example("costs", tmp_path).stdout).groups()
+    assert int(after) < int(before) / 2
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_quickstart_on_the_users_file(kind, tmp_path):
+    name = f"my [1].{kind}"
+    getattr(frame_of(*blobs([50, 10], apart=20)), f"write_{kind}")(tmp_path / name)
+    assert example("quickstart", tmp_path, name, "label").returncode == 0
+    assert counts(pl.read_parquet(tmp_path / "output" / "balanced.parquet")) == {0: 50, 1: 50}
+    assert "did you mean 'label'" in example("quickstart", tmp_path, name, "lable").stderr
+    assert "over the input" in example("quickstart", tmp_path, name, "label", "--output", name).stderr
+
+
+@pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    x, y = blobs([360, 40], width=2, apart=2)
+    score, shop = 1 / (1 + np.exp(1 - x[:, 0])), ["web", "till"] * 200
+    payments = pl.DataFrame(
+        {"id": range(400), "amount": x[:, 0], "age": x[:, 1], "shop": shop, "score": score, "fraud": y == 1}
+    )
+    monkeypatch.chdir(tmp_path)
+    payments.write_parquet("payments/0.parquet", mkdir=True)
+    text, names = page.read_text(encoding="utf-8"), {"pl": pl, "cs": cs, "polars_imb": polars_imb, "payments": payments}
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, names)
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            assert re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(encoding="utf-8"), re.I | re.M)
+
+
+def test_the_reference_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"]()
+
+
+def test_the_migration_table_is_complete():
+    text = (ROOT / "docs" / "migration.md").read_text(encoding="utf-8")
+    classes = [getattr(module, name) for module in (over_sampling, under_sampling, combine) for name in module.__all__]
+    arguments = {argument for kind in classes for argument in inspect.signature(kind).parameters}
+    names = {kind.__name__ for kind in classes} | {*ensemble.__all__, *metrics.__all__, *samplers()}
+    assert [name for name in names | arguments if f"`{name}" not in text] == []

@@ -1,0 +1,89 @@
+"""Imports, layers and types."""
+
+import ast
+import gc
+import subprocess
+import sys
+import weakref
+
+import polars as pl
+import pytest
+
+from polars_imb import imb
+from tests.helpers import ROOT
+
+PACKAGE = ROOT / "polars_imb"
+LAYERS = ["_neighbors", "_samplers", "_frame", "_queries", "_namespace", "model", "testing", "plot", "_accessor"]
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def imports(path):
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    return [node.module for node in nodes if isinstance(node, ast.ImportFrom)] + [
+        alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+    ]
+
+
+def test_importing_loads_no_heavy_package():
+    heavy = "{'scipy', 'sklearn', 'altair', 'hypothesis', 'pandas', 'pyarrow', 'tqdm'}"
+    assert python(f"import sys, polars_imb; print({heavy} & set(sys.modules))").stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("package", "use", "extra"),
+    [("altair", "pl.DataFrame().imb.plot", "`plot` extra"), ("hypothesis", "polars_imb.testing", "`testing` extra")],
+)
+def test_a_missing_extra_is_named(package, use, extra):
+    assert (
+        extra in python(f"import sys; sys.modules['{package}'] = None; import polars as pl, polars_imb; {use}").stderr
+    )
+
+
+@pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: str(path.relative_to(PACKAGE)))
+def test_imports_run_one_way(path):
+    own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+    above = [] if own == "__init__" else LAYERS[LAYERS.index(own) + 1 :] if own in LAYERS else LAYERS
+    banned = ["imblearn", *(f"polars_imb.{layer}" for layer in above), *["polars"] * (own in LAYERS[:2])]
+    assert [name for name in imports(path) for ban in banned if f"{name}.".startswith(f"{ban}.")] == []
+
+
+def test_using_the_namespace_does_not_keep_a_frame_alive():
+    gc.disable()
+    try:
+        frame = pl.DataFrame({"x": [1, 2, 3, 4, 5], "y": [0, 0, 0, 1, 1]})
+        frame.imb.smote("y")
+        alive = weakref.ref(frame)
+        del frame
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+def test_imb_refuses_other_types():
+    with pytest.raises(TypeError, match="expected a Polars frame"):
+        imb([1, 2])
+
+
+def test_type_checkers_follow_the_kind_of_frame(tmp_path):
+    code = """
+from typing import assert_type
+import polars as pl
+from polars_imb import imb
+
+assert_type(imb(pl.DataFrame()).smote("y"), pl.DataFrame)
+assert_type(imb(pl.LazyFrame()).split("y"), tuple[pl.LazyFrame, pl.LazyFrame])
+assert_type(imb(pl.LazyFrame()).best_threshold("y", "s"), float)
+assert_type(imb(pl.LazyFrame()).best_threshold("y", "s", by="g"), pl.LazyFrame)
+assert_type(imb(pl.col("y")).ratio(), pl.Expr)
+assert_type(imb(pl.Series()).ratio(), float)
+imb(pl.DataFrame()).smote("y", scale="robust")  # type: ignore[arg-type]
+"""
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--cache-dir", tmp_path, "-c", code]
+    (tmp_path / "mypy.ini").write_text("[mypy]\nstrict = True\n")
+    done = subprocess.run(
+        [*command, "--config-file", tmp_path / "mypy.ini"], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
