@@ -27,7 +27,7 @@ def made_up_customers(n: int = 6000) -> pl.DataFrame:
             "plan": plan,
             "support_calls": calls,
             "spend": pl.Series(np.where(rng.random(n) < 0.1, np.nan, rng.gamma(2, 30, n))).fill_nan(None),
-            "joined": np.datetime64("2026-01-01") - days,
+            "joined": np.datetime64("2026-01-01") - days.astype("timedelta64[D]"),
             "outcome": np.where(rng.random(n) < odds / (1 + odds), "left", "stayed"),
         }
     )

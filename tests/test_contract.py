@@ -13,6 +13,11 @@ from tests.helpers import ENGINES, PROVENANCE, assert_same, call, counts, run, s
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 frames = imbalanced_frames(ratio=(1, 6), smallest=(1, 6), dtypes=DTYPES, label_dtypes=LABEL_DTYPES, nulls=True)
+# Where a column spans more than 2**53, float64 tells its values apart less finely than in one group alone.
+narrow = [dtype for dtype in DTYPES if dtype not in (pl.Int64, pl.UInt64)]
+frames_within_float64 = imbalanced_frames(
+    ratio=(1, 6), smallest=(1, 6), dtypes=narrow, label_dtypes=LABEL_DTYPES, nulls=True
+)
 ratios = st.sampled_from([1, 1.1, 1.5, 2, 7 / 3]) | st.floats(1, 5)
 seeds = st.integers(0, 2**64)
 fewer = settings(max_examples=settings().max_examples // 2)
@@ -118,7 +123,7 @@ def test_eager_and_lazy_agree_on_both_engines_at_any_chunking_and_budget(method,
 
 @pytest.mark.parametrize("method", samplers())
 @fewer
-@given(frame=frames, data=st.data())
+@given(frame=frames_within_float64, data=st.data())
 def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
     keys = data.draw(st.lists(st.sampled_from(["a", "b", None]), min_size=frame.height, max_size=frame.height))
     frame = frame.with_columns(group=pl.Series(keys, dtype=pl.String))

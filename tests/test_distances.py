@@ -111,6 +111,11 @@ def test_of_equally_distant_rows_the_earlier_wins_after_scaling(column, scale):
     assert nearest_rows(frame, scale=scale) == [1, 0, 1, 2, 3, 4, 5, 6]
 
 
+def test_a_huge_sentinel_does_not_blur_the_other_values():
+    frame = pl.DataFrame({"x": [2**63 - 1, 0, 10, 9, 1], "label": [1, 0, 0, 0, 0]})
+    assert nearest_rows(frame) == [4, 3, 2, 1]
+
+
 def test_ties_across_columns_of_equal_spread_survive_scaling():
     rng = np.random.default_rng(0)
     x = rng.permutation(np.indices((7, 7, 7)).reshape(3, -1).T) + np.array([0, 100, 12345])

@@ -67,7 +67,7 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {"pl": pl, "cs": cs, "polars_imb": polars_imb, "payments": payments}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(code, names)
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:

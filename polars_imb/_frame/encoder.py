@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -15,10 +18,11 @@ _LARGEST = 1e140
 
 
 class Encoder:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, column: Callable[[str], Iterable[pl.Series]]) -> None:
+        """`column` gives all of a column, by its key, in any number of pieces."""
         self._numeric = layout.numeric
         self._widths = [feature.width for feature in layout.numeric]
-        self._origins: dict[str, int] = {}
+        self._origins = {f.key: _origin(f, column(f.key)) for f in layout.numeric if not f.scalar.is_float()}
         self._levels = {feature.key: pl.Enum([]) for feature in layout.categorical}
         self.width = sum(self._widths) + len(self._levels)
         # Decimals are read as their unscaled integers, which keeps equal differences equal.
@@ -35,20 +39,6 @@ class Encoder:
         for key, known in self._levels.items():
             found = frame[key].drop_nulls().unique(maintain_order=True).cast(pl.String)
             self._levels[key] = pl.Enum(pl.concat([known.categories, found]).unique(maintain_order=True))
-
-    def anchor(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """
-        Note the first value of each whole-number column, to count from if it is huge, and hand the rows on.
-
-        Timestamps and ids are too large for a float to tell apart, but their differences are not.
-        """
-        for feature in self._numeric:
-            if feature.key not in self._origins and not feature.scalar.is_float():
-                values = feature.flat(frame.get_column(feature.key)).to_physical().drop_nulls()
-                if len(values):
-                    huge = 2**52 < abs(values[0]) < 2**100 and values.dtype != pl.UInt128
-                    self._origins[feature.key] = values[0] if huge else 0
-        return frame
 
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
         """The matrix for some rows, in whichever memory order most of the frame has."""
@@ -81,6 +71,23 @@ class Encoder:
         if feature.scalar.is_float():
             return values.to_numpy()
         values = values.to_physical()
-        if origin := self._origins.get(feature.key):
+        if origin := self._origins[feature.key]:
             values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
         return values.cast(pl.Float64).to_numpy()
+
+
+def _origin(feature: Feature, pieces: Iterable[pl.Series]) -> int:
+    """
+    What to count a whole-number column from: 0, unless all its values are huge.
+
+    Timestamps and ids can be too large for a float to tell apart, though their differences are not.
+    """
+    ends: list[Any] = []
+    for piece in pieces:
+        values = feature.flat(piece).to_physical()
+        if values.null_count() < len(values):
+            ends += [values.min(), values.max()]
+            if min(ends) <= 2**52 and max(ends) >= -(2**52):
+                return 0
+    # Counting is done in Int128, so values near its limits are left as they are.
+    return int(min(ends, key=abs)) if ends and max(map(abs, ends)) < 2**126 else 0

@@ -45,10 +45,10 @@ class Planner:
             self._report([data.notes])
             return plan
 
-        encoder = Encoder(self.layout)
+        encoder = Encoder(self.layout, spool.column)
         frame = pl.concat(piece for _, piece in spool.pieces(self.layout.strata_keys + self.layout.feature_keys))
         encoder.learn(frame)
-        raw, strata = encoder.raw(encoder.anchor(frame)), census.strata(frame)
+        raw, strata = encoder.raw(frame), census.strata(frame)
         encoder.check(Moments.of(raw[:, : len(encoder.units)]))
         del frame
         parts, notes = [], []

@@ -63,6 +63,10 @@ class Spool:
             yield start, piece
             start += piece.height
 
+    def column(self, key: str) -> Iterator[pl.Series]:
+        for stored in self._pieces:
+            yield self._load(stored[key])
+
     def __len__(self) -> int:
         return len(self._pieces)
 
@@ -91,10 +95,10 @@ class Spool:
         rounds = -(-self.height // 2**22)
         for share in steps(range(rounds), "looking for ids"):
             kept = []
-            for _, piece in self.pieces([key]):
-                if piece[key].head(1024).n_unique() < min(piece.height, 1024):
+            for piece in self.column(key):
+                if piece.head(1024).n_unique() < min(len(piece), 1024):
                     return False
-                hashes = piece[key].hash().to_numpy()
+                hashes = piece.hash().to_numpy()
                 kept.append(hashes[(hashes >> 32) * rounds >> 32 == share])
             ranked = np.sort(np.concatenate(kept))
             if (ranked[1:] == ranked[:-1]).any():

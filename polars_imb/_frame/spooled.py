@@ -29,7 +29,7 @@ class SpooledData(Data):
     def __init__(self, spool: Spool, layout: Layout, census: Census, rng: np.random.Generator) -> None:
         self._spool, self._census = spool, census
         self._keys = [layout.key(layout.target), *layout.feature_keys]
-        self._encoder = Encoder(layout)
+        self._encoder = Encoder(layout, spool.column)
         self._indexes: list[Index] = []
         self._space = self._fit(layout) if layout.feature_keys else Space(Metric(np.empty(0)))
         super().__init__(census.labels, census.counts, self._space.metric, rng)
@@ -95,7 +95,7 @@ class SpooledData(Data):
                     encoder.learn(block)
                 yield encoder.raw(block), self._census.classes(block)
 
-        blocks = (encoder.anchor(block) for _, block in self._blocks(encoder.block_rows, "scaling"))
+        blocks = (block for _, block in self._blocks(encoder.block_rows, "scaling"))
         parts = in_waves(lambda block: Moments.of(encoder.raw(block, categories=False)), blocks, "scaling")
         moments = reduce(operator.add, parts)
         encoder.check(moments)

@@ -13,9 +13,10 @@ from polars_imb._neighbors.space import fit_space
 
 def principal_components(rows: pl.DataFrame, fitted: int, layout: Layout) -> pl.DataFrame:
     """`x` and `y`: the first two components of the standardised features, as found in the first `fitted` rows."""
-    keyed, encoder = pl.DataFrame({layout.key(name): rows[name] for name in layout.schema}), Encoder(layout)
+    keyed = pl.DataFrame({layout.key(name): rows[name] for name in layout.schema})
+    encoder = Encoder(layout, lambda key: [keyed[key]])
     encoder.learn(keyed)
-    raw = encoder.raw(encoder.anchor(keyed))
+    raw = encoder.raw(keyed)
     moments = Moments.of(raw[:fitted, : len(encoder.units)])
     space = fit_space("standard", "euclidean", moments, encoder.units, list)
     matrix = np.pad(space.metric.design_matrix(space.points(raw)), [(0, 0), (0, 1)])  # one feature makes a line
