@@ -35,6 +35,15 @@ def test_a_single_row_is_copied(method):
     assert result[7:].rows() == [(6, 1, "copy", 6, None)] * 5
 
 
+@pytest.mark.parametrize("method", samplers(taking="features"))
+@pytest.mark.parametrize("value", [0.1, "same", None])
+def test_features_that_never_vary(method, value):
+    frame = line(12, 4).with_columns(x0=pl.lit(value, pl.String if value == "same" else pl.Float64))
+    result = run(frame, method)
+    assert set(result["x0"]) == {value}
+    assert method in samplers("clean") or len(set(counts(result).values())) == 1
+
+
 def test_many_groups_share_one_warning():
     frame = pl.concat(line(3, 1).with_columns(group=number) for number in range(40))
     with pytest.warns(ImbalanceWarning, match="in 40 groups, class 1") as caught:

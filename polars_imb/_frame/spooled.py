@@ -56,9 +56,8 @@ class SpooledData(Data):
             blocks = self._blocks(size, "searching")
             return (Index(self.metric, self._encode(start + np.arange(rows.height), rows)) for start, rows in blocks)
         if not self._indexes:
-            parts = (
-                at_once if height > max(32 * queries, 2 * FEWEST_INDEXED) else 1
-            )  # when building is most of the work
+            # With few queries, building is most of the work, so it is shared out.
+            parts = at_once if height > max(32 * queries, 2 * FEWEST_INDEXED) else 1
             self._indexes = [Index(self.metric, self._everything[span]) for span in spans(height, -(-height // parts))]
         return self._indexes
 

@@ -142,16 +142,14 @@ class Decisions(Querying[FrameT]):
         objective = Objective(metric, beta, min_precision, min_recall, costs)
         scored, groups = self._scored(target, score, weight, positive), Groups(self._schema, by, target, score)
         frame, best = self._frame.lazy(), objective.best(scored)
+        (occurs,) = scored.labels.include([scored.positive])
         if by is None:
-            threshold = (
-                frame.select(best, scored.labels.include([scored.positive])[0].alias("known")).collect().item(0, 0)
-            )
+            threshold = frame.select(threshold=best, known=occurs).collect()["threshold"].item()
             if threshold is None:
                 raise self._out_of_reach(scored, objective)
             return float(threshold)
-        found = frame.select(scored.labels.include([scored.positive])[0].alias("known"))
         table = frame.group_by(groups.columns).agg(threshold=best) if groups.keys else frame.select(threshold=best)
-        table = groups.sort(table.join(found, how="cross").filter("known"))
+        table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
         return self._as_given(groups.result(table, threshold=pl.col("threshold")))
 
     @documented

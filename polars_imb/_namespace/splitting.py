@@ -44,10 +44,8 @@ class Splitting(UnderSamplers[FrameT]):
         >>> train["fraud"].to_list(), test["fraud"].to_list()
         ([False, False, False, False, True, True], [False, False, True])
         """
-        layout, fraction = (
-            Layout(self._schema, target, groups),
-            number("test_fraction", test_fraction, 0, 1, strict=True),
-        )
+        layout = Layout(self._schema, target, groups)
+        fraction = number("test_fraction", test_fraction, 0, 1, strict=True)
         split = Split(layout, fraction, seed_of(seed), fixed=isinstance(self._frame, pl.DataFrame))
         train, test = (
             self._as_given(deliver(self._frame, "split", layout, partial(one_pass, layout, partial(split.half, side))))

@@ -108,5 +108,5 @@ class Index:
         if self.sites is not None:
             size = self.sites.size[site]
             counts = np.where(ties & (distance == 0), size, np.minimum(size, k))
-            row, query, distance = (self.sites.rows(site, counts), query.repeat(counts), distance.repeat(counts))
+            row, query, distance = self.sites.rows(site, counts), query.repeat(counts), distance.repeat(counts)
         return Hits(query, self.rows.position[row], self.rows.label[row], distance)

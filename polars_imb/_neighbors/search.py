@@ -77,9 +77,8 @@ def _improved(best: Hits | None, index: Index, backend: Backend, points: Floats,
         # As blocks go by, fewer and fewer hold anything nearer, and a tree can rule that out quickly.
         kth = best.distance[np.cumsum(sizes) - 1]
         parts = even_spans(len(points), backend.batch)
-        live = live[
-            ~np.concatenate(in_parallel(lambda span: backend.clear_of(points[span], kth[span]), parts, "searching"))
-        ]
+        clear = in_parallel(lambda span: backend.clear_of(points[span], kth[span]), parts, "searching")
+        live = live[~np.concatenate(clear)]
         if not len(live):
             return best
     found = index.search(backend, points.take(live, axis=0), k, ties=ties)

@@ -94,10 +94,8 @@ class Objective:
     def best(self, scored: Scored) -> pl.Expr:
         """An aggregation: the highest of the best thresholds, or null if none meets the limits."""
         scores, weights = scored.score.floats, None if scored.weight is None else scored.weight.floats
-        positives, negatives = (
-            Side.of(scores, weights, scored.is_positive),
-            Side.of(scores, weights, ~scored.is_positive),
-        )
+        positives = Side.of(scores, weights, scored.is_positive)
+        negatives = Side.of(scores, weights, ~scored.is_positive)
         # Lowering a threshold past negative rows alone never helps, so only the positives' scores
         # are candidates, and the top score in case nothing beats it.
         candidates, guards = positives.scores.append(scores.max()), list(scored.guards)

@@ -54,5 +54,6 @@ def _distinct_nearest(matrix: Floats, centres: Floats) -> Ints:
             eligible = np.flatnonzero((chosen[waiting] < 0) & ~np.isin(wishes, chosen))
             rows, first = np.unique(wishes[eligible], return_index=True)
             chosen[waiting[eligible[first]]] = rows
-        free, waiting, k = (free[~np.isin(free.position, chosen)], waiting[chosen[waiting] < 0], min(4 * k, 256))
+        free, waiting = free[~np.isin(free.position, chosen)], waiting[chosen[waiting] < 0]
+        k = min(4 * k, 256)
     return chosen

@@ -21,7 +21,8 @@ def support_vectors(matrix: Floats, positive: Mask) -> Ints:
     """
     from sklearn.svm import SVC
 
-    model = SVC(gamma=1 / (matrix.shape[1] * matrix.var()) if matrix.any() else 1.0)
+    variance = (matrix - matrix[0, 0]).var()  # gamma="scale", but for all rows and not just the working set
+    model = SVC(gamma=1 / (matrix.shape[1] * variance) if variance > 1e-200 else 1.0)
     negatives, size = np.flatnonzero(~positive), int(positive.sum())
     working = positive.copy()
     working[negatives[:: max(1, len(negatives) // max(500, 2 * size))]] = True
