@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polars_imb._neighbors import Index, Metric, Rows, closest, farthest, juries, nearest_others
+from polars_imb._neighbors import Index, Metric, Rows, closest, farthest, juries, nearest_others, neighbor_positions
 from polars_imb._neighbors.exhaustive import Exhaustive
 from polars_imb._neighbors.products import Products
 from tests.helpers import blobs
@@ -66,6 +66,16 @@ def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block):
     reported[tied.query, tied.position] = True
     assert not (reported & ~ties).any()
     assert not (ties & ~reported & ((table == 0) | (table.min(axis=1) > 0))).any()
+
+
+@given(problem=problems("chosen"), k=st.sampled_from([1, 5]), part=st.sampled_from([7, 100]))
+def test_asking_in_parts_changes_nothing(problem, k, part):
+    metric, rows = problem
+    which = np.random.default_rng(0).permutation(len(rows))[: len(rows) // 2]
+    with mock.patch("polars_imb._neighbors.search.ASKED_AT_ONCE", part):
+        found = neighbor_positions(Index(metric, rows), which, k)
+    expected = np.argsort(all_distances(metric, rows), axis=1, kind="stable")[which, : min(k, len(rows) - 1)]
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("backend", ["tree", "products"])

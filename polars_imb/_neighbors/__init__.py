@@ -12,7 +12,7 @@ from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.jury import juries
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
-from polars_imb._neighbors.search import closest, indexes_at_once, nearest, nearest_others
+from polars_imb._neighbors.search import closest, indexes_at_once, nearest, nearest_others, neighbor_positions
 
 __all__ = [
     "Hits",
@@ -27,4 +27,5 @@ __all__ = [
     "juries",
     "nearest",
     "nearest_others",
+    "neighbor_positions",
 ]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._arrays import Ints, spans
+from polars_imb._arrays import Ints
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.products import Products
 from polars_imb._neighbors.screens import screen_by_products, screen_by_tree
-from polars_imb._neighbors.search import nearest_others
+from polars_imb._neighbors.search import neighbor_positions
 from polars_imb._neighbors.tree import Tree
 
 
@@ -42,6 +42,5 @@ def juries(index: Index, subjects: Ints, k: int) -> Ints:
             elif isinstance(backend, Products):
                 screen_by_products(index, np.flatnonzero(friendly), np.flatnonzero(~friendly), jury)
     doubtful = order[(waiting & (jury[:, -1] < 0))[order]]
-    for span in spans(len(doubtful), 2**20):
-        jury[doubtful[span]] = nearest_others(index.metric, [index], rows[doubtful[span]], k).position
+    jury[doubtful] = neighbor_positions(index, doubtful, k)
     return jury.take(subjects, axis=0)

@@ -8,13 +8,15 @@ from operator import methodcaller
 
 import numpy as np
 
-from polars_imb._arrays import Floats
+from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._neighbors.duplicates import Sites
 from polars_imb._neighbors.index import Backend, Index
 from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
 from polars_imb._neighbors.tree import Tree
 from polars_imb._threads import even_spans, in_parallel, thread_count
+
+ASKED_AT_ONCE = 2**17
 
 
 def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int) -> Neighbors:
@@ -40,6 +42,19 @@ def nearest_others(metric: Metric, indexes: Iterable[Index], rows: Rows, k: int)
     itself[:, -1] |= ~itself.any(axis=1)  # crowded out by earlier copies of itself
     others = np.flatnonzero(~itself)
     return Neighbors._make(column.take(others).reshape(len(rows), -1) for column in found)
+
+
+def neighbor_positions(index: Index, which: Ints, k: int) -> Ints:
+    """The positions from `nearest_others` for some rows of an index. Asking in parts saves most of the memory."""
+    turns = np.arange(len(which))
+    if len(which) > ASKED_AT_ONCE and index.sites is not None:
+        # Copies are searched once only if they are asked about together, so each moves up behind its first.
+        _, first, site = np.unique(index.sites.site_of_row()[which], return_index=True, return_inverse=True)
+        turns = np.argsort(first[site])
+    found = np.empty((len(which), min(k, len(index.rows) - 1)), np.int64)
+    for span in spans(len(which), ASKED_AT_ONCE):
+        found[turns[span]] = nearest_others(index.metric, [index], index.rows[which[turns[span]]], k).position
+    return found
 
 
 def closest(indexes: Iterable[Index], rows: Rows) -> Hits:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polars_imb._arrays import Floats, Ints, spans
-from polars_imb._neighbors import Index, Rows, nearest_others
+from polars_imb._neighbors import Index, Rows, neighbor_positions
 from polars_imb._samplers.data import Data
 from polars_imb._samplers.plan import BATCH, Births, Brood
 
@@ -37,8 +37,7 @@ class Family:
         if len(kin) == 1:
             data.warn(int(kin.label[0]), SINGLE_ROW)
             return Family(kin.position, bases, bases[:, None], bases[:, None])
-        local = kin.renumbered()
-        partners = nearest_others(data.metric, [Index(data.metric, local)], local[bases], k).position
+        partners = neighbor_positions(Index(data.metric, kin.renumbered()), bases, k)
         return Family(kin.position, bases, partners, partners)
 
     def with_stranger(self, strangers: Ints, reach: float) -> Family:
