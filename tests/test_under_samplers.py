@@ -68,9 +68,17 @@ def test_instance_hardness_keeps_the_best_out_of_fold_probabilities():
     assert kept(frame_of(x, y), "instance_hardness", estimator=model, cv=len(y), scale=None) == sorted(expected)
 
 
-def test_instance_hardness_by_default_keeps_rows_far_from_the_other_class():
-    frame = frame_of(*blobs([300, 60], width=1, apart=2))
+@pytest.mark.parametrize("sizes", [[300, 60], [120, 40]])
+def test_instance_hardness_by_default_keeps_rows_far_from_the_other_class(sizes):
+    frame = frame_of(*blobs(sizes, width=1, apart=2))
     assert frame.imb.instance_hardness("label", seed=0).filter(label=0)["x0"].mean() < -0.3
+
+
+@pytest.mark.parametrize("cv", [2, 5])
+@pytest.mark.parametrize("sizes", [[2, 1], [3, 2], [17, 4], [4, 3, 1]])
+def test_instance_hardness_by_default_works_on_a_handful_of_rows(sizes, cv):
+    result = run(frame_of(*blobs(sizes)), "instance_hardness", cv=cv)
+    assert counts(result) == dict.fromkeys(range(len(sizes)), min(sizes))
 
 
 def test_cluster_centroids_are_the_means_or_the_rows_nearest_to_them():

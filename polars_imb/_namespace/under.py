@@ -142,7 +142,8 @@ class UnderSamplers(Resampling[FrameT]):
         ----------
         estimator
             A scikit-learn classifier with `predict_proba`. It is given scaled numbers and one-hot
-            categories. By default `ExtraTreesClassifier(50)`.
+            categories. By default `ExtraTreesClassifier(50)`, or for a frame or group of fewer than
+            200 rows, a vote of up to 10 nearest neighbours, weighted by distance.
         cv
             The number of stratified folds.
 

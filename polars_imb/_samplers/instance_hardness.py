@@ -18,11 +18,9 @@ def instance_hardness(data: Data, keeps: Ints, *, estimator: Any, cv: int) -> Pl
     """Keep the rows to whose class a model gives the highest probability, when it has not seen them."""
     if (keeps == data.counts).all():
         return Plan()
-    if estimator is None:
-        from sklearn.ensemble import ExtraTreesClassifier
-
-        estimator = ExtraTreesClassifier(50)
     rows = data.rows()
+    if estimator is None:
+        estimator = _default_estimator(len(rows))
     matrix = data.metric.design_matrix(rows.points)
     # One shuffle deals each class over the folds, and later breaks ties.
     classes = [data.rng.permutation(own) for own in members(rows.label, len(keeps))]
@@ -35,6 +33,16 @@ def instance_hardness(data: Data, keeps: Ints, *, estimator: Any, cv: int) -> Pl
     return dropping(
         [own[np.argsort(-ease[own], kind="stable")[keep:]] for own, keep in zip(classes, keeps, strict=True)]
     )
+
+
+def _default_estimator(rows: int) -> Any:
+    """A forest costs much the same however few the rows are, which adds up over thousands of small groups."""
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.neighbors import KNeighborsClassifier
+
+    if rows >= 200:
+        return ExtraTreesClassifier(50)
+    return KNeighborsClassifier(min(10, rows // 2), weights="distance")  # any fold leaves half the rows to fit on
 
 
 def _own_probability(model: Any, matrix: Floats, labels: Ints, held_out: Mask) -> Floats:
