@@ -63,10 +63,9 @@ class Planner:
 
     def _hold(self, group: Group, raw: Floats, labels: Ints, units: Floats, rng: np.random.Generator) -> Data:
         geometry, moments = self.layout.geometry, Moments.of(raw[:, : len(units)])
-        space = fit_space(geometry.scale, geometry.metric, moments, units, lambda: [(raw, labels)])
-        if geometry.metric != "vdm":
-            codes = enumerate(raw.T[len(units) :], start=len(units))
-            space = space.without_ids(column for column, own in codes if len(np.unique(own)) == len(own))
+        codes = enumerate(raw.T[len(units) :], start=len(units))
+        ids = (column for column, own in codes if len(np.unique(own)) == len(own))
+        space = fit_space(geometry.scale, geometry.metric, moments, units, lambda: [(raw, labels)], ids)
         points = np.ascontiguousarray(space.points(raw))
         return HeldData(Rows(np.arange(len(raw)), labels, points), group.labels, space.metric, rng)
 

@@ -98,8 +98,6 @@ class SpooledData(Data):
         parts = in_waves(lambda block: Moments.of(encoder.raw(block, categories=False)), blocks, "scaling")
         moments = reduce(operator.add, parts)
         encoder.check(moments)
-        space = fit_space(layout.geometry.scale, layout.geometry.metric, moments, encoder.units, labelled)
-        if layout.geometry.metric == "vdm":
-            return space
         categorical = enumerate(layout.categorical, start=len(encoder.units))
-        return space.without_ids(column for column, feature in categorical if self._spool.all_differ(feature.key))
+        ids = (column for column, feature in categorical if self._spool.all_differ(feature.key))
+        return fit_space(layout.geometry.scale, layout.geometry.metric, moments, encoder.units, labelled, ids)

@@ -148,7 +148,7 @@ class Decisions(Querying[FrameT]):
             if threshold is None:
                 raise self._out_of_reach(scored, objective)
             return float(threshold)
-        table = frame.group_by(groups.columns).agg(threshold=best) if groups.keys else frame.select(threshold=best)
+        table = groups.aggregate_input(frame, threshold=best)
         table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
         return self._as_given(groups.result(table, threshold=pl.col("threshold")))
 

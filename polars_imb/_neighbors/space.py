@@ -28,13 +28,6 @@ class Space:
     transform: Callable[[Floats], Floats] | None = None
     ids: tuple[int, ...] = ()
 
-    def without_ids(self, columns: Iterable[int]) -> Space:
-        """Blank out raw categorical columns that differ in every row, and would make every row tie with every other."""
-        if self.metric.power == np.inf:  # where the mismatch is not just added on
-            return self
-        ids = tuple(columns)
-        return replace(self, metric=replace(self.metric, ids=len(ids)), ids=ids) if ids else self
-
     def points(self, raw: Floats) -> Floats:
         """The points for some raw values, which are used up. They may come in either memory order."""
         for column in self.ids:
@@ -51,30 +44,38 @@ def fit_space(
     moments: Moments,
     units: Floats,
     blocks: Callable[[], Iterable[tuple[Floats, Ints]]],
+    ids: Iterable[int] = (),
 ) -> Space:
     """
     Fit a space to data with these moments.
 
     `units` is the worth of a raw 1 in each numeric column. `blocks` yields the raw values and
-    labels, and is called only for a distance that needs more than the moments.
+    labels, and is called only for a distance that needs more than the moments. `ids` yields the
+    categorical columns that differ in every row, and is read only for a distance that can leave them out.
     """
-    fill = moments.mean if (moments.count < moments.rows).any() else None
     if distance == "vdm":
         return _value_differences(blocks())
     if distance == "mahalanobis":
-        return replace(_whitened(moments, blocks()), fill=fill)
-    factors = _factors(scale, moments, units)
-    if distance == "cosine":
+        space = _whitened(moments, blocks())
+    elif distance == "cosine":
         origin = {"standard": moments.mean, "minmax": np.nan_to_num(moments.low), None: 0 * units}[scale]
-        return replace(_directions(origin, factors), fill=fill)
-    power = _POWERS.get(distance, 2)
+        space = _directions(origin, _factors(scale, moments, units))
+    else:
+        space = _minkowski(_POWERS.get(distance, 2), _factors(scale, moments, units), scaled=scale is not None)
+    fill = moments.mean if (moments.count < moments.rows).any() else None
+    # Ids would make every row tie with every other. They are blanked out wherever a mismatch is just added on.
+    blank = () if distance == "chebyshev" else tuple(ids)
+    return replace(space, metric=replace(space.metric, ids=len(blank)), fill=fill, ids=blank)
+
+
+def _minkowski(power: float, factors: Floats, *, scaled: bool) -> Space:
     weights = factors**2 if power == 2 else factors
-    if scale is not None:
+    if scaled:
         # With 32-bit weights, columns of equal spread weigh exactly alike and sums over whole
         # numbers are exact, so the ties of gridded data survive scaling.
         fraction, exponent = np.frexp(weights)
         weights = np.ldexp(np.rint(fraction * 2.0**32), exponent - 32)
-    return Space(Metric(weights, power), fill)
+    return Space(Metric(weights, power))
 
 
 def _factors(scale: Scale, moments: Moments, units: Floats) -> Floats:

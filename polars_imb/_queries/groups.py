@@ -24,6 +24,10 @@ class Groups:
     def aggregate(self, frame: pl.LazyFrame, **values: pl.Expr) -> pl.LazyFrame:
         return frame.group_by(self.keys).agg(**values) if self.keys else frame.select(**values)
 
+    def aggregate_input(self, frame: pl.LazyFrame, **values: pl.Expr) -> pl.LazyFrame:
+        """Like `aggregate`, for the user's own frame, in which the keys still have their names."""
+        return frame.group_by(self.columns).agg(**values) if self.keys else frame.select(**values)
+
     def join(self, left: pl.LazyFrame, right: pl.LazyFrame) -> pl.LazyFrame:
         return left.join(right, on=self.keys, nulls_equal=True) if self.keys else left.join(right, how="cross")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
@@ -38,7 +39,7 @@ class Column:
     dtype: pl.DataType
 
     @classmethod
-    def named(cls, schema: Schema, name: str) -> Column:
+    def named(cls, schema: Schema, name: str) -> Self:
         dtype = dtype_of(schema, name)
         return cls(col(name), name, dtype)
 

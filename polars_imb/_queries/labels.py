@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Schema, fractional_label, is_categorical, label_dtype, missing_labels, unknown_label
+from polars_imb._columns import fractional_label, is_categorical, label_dtype, missing_labels, unknown_label
 from polars_imb._errors import ImbalanceError, listing
 from polars_imb._queries.guards import Column, refuse
 
@@ -20,11 +20,6 @@ from polars_imb._queries.guards import Column, refuse
 class Labels(Column):
     def __post_init__(self) -> None:
         label_dtype({self.name: self.dtype}, self.name)
-
-    @classmethod
-    def named(cls, schema: Schema, name: str) -> Labels:
-        column = Column.named(schema, name)
-        return cls(column.expr, name, column.dtype)
 
     def at(self, expr: pl.Expr) -> Labels:
         """The same labels, as they stand in a later step of the query."""

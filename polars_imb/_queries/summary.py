@@ -72,8 +72,7 @@ def score_metrics(
         scored = Scored.of(labels, Column.named(schema, score), weight, positive)
         sides = scored.score.floats, scored.is_positive, weights
         values, guards = {**ranking_metrics(*sides), "brier": brier(*sides)}, scored.guards
-    values = {name: guarded(value, guards) for name, value in values.items()}
-    return frame.group_by(groups.columns).agg(**values) if groups.keys else frame.select(**values)
+    return groups.aggregate_input(frame, **{name: guarded(value, guards) for name, value in values.items()})
 
 
 def _for_each_class(

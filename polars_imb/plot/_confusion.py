@@ -8,10 +8,9 @@ import altair as alt
 import polars as pl
 
 from polars_imb._columns import Frame
-from polars_imb._errors import ImbalanceError
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.scoring import Scoring
-from polars_imb.plot._style import MOST_CLASSES, as_text
+from polars_imb.plot._style import as_text, check_classes
 
 
 @documented
@@ -26,8 +25,8 @@ def confusion(
     >>> chart = scored.imb.with_threshold("score", 0.5).imb.plot.confusion("fraud", "imb_prediction")
     """
     cells = Scoring(frame.lazy()).confusion(target, prediction, positive=positive, weight=weight).collect()
-    if (size := cells["actual"].n_unique()) > MOST_CLASSES:
-        raise ImbalanceError(f"column {target!r} has {size:,} classes, and the chart takes {MOST_CLASSES} at most")
+    size = cells["actual"].n_unique()
+    check_classes(target, size)
     count = pl.col("count")
     share = (count / count.sum().over("actual")).fill_nan(0)
     data = cells.select(as_text(pl.col("actual")), as_text(pl.col("predicted")), count, share=share)

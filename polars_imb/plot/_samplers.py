@@ -17,7 +17,7 @@ from polars_imb._namespace.samplers import SAMPLERS, Samplers
 from polars_imb._options import seed_of, whole
 from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links
 from polars_imb.plot._projection import principal_components
-from polars_imb.plot._style import MOST_CLASSES, as_text, colours
+from polars_imb.plot._style import as_text, check_classes, colours
 
 _STATES = ["kept", "removed", "new"]
 
@@ -100,10 +100,7 @@ def _axes(layout: Layout, x: str | None, y: str | None) -> list[str]:
 def _thinned(frame: pl.LazyFrame, target: str, most: int, seed: int) -> tuple[pl.DataFrame, list[str], int]:
     """The rows to draw, their classes as text from the largest down, and the number of rows there were."""
     table = Inspection(frame).class_counts(target).drop_nulls("class").collect()
-    if table.height > MOST_CLASSES:
-        raise ImbalanceError(
-            f"column {target!r} has {table.height:,} classes, and the chart takes {MOST_CLASSES} at most"
-        )
+    check_classes(target, table.height)
     total, floor = int(table["count"].sum()), max(1, most // max(10, 2 * table.height))
     counts = {
         label: min(count, max(floor, count * most // total)) for label, count in table.select("class", "count").rows()
