@@ -87,7 +87,22 @@ def deliver(frame: Frame, name: str, layout: Layout, work: Work) -> Frame:
                 if limit == 0:
                     return
 
-    return register_io_source(source, schema=layout.output, explain_name=f"imb.{name}")
+    return _showing_scans(register_io_source(source, schema=layout.output, explain_name=f"imb.{name}"), frame)
+
+
+def _showing_scans(result: pl.LazyFrame, query: pl.LazyFrame) -> pl.LazyFrame:
+    """
+    Keep the query behind an IO source in the plan, so that Polars refuses to sink onto a file that it scans.
+
+    The query goes into a branch that gives no rows and never runs: the in-memory engine stops at the
+    placeholder row, and the streaming engine sees an empty slice. A plain `head(0)` is optimised away.
+    """
+    placeholder, empty = pl.LazyFrame({"row": [True]}), pl.DataFrame(schema=result.collect_schema())
+    no_rows = pl.concat([placeholder, query.select(row=pl.first().is_null())]).head(1).slice(1, 1)
+    branch = no_rows.map_batches(
+        lambda _: empty, schema=empty.schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
+    )
+    return pl.concat([result, branch])
 
 
 def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -98,4 +113,6 @@ def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 
 def deferred(frame: Frame, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
     """Apply a function to all the rows at once: now for a DataFrame, and at collect for a LazyFrame."""
-    return work(frame) if isinstance(frame, pl.DataFrame) else pl.defer(lambda: work(frame.collect()), schema=schema)
+    if isinstance(frame, pl.DataFrame):
+        return work(frame)
+    return _showing_scans(pl.defer(lambda: work(frame.collect()), schema=schema), frame)
