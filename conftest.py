@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import polars_imb
 
@@ -12,9 +12,12 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    suppress_health_check=[HealthCheck.too_slow],
+    phases=[Phase.explicit, Phase.generate],  # shrinking a failure can take minutes
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=300, derandomize=False)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), max_examples=300, phases=list(Phase), derandomize=False
+)
 settings.load_profile("quick")
 
 

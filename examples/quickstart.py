@@ -6,12 +6,17 @@ Inspect a data set, balance it with a lazy chain, and write the result.
 """
 
 import argparse
+import csv
 import sys
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 import polars_imb
+
+MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"]
+LOOKS_LIKE_A_NUMBER = r"^\s*[-+(\u2212]?[$€£]?\s?\.?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)€]?\s*$"
 
 
 def breast_cancer() -> pl.LazyFrame:
@@ -23,22 +28,55 @@ def breast_cancer() -> pl.LazyFrame:
     return pl.concat([rows.filter(diagnosis="benign"), rows.filter(diagnosis="malignant").tail(38)])
 
 
-def scan(path: Path) -> pl.LazyFrame:
+def scan(path: Path, separator: str | None, *, decimal_comma: bool) -> pl.LazyFrame:
     if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
         return pl.scan_parquet(path, glob=False)
-    return pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True)
+    if separator is None:
+        with path.open(encoding="utf-8") as file:
+            separator = csv.Sniffer().sniff(next(filter(str.strip, file), ""), delimiters=",;\t|").delimiter
+    options = {"glob": False, "separator": separator, "decimal_comma": decimal_comma}
+    typed = pl.scan_csv(path, null_values=MISSING, infer_schema_length=None, try_parse_dates=True, **options)
+    # Among numbers "NA" is a gap, but among words it may be Namibia, so text columns are read as they stand.
+    text = cs.by_name(typed.select(cs.string()).collect_schema().names())
+    as_written = pl.scan_csv(path, infer_schema=False, **options).select(text)
+    rows = pl.concat([typed.drop(text), as_written], how="horizontal").select(
+        cs.by_name(typed.collect_schema().names())
+    )
+    return rows.filter(pl.any_horizontal(pl.all().is_not_null()))  # without blank rows
 
 
-def balance(rows: pl.LazyFrame, target: str, output: Path) -> None:
+def check_categories(rows: pl.LazyFrame, names: list[str]) -> None:
+    """Stop at a column of numbers that was read as text, which would silently count as a category."""
+    for column in rows.select(cs.by_name(names) & cs.string()).head(10_000).collect():
+        values = column.alias("value").drop_nulls()
+        if (values.str.contains(LOOKS_LIKE_A_NUMBER).mean() or 0) > 0.8:
+            odd = values.filter(values.cast(pl.Float64, strict=False).is_null())
+            sys.exit(
+                f"error: column {column.name!r} looks like numbers but was read as text"
+                + (f", because of values such as {odd[0]!r}" if len(odd) else "")
+                + "; mend them, pass --decimal-comma if 1,5 means 1.5, or name it in --categorical if it holds codes"
+            )
+
+
+def balance(rows: pl.LazyFrame, target: str, categorical: list[str], output: Path) -> None:
+    roles = rows.imb.column_roles(target, categorical=categorical).collect()
+    with pl.Config(tbl_rows=100):
+        print("Numbers and categories count in distances, and other columns are copied:", roles, sep="\n")
+    check_categories(rows, [name for name in roles.filter(role="category")["column"] if name not in categorical])
     print("Before:", rows.imb.class_counts(target).collect(), sep="\n")
 
     balanced = (
         rows.imb.random_under(target, ratio=20, seed=0)  # at most 20 rows for each row of the smallest class
-        .imb.smote(target, seed=0)  # synthetic rows, until the classes are level
-        .imb.tomek_links(target)  # drop pairs that sit on the border
+        .imb.smote(target, categorical=categorical, seed=0)  # synthetic rows, until the classes are level
+        .imb.tomek_links(target, categorical=categorical)  # drop pairs that sit on the border
     )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    balanced.sink_parquet(output)  # only now does the chain run
+    # The result takes its name only once it is whole, so an error leaves an earlier one as it was.
+    unfinished = output.with_name(f"{output.name}.part")
+    try:
+        balanced.sink_parquet(unfinished, mkdir=True)  # only now does the chain run
+        unfinished.replace(output)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
     print("After:", pl.scan_parquet(output, glob=False).imb.class_counts(target).collect(), sep="\n")
     print(f"Written to {output}")
@@ -49,12 +87,20 @@ if __name__ == "__main__":
     parser.add_argument("path", nargs="?", type=Path, help="a CSV or Parquet file")
     parser.add_argument("target", nargs="?", help="its column of class labels")
     parser.add_argument("--output", type=Path, default=Path("output/balanced.parquet"))
+    parser.add_argument("--categorical", nargs="+", default=[], metavar="COLUMN", help="numbers that are codes")
+    parser.add_argument("--separator", help="by default, found from the header")
+    parser.add_argument("--decimal-comma", action="store_true", help="read 1,5 as 1.5")
     args = parser.parse_args()
     if args.path and args.target is None:
         parser.error("name the target column after the path")
     if args.path and args.output.resolve().is_relative_to(args.path.resolve()):
         parser.error("the result would be written over the input, or into it; choose another --output")
     try:
-        balance(scan(args.path) if args.path else breast_cancer(), args.target or "diagnosis", args.output)
+        rows = scan(args.path, args.separator, decimal_comma=args.decimal_comma) if args.path else breast_cancer()
+        balance(rows, args.target or "diagnosis", args.categorical, args.output)
+    except csv.Error:
+        sys.exit("error: found no separator in the first line, which must be the header; name one with --separator")
+    except UnicodeDecodeError:
+        sys.exit(f"error: {args.path} is not UTF-8 text; save it as CSV UTF-8")
     except (polars_imb.ImbalanceError, pl.exceptions.PolarsError, OSError) as error:
         sys.exit(f"error: {error}")

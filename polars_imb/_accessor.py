@@ -68,6 +68,7 @@ class FrameNamespace(
         cv: int = 5,
         groups: Columns | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         costs: Costs | None = None,
         positive: Any = None,
         seed: int | None = None,
@@ -92,8 +93,10 @@ class FrameNamespace(
             The number of stratified folds.
         groups
             Columns whose groups stay within one fold. They are not features.
+            A row with a null key is a group of its own.
         features
-            The estimator's columns. By default all but the target, `groups` and `imb_*`.
+            The estimator's columns. By default all but the target, `groups`, `imb_*`, identifiers and any
+            integer column that counts the rows in steps of one.
         positive
             Of two classes, the one that average precision is about. By default True or 1 for Boolean or 0/1
             labels, and otherwise the smaller class.
@@ -108,8 +111,21 @@ class FrameNamespace(
         """
         from polars_imb.model._compare import Comparison
 
-        comparison = Comparison(self._schema, target, estimator, methods, cv, groups, features, costs, positive, seed)
-        return self._as_given(deferred(self._frame, comparison.schema, comparison.run))
+        comparison = Comparison(
+            self._schema,
+            target,
+            estimator,
+            methods,
+            cv,
+            groups,
+            features,
+            categorical,
+            costs,
+            positive,
+            seed,
+            self._lineage,
+        )
+        return self._as_given(deferred(self._frame, "compare", comparison.schema, comparison.run))
 
 
 @overload

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from polars_imb import _tuning as tuning
+
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -30,14 +32,14 @@ def ranges(first: Ints, sizes: Ints) -> Ints:
 
 def tally(codes: Ints, length: int) -> Ints:
     """Count each code below `length`."""
-    if length <= 8:  # a comparison per code beats bincount, which first widens its input
+    if length <= tuning.FEW_CLASSES:  # a comparison per code beats bincount, which first widens its input
         return np.array([np.count_nonzero(codes == code) for code in range(length)])
     return np.bincount(codes, minlength=length)[:length]
 
 
 def grouping(codes: Ints, length: int) -> Ints:
     """The stable order that puts equal codes together."""
-    if length <= 8:
+    if length <= tuning.FEW_CLASSES:
         return np.concatenate([np.flatnonzero(codes == code) for code in range(length)])
     return np.argsort(codes.astype(np.min_scalar_type(length)), kind="stable")
 

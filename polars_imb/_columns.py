@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
 import polars as pl
 import polars.selectors as cs
 
+from polars_imb import _constants as constants
 from polars_imb._errors import ImbalanceError, listing, plural
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 Schema: TypeAlias = Mapping[str, pl.DataType]
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
+
+_ID_WORDS = {"id", "uuid", "guid"}
+_WRITTEN_INDEX = re.compile(r"|index|row_nr|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_WORD_BREAK = re.compile(r"[\W\d_]+|(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def col(name: str) -> pl.Expr:
@@ -33,6 +39,12 @@ def dtype_of(schema: Schema, name: str) -> pl.DataType:
 
 def is_categorical(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column is called like an id (`id`, `customer_id`, `CustomerID`) or like an index that tools write."""
+    words = [word.lower() for word in _WORD_BREAK.split(name) if word]
+    return bool(_ID_WORDS.intersection(words[:1] + words[-1:]) or _WRITTEN_INDEX.fullmatch(name))
 
 
 def label_dtype(schema: Schema, name: str) -> pl.DataType:
@@ -60,8 +72,20 @@ def selected(schema: Schema, columns: Columns | None) -> dict[str, bool]:
                 names = pl.LazyFrame(schema=schema).select(item).collect_schema()
             except pl.exceptions.ColumnNotFoundError as error:
                 raise ImbalanceError(f"a selected column does not exist: {error}") from None
-            found.update({name: found.get(name, item.meta.is_column()) for name in names})
+            for name in names:
+                named = item.meta.is_column() or (is_identifier(name) and _requires(schema, item, name))
+                found[name] = named or found.get(name, False)
     return found
+
+
+def _requires(schema: Schema, selector: pl.Expr, name: str) -> bool:
+    """Whether a selector lists this column by name, as `pl.col("a", "b")` does and `cs.numeric()` does not."""
+    others = {other: dtype for other, dtype in schema.items() if other != name}
+    try:
+        pl.LazyFrame(schema=others).select(selector).collect_schema()
+    except pl.exceptions.ColumnNotFoundError:
+        return True
+    return False
 
 
 def group_keys(schema: Schema, by: Columns | None, *taken: str) -> list[str]:
@@ -70,6 +94,12 @@ def group_keys(schema: Schema, by: Columns | None, *taken: str) -> list[str]:
     if clash := [key for key in keys if key in taken]:
         raise ImbalanceError(f"cannot group by {clash[0]!r}, which this call already uses as another column")
     return keys
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def missing_labels(target: str, count: int) -> ImbalanceError:
@@ -92,3 +122,10 @@ def too_few_classes(target: str, labels: list[object]) -> ImbalanceError:
 
 def unknown_label(target: str, label: object, labels: Iterable[object]) -> ImbalanceError:
     return ImbalanceError(f"column {target!r} has no class {label!r}; its classes are {listing(labels)}")
+
+
+def labels_are_ids(target: str, classes: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {target!r} has {classes:,} classes, most of them with one row, and the limit for that is "
+        f"{constants.MAX_CLASSES:,}; it looks like an id or a measurement, so name the column of class labels"
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sized
 from contextvars import Context, ContextVar
@@ -15,9 +16,14 @@ QUIET_SECONDS = 2.0
 
 _PROBE = pl.Series([0])
 
+# Set when Python exits, which stops any work that Polars has left running.
+exiting = threading.Event()
+
 
 def checkpoint() -> None:
-    """Raise `KeyboardInterrupt` if Ctrl-C was pressed."""
+    """Raise `KeyboardInterrupt` if Ctrl-C was pressed, or if Python is exiting."""
+    if exiting.is_set():
+        raise KeyboardInterrupt
     # Python delivers signals to the main thread only, and during a lazy query that thread waits
     # inside Polars. Polars notes the signal too, and reports it to any thread that calls in.
     _PROBE.sum()

@@ -37,8 +37,10 @@ def even_spans(length: int, most: int) -> list[slice]:
 
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
     """Apply a short task to every item, and return the results in order."""
+    if len(items) <= 1:
+        return [task(item) for item in steps(items, stage)]
     with serial_blas():
-        if min(thread_count(), len(items)) <= 1:
+        if thread_count() == 1:
             return [task(item) for item in steps(items, stage)]
         futures = [_pool(os.getpid()).submit(task, item) for item in items]
         try:
@@ -73,7 +75,11 @@ def in_background(task: Callable[[], R], stage: str) -> R:
 
 
 class _SerialBlas:
-    """Holds BLAS at one thread for as long as any job is running its own threads on top of it."""
+    """
+    Holds BLAS at one thread for as long as any job is running its own threads on top of it.
+
+    One thread sets and lifts the limit for all jobs, as threadpoolctl ignores a restore from another.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -84,7 +90,7 @@ class _SerialBlas:
     def held(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limit = native_pools("blas").limit(limits=1)
+                self._limit = _blas_thread(os.getpid()).submit(native_pools("blas").limit, limits=1).result()
             self._holders += 1
         try:
             yield
@@ -92,13 +98,18 @@ class _SerialBlas:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    self._limit.restore_original_limits()
+                    _blas_thread(os.getpid()).submit(self._limit.restore_original_limits).result()
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""
     return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
+
+
+@cache
+def _blas_thread(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "blas_limits")
 
 
 def native_pools(kind: str) -> Any:

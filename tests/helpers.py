@@ -2,7 +2,9 @@
 
 import inspect
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,8 @@ from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 from polars_imb import FrameNamespace, ImbalanceWarning
+from polars_imb import _constants as constants
+from polars_imb import _tuning as tuning
 from polars_imb._namespace.samplers import SAMPLERS
 
 ROOT = Path(__file__).parent.parent
@@ -90,7 +94,49 @@ def source(*readings, log=None):
 
 
 def real_data(name):
-    path = ROOT.parent / "shared" / "data" / f"{name}.csv"
-    if not path.exists():
-        pytest.skip(f"{name}.csv is not part of the project, and is not in ../shared/data")
-    return pl.read_csv(path)
+    path = next((ROOT.parent / "shared" / "data").glob(f"{name}.*"), None)
+    if path is None:
+        pytest.skip(f"{name} is not part of the project, and is not in ../shared/data")
+    return pl.read_csv(path) if path.suffix == ".csv" else pl.read_parquet(path)
+
+
+# Small enough that a few dozen rows take the paths of a large input.
+SHRUNK = {
+    tuning: {
+        "PIECE_BYTES": 100,
+        "OPEN_SOURCES": 2,
+        "FEW_CLASSES": 2,
+        "GUESS_LABELS_ROWS": 4,
+        "COUNT_TABLES": 2,
+        "HASHED_ROWS": 16,
+        "EAGER_SEARCH_BYTES": 0,
+        "BATCH_CELLS": 16,
+        "COLUMN_CELLS": 16,
+        "MIN_BATCH_ROWS": 7,
+        "SORT_PAIRS": 0,
+        "DEDUPLICATE_ROWS": 2,
+        "DISTANCE_CELLS": 64,
+        "QUERY_ROWS": 16,
+        "MIN_INDEX_ROWS": 8,
+        "INDEX_ROWS_PER_QUERY": 0,
+        "SPLIT_INDEX_ROWS_PER_QUERY": 0,
+        "PREFILTER_ROWS": 8,
+        "PREFILTER_ROWS_PER_NEIGHBOR": 1,
+        "PILOT_TREE_ROWS": 40,
+        "TREE_BUILD_NANOSECONDS": -(10**9),
+        "PRESORT_TREE_ROWS": 4,
+        "BACKGROUND_TREE_ROWS": 30,
+        "TREE_HITS": 64,
+        "SCORE_CELLS": 256,
+        "FACTOR_CELLS": 64,
+        "CONDENSE_ROWS": 4,
+        "BACKGROUND_FIT_ROWS": 30,
+    },
+    constants: {"MOMENT_CELLS": 0, "MIN_MOMENT_ROWS": 16, "DRAW_ROWS": 11, "NOISE_CELLS": 16, "UNDER_SAMPLE_ROWS": 8},
+}
+
+
+@contextmanager
+def shrunk_thresholds():
+    with mock.patch.multiple(tuning, **SHRUNK[tuning]), mock.patch.multiple(constants, **SHRUNK[constants]):
+        yield

@@ -14,6 +14,12 @@ def neighbors(d, row, k, among=None):
     return sorted(others, key=lambda other: (d[row, other], other))[:k]
 
 
+def cleaning_neighbors(d, y, row, k, among=None):
+    """Of equally distant rows, those of the row's own class come first."""
+    others = [other for other in (range(len(d)) if among is None else among) if other != row]
+    return sorted(others, key=lambda other: (d[row, other], y[other] != y[row], other))[:k]
+
+
 def members(y, label):
     return [row for row in range(len(y)) if y[row] == label]
 
@@ -41,10 +47,8 @@ def survivors(y, dropped):
 
 
 def linked(d, y, among):
-    def is_link(a, b):
-        return y[a] != y[b] and not any(min(d[a, c], d[b, c]) < d[a, b] for c in among if c not in (a, b))
-
-    return {a for a in among if any(is_link(a, b) for b in among)}
+    nearest = {row: cleaning_neighbors(d, y, row, 1, among)[0] for row in among}
+    return {a for a, b in nearest.items() if y[a] != y[b] and nearest[b] == a}
 
 
 def winner(ballots):
@@ -53,7 +57,7 @@ def winner(ballots):
 
 
 def rejected(d, y, row, k, vote, among=None):
-    votes = [y[other] for other in neighbors(d, row, k, among)]
+    votes = [y[other] for other in cleaning_neighbors(d, y, row, k, among)]
     return bool(votes) and (set(votes) != {y[row]} if vote == "all" else winner(votes) != y[row])
 
 

@@ -3,10 +3,11 @@
 import polars as pl
 import polars.selectors as cs
 import pytest
+from sklearn.dummy import DummyClassifier
 
 from polars_imb import ImbalanceError, ImbalanceWarning
 from tests import reference
-from tests.helpers import assert_same, blobs, call, counts, frame_of, kept, run, samplers
+from tests.helpers import assert_same, blobs, call, counts, frame_of, kept, run, samplers, takes
 
 
 def line(*sizes):
@@ -61,9 +62,9 @@ def test_identical_rows_of_two_classes_are_a_tomek_link():
 
 @pytest.mark.parametrize("method", ["edited_nn", "all_knn", "neighborhood_cleaning", "tomek_links"])
 def test_cleaning_never_empties_a_class(method):
-    frame = frame_of([0, 2, 4, 6, 8, 1, 3, 5, 7], [0] * 5 + [1] * 4)
+    frame = frame_of([0, 4, 8, 12, 1, 5, 9, 13, 15], [0] * 4 + [1] * 5)
     with pytest.warns(ImbalanceWarning, match="class 0 of 'label' would lose every row"):
-        assert_same(call(frame, method), frame)
+        assert_same(call(frame, method, classes=[0]), frame)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -144,7 +145,7 @@ def test_infinite_feature(method, by):
 def test_more_rows_than_polars_can_index_are_refused_before_any_is_made():
     with pytest.raises(ImbalanceError, match="10,000,000,000 rows, and Polars can index"):
         line(5, 3).lazy().imb.smote("label", counts={1: 10**10})
-    many = pl.DataFrame({"label": [0] * 100_000 + [*range(1, 50_000)]})
+    many = pl.DataFrame({"label": [0] * 100_000 + [*range(1, 50_000)] * 2})
     assert_refused_at_collect(many, "random_over", "5,000,000,000 rows")
 
 
@@ -188,3 +189,42 @@ def test_arguments_and_schema_are_checked_at_the_call(method, options, message):
 def test_arguments_of_the_wrong_type(options):
     with pytest.raises(TypeError):
         call(line(5, 3), "smote", **options)
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda imb: imb.smote("key"),
+        lambda imb: imb.random_under("key"),
+        lambda imb: imb.edited_nn("key", by="label"),
+        lambda imb: imb.split("key"),
+        lambda imb: imb.class_weights("key"),
+        lambda imb: imb.with_weights("key"),
+        lambda imb: imb.confusion("key", "key"),
+        lambda imb: imb.report("key", "key"),
+        lambda imb: imb.metrics("key", "key"),
+        lambda imb: imb.compare("key", DummyClassifier()),
+    ],
+)
+def test_an_id_is_refused_as_a_target(attempt):
+    with pytest.raises(ImbalanceError, match="'key' has 20,000 classes, most of them with one row"):
+        attempt(line(19_000, 1000).with_row_index("key").imb)
+
+
+@pytest.mark.parametrize(("classes", "groups"), [(5001, 1), (600, 70)])
+def test_a_confusion_table_has_a_limit(classes, groups):
+    frame = pl.DataFrame({"y": [*range(classes)] * 2}).with_columns(g=pl.col("y") % groups)
+    with pytest.raises(ImbalanceError, match="limit of 25,000,000 cells"):
+        frame.imb.confusion("y", "y", by="g")
+
+
+@pytest.mark.parametrize(
+    ("method", "option"),
+    [(method, option) for option in "km" for method in [*samplers(), "with_regions"] if takes(method, option)],
+)
+def test_neighborhoods_have_a_limit(method, option):
+    options = {option: 5000, **({"version": 3} if method == "near_miss" else {})}
+    options |= {"clusters": 1, "max_ratio": 2} if method == "kmeans_smote" else {}
+    with pytest.raises(ImbalanceError, match=f"`{option}` is 5,000"):
+        run(line(1200, 1100), method, **options)
+    assert run(line(12, 11), method, **options).height > 11  # it shrinks to the rows that there are

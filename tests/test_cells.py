@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polars_imb.testing import assert_rows_from
+from polars_imb.testing import DTYPES, assert_rows_from, imbalanced_frames
 from tests import reference
 from tests.helpers import PROVENANCE, assert_same, blobs, frame_of, kept, point_sets, real_data, run, samplers
 
@@ -19,7 +19,7 @@ INTERPOLATORS = ["smote", "borderline_smote", "adasyn", "kmeans_smote"]
 
 def from_two_parents(column, method="smote", **options):
     """2,000 children of two rows. The float column `gap` says how far each is from the first."""
-    frame = pl.DataFrame({"x": column.gather([0, 1, 0]), "gap": [0.0, 1, 0], "label": [1, 1, 0]})
+    frame = pl.DataFrame({"x": column.gather([0, 1, 0]), "gap": [0.0, 1, 0.5], "label": [1, 1, 0]})
     result = run(frame, method, counts={1: 2002}, **options)
     assert result.schema == frame.schema
     return result[3:]
@@ -83,7 +83,9 @@ def test_categories_are_the_vote_of_the_base_and_its_neighbors(points, k, data):
     x, y = points
     levels = np.array(data.draw(st.lists(st.sampled_from("abc"), min_size=len(y), max_size=len(y))))
     d = reference.distances(x) + (levels[:, None] != levels)
-    new = run(frame_of(x, y).with_columns(kind=levels), "smote", k=k, scale=None, provenance=True)[len(y) :]
+    new = run(frame_of(x, y).with_columns(kind=levels), "smote", k=k, categories="vote", scale=None, provenance=True)[
+        len(y) :
+    ]
     for base, kind in new.select("imb_row", "kind").rows():
         voters = [base, *reference.neighbors(d, base, k, reference.members(y, y[base]))]
         assert kind == reference.winner(levels[voters].tolist())
@@ -101,7 +103,7 @@ def test_categories_are_the_vote_of_the_base_and_its_neighbors(points, k, data):
     ids=lambda column: str(column.dtype),
 )
 def test_noise_stops_at_the_limits_of_the_dtype(limits):
-    values = from_two_parents(limits, "rose")["x"]
+    values = from_two_parents(limits, "rose", clip=False)["x"]
     assert values.is_in(limits.implode()).mean() > 0.4
     assert values.n_unique() > 100
     assert values.sort().gather([0, -1]).equals(limits)
@@ -111,16 +113,18 @@ def test_extrapolation_is_clipped_and_never_wraps():
     frame = pl.DataFrame(
         {"x": pl.Series([0, 20, 40, 60, *range(200, 220)], dtype=pl.UInt8), "label": [1] * 4 + [0] * 20}
     )
-    new = run(frame, "svm_smote", m=2, counts={1: 500})[24:]["x"]
+    new = run(frame, "svm_smote", m=2, clip=False, counts={1: 500})[24:]["x"]
     assert new.min() == 0
     assert 60 < new.max() <= 120
 
 
 @pytest.mark.parametrize("method", [*samplers("over"), "cluster_centroids"])
-def test_one_hot_columns_stay_valid(method):
+@pytest.mark.parametrize("dtype", [pl.UInt8, pl.Float32, pl.Float64])
+def test_one_hot_columns_stay_valid(method, dtype):
     credit = real_data("german_credit")
     names = credit.select(cs.string()).columns
-    result = run(credit.to_dummies(names), method, "credit_risk")
+    result = run(credit.to_dummies(names).cast({pl.UInt8: dtype}), method, "credit_risk")
+    assert set(result.select(cs.contains("_A")).to_numpy().ravel()) == {0, 1}
     for name in names:
         assert set(result.select(pl.sum_horizontal(cs.starts_with(f"{name}_A"))).to_series()) == {1}
 
@@ -174,3 +178,50 @@ def test_provenance_is_kept_up_after_a_round_trip_through_csv():
     assert_same(
         result.select(PROVENANCE).cast(pl.String), traced.imb.smote("label", seed=0).select(PROVENANCE).cast(pl.String)
     )
+
+
+@pytest.mark.parametrize("method", samplers("over", taking="categories"))
+def test_categories_and_flags_are_all_the_nearer_parents(method):
+    x, y = blobs([200, 40])
+    rng = np.random.default_rng(0)
+    extra = {
+        "a": rng.choice(list("abc"), 240),
+        "b": rng.choice(list("xyz"), 240),
+        "flag": rng.integers(2, size=240) / 1,
+    }
+    frame = frame_of(x, y).with_columns(**extra)
+    new = run(frame, method, provenance=True, **({"clip": False} if method == "svm_smote" else {}))[240:]
+    base, other = new["imb_row"].to_numpy(), new["imb_neighbor"].to_numpy()
+    gap = (new["x0"].to_numpy() - x[base, 0]) / (x[other, 0] - x[base, 0])
+    assert_same(new.select(*extra), frame.select(*extra)[np.where(gap > 0.5, other, base)])
+
+
+def test_categories_are_voted_on_where_no_feature_is_numeric():
+    frame = real_data("car")
+    assert_same(run(frame, "smote", "acceptability"), run(frame, "smote", "acceptability", categories="vote"))
+    assert not run(frame, "smote", "acceptability").equals(run(frame, "smote", "acceptability", categories="nearest"))
+
+
+def test_a_measurement_is_no_flag_for_being_0_or_1_in_the_rare_class():
+    frame = pl.DataFrame({"x": [0.0, 1.0, 0.3, 0.4, 0.5, 0.6], "label": [1, 1, 0, 0, 0, 0]})
+    assert run(frame, "smote")[6:]["x"].is_between(0, 1, closed="none").all()
+
+
+@pytest.mark.parametrize("method", ["rose", "svm_smote", "cluster_centroids"])
+@given(frame=imbalanced_frames(dtypes=DTYPES, nulls=True), grouped=st.booleans())
+def test_new_values_stay_within_the_range_of_their_column(method, frame, grouped):
+    frame = frame.with_columns(group=pl.int_range(pl.len()) % 2 * grouped)
+    result = run(frame, method, by="group" if grouped else None)
+    for name in frame.select(cs.starts_with("x") - cs.string(include_categorical=True) - cs.enum()).columns:
+        value = pl.col(name).arr.first() if frame[name].dtype == pl.Array else pl.col(name)
+        low, high = (
+            value.to_physical().drop_nans().min().alias("low"),
+            value.to_physical().drop_nans().max().alias("high"),
+        )
+        before, after = (rows.group_by("group").agg(low, high).sort("group") for rows in (frame, result))
+        assert not ((after["low"] < before["low"]) | (after["high"] > before["high"])).any()
+
+
+def test_without_clipping_rose_leaves_the_range():
+    frame = frame_of(*blobs([50, 20], apart=3))
+    assert run(frame, "rose", clip=False, counts={1: 2000})["x0"].max() > frame["x0"].max()

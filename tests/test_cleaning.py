@@ -22,6 +22,7 @@ def ours(x, y, method, **options):
 
 
 @given(point_sets())
+@pytest.mark.usefixtures("sizes_of_work")
 def test_tomek_links(points):
     x, y = points
     linked = reference.linked(reference.distances(x), y, range(len(y)))
@@ -33,12 +34,13 @@ def test_tomek_links_on_a_larger_grid(fineness):
     x, y = blobs([900, 200, 100], width=2)
     d = reference.distances(x := np.rint(x * fineness))
     np.fill_diagonal(d, np.inf)
-    closest = d == d.min(axis=1, keepdims=True)
-    linked = np.flatnonzero((closest & closest.T & (y[:, None] != y)).any(axis=1))
+    nearest = np.lexsort((y[:, None] != y, d))[:, 0]
+    linked = np.flatnonzero((nearest[nearest] == np.arange(len(y))) & (y[nearest] != y))
     assert ours(x, y, "tomek_links") == reference.survivors(y, set(linked))
 
 
 @given(point_sets(), ks, votes, st.booleans())
+@pytest.mark.usefixtures("sizes_of_work")
 def test_edited_nn(points, k, vote, repeat):
     x, y = points
     d, rounds = reference.distances(x), [k]
@@ -56,6 +58,7 @@ def test_later_rounds_search_only_for_rows_that_lost_a_neighbor():
 
 
 @given(point_sets(), ks, votes)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_all_knn(points, k, vote):
     x, y = points
     dropped = reference.edited(reference.distances(x), y, range(1, k + 1), vote)
@@ -63,17 +66,23 @@ def test_all_knn(points, k, vote):
 
 
 @given(point_sets(), ks, st.sampled_from([0.5, 3]))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_neighborhood_cleaning(points, k, threshold):
     x, y = points
     d, sizes = reference.distances(x), Counter(y)
     dropped = reference.edited(d, y, [k], "majority")
     for row in range(len(y)):
         if y[row] not in reference.droppable(y) and reference.rejected(d, y, row, k, "majority"):
-            dropped |= {near for near in reference.neighbors(d, row, k) if sizes[y[near]] >= threshold * sizes[y[row]]}
+            dropped |= {
+                near
+                for near in reference.cleaning_neighbors(d, y, row, k)
+                if sizes[y[near]] >= threshold * sizes[y[row]]
+            }
     assert ours(x, y, "neighborhood_cleaning", k=k, threshold=threshold) == reference.survivors(y, dropped)
 
 
 @given(point_sets(), st.integers(0, 1000))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_condensed_nn_classifies_every_dropped_row_rightly(points, seed):
     x, y = points
     assert reference.misclassified(reference.distances(x), y, ours(x, y, "condensed_nn", seed=seed)) == []
@@ -98,6 +107,7 @@ def test_condensed_nn_is_consistent_among_many_rows_and_classes():
 
 
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=3), st.integers(0, 1000), st.booleans())
+@pytest.mark.usefixtures("sizes_of_work")
 def test_one_sided_selection_follows_from_some_choice_of_first_rows(sizes, seed, grid):
     x, y = blobs(sizes, width=2, seed=seed)
     x = np.rint(x) if grid else x
@@ -107,3 +117,22 @@ def test_one_sided_selection_follows_from_some_choice_of_first_rows(sizes, seed,
         store += reference.misclassified(d, y, store)
         possible.append(reference.survivors(y, set(range(len(y))) - set(store) | reference.linked(d, y, store)))
     assert ours(x, y, "one_sided_selection", seed=seed) in possible
+
+
+@pytest.fixture(scope="module")
+def rounded():
+    """100,000 rows on a coarse grid, with the 1% rare ones last."""
+    y = np.repeat([0, 1], [99_000, 1000])
+    return frame_of((np.random.default_rng(0).normal(size=(len(y), 3)) + y[:, None]).round(), y)
+
+
+def test_tomek_links_on_rounded_data_drop_no_more_rows_than_are_rare(rounded):
+    for frame in (rounded, rounded.reverse()):
+        assert frame.height - frame.imb.tomek_links("label").height <= 1000
+
+
+@pytest.mark.parametrize("method", ["edited_nn", "all_knn"])
+def test_editing_rounded_data_keeps_the_same_rows_in_any_order(rounded, method):
+    left = kept(rounded, method)
+    assert sorted(rounded.height - 1 - row for row in kept(rounded.reverse(), method)) == left
+    assert 0 < rounded.height - len(left) < 200

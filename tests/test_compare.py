@@ -5,11 +5,15 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 import pytest
+from lightgbm import LGBMClassifier
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
 
 from polars_imb import ImbalanceError
 from polars_imb.model import Sampler
@@ -107,7 +111,7 @@ def test_many_classes_some_smaller_than_the_folds():
     table = frame.imb.compare("site", make_pipeline(StandardScaler(), LogisticRegression()), methods="smote", seed=0)
     assert table["error"].is_null().all()
     assert (table["balanced_accuracy"] > 0.6).all()
-    assert (table["average_precision"] > 0.7).all()
+    assert (table["average_precision"] > 0.65).all()  # every class counts in every fold, the two of two rows too
 
 
 @pytest.mark.parametrize(
@@ -124,3 +128,58 @@ def test_many_classes_some_smaller_than_the_folds():
 def test_errors(frame, options, message):
     with pytest.raises(ImbalanceError, match=message):
         frame.imb.compare("label", LogisticRegression(), **options)
+
+
+def test_identifiers_and_row_counters_are_left_out_unless_named():
+    glass, forest = real_data("glass"), RandomForestClassifier(10)
+
+    def score(frame, **options):
+        return frame.imb.compare("type", forest, methods=[], cv=3, seed=0, **options)["balanced_accuracy"][0]
+
+    assert score(glass) == score(glass.drop("id")) == score(glass.rename({"id": "No"})) < 0.8
+    assert score(glass, features=glass.columns[:-1]) > 0.8
+    assert score(glass.select("type", No="id")) > 0.9
+
+
+@pytest.mark.parametrize("rare", [[3], [3, 2]])
+def test_folds_without_a_rare_row_do_not_move_a_constant_guess(rare):
+    frame = frame_of(np.arange(100.0), np.repeat(range(len(rare) + 1), [100 - sum(rare), *rare]))
+    table = frame.imb.compare("label", DummyClassifier(), seed=0)
+    assert table["balanced_accuracy"][0] == pytest.approx(1 / (len(rare) + 1))
+    assert len(rare) > 1 or set(table["balanced_accuracy"]) == {0.5}
+
+
+def test_rows_with_a_null_group_key_are_shared_among_the_folds():
+    frame, Recorder.calls = FRAME.with_columns(g=pl.when(pl.col("label") == 0).then(pl.int_range(440))), []
+    frame.imb.compare("label", Recorder(), methods=[], groups="g", cv=2, seed=0)
+    assert Recorder.calls[0][1]["x0"].is_in(FRAME.filter(label=1)["x0"].implode()).sum() == 20
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LGBMClassifier(n_estimators=10, min_child_samples=5, verbose=-1, n_jobs=1),
+        XGBClassifier(n_estimators=10, n_jobs=1),
+        make_pipeline(XGBClassifier(n_estimators=10, n_jobs=1)),
+        HistGradientBoostingClassifier(max_iter=20),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_boosted_models_take_any_labels_and_columns(model, dtype):
+    frame = FRAME.select(
+        pl.when(pl.col("label") == 1).then(pl.lit("web")).cast(dtype).alias('shop ["a"]'),
+        day=pl.int_range(440).cast(pl.Date),
+        price=pl.col("x0").cast(pl.Decimal(9, 2)),
+        embedding=pl.concat_arr("x1", "x2"),
+        label=pl.col("label").replace_strict({0: "ok", 1: "fraud"}),
+    )
+    table = frame.imb.compare("label", model, methods=[Sampler("smote", counts={"fraud": 100})], cv=2, seed=0)
+    assert table["error"].is_null().all()
+    assert (table["average_precision"] > 0.95).all()
+
+
+def test_an_embedding_is_its_columns():
+    embedded, options = FRAME.select("label", e=pl.concat_arr("x0", "x1", "x2")), {"methods": "smote", "seed": 0}
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    assert_same(*(frame.imb.compare("label", model, **options).drop("seconds") for frame in (embedded, FRAME)))

@@ -28,6 +28,7 @@ UNBOUNDED = {"svm_smote", "rose"}
 
 @pytest.mark.parametrize("method", samplers("over", "under"))
 @given(frame=frames, ratio=ratios, seed=seeds)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_the_ratio_is_met_by_the_least_change_and_then_nothing_changes(method, frame, ratio, seed):
     result = call(frame, method, ratio=ratio, seed=seed)
     assert_ratio(result, ratio=ratio)
@@ -56,6 +57,7 @@ def test_counts_are_exact_and_leave_other_classes_alone(method, frame, data):
 
 @pytest.mark.parametrize("method", samplers())
 @given(frame=frames, seed=seeds)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_schema_rows_order_and_provenance(method, frame, seed):
     frame = frame.with_columns(rider=pl.struct(id=pl.int_range(pl.len())))
     traced = call(frame, method, seed=seed, provenance=True)
@@ -77,6 +79,7 @@ def test_schema_rows_order_and_provenance(method, frame, seed):
 
 @pytest.mark.parametrize("method", sorted(set(samplers("over", taking="features")) - UNBOUNDED))
 @given(frame=frames, seed=seeds)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_new_rows_lie_between_their_parents(method, frame, seed):
     new = call(frame, method, seed=seed, provenance=True).filter(imb_origin="synthetic")
     bases, others = frame[new["imb_row"]], frame[new["imb_neighbor"]]
@@ -109,6 +112,7 @@ def test_cleaning_drops_only_from_the_classes_allowed(method, frame, data):
 @pytest.mark.parametrize("method", samplers())
 @fewer
 @given(frame=frames, seed=seeds, chunk=st.integers(1, 20), budget=st.sampled_from([0, 300, 10**9]), by=st.booleans())
+@pytest.mark.usefixtures("sizes_of_work")
 def test_eager_and_lazy_agree_on_both_engines_at_any_chunking_and_budget(method, frame, seed, chunk, budget, by):
     frame = frame.with_columns(group=pl.int_range(pl.len()) % 2)
     options = {"seed": seed, "provenance": True, "by": "group" if by else None}
@@ -124,6 +128,7 @@ def test_eager_and_lazy_agree_on_both_engines_at_any_chunking_and_budget(method,
 @pytest.mark.parametrize("method", samplers())
 @fewer
 @given(frame=frames_within_float64, data=st.data())
+@pytest.mark.usefixtures("sizes_of_work")
 def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
     keys = data.draw(st.lists(st.sampled_from(["a", "b", None]), min_size=frame.height, max_size=frame.height))
     frame = frame.with_columns(group=pl.Series(keys, dtype=pl.String))
@@ -136,8 +141,9 @@ def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
         alone = call(rows.drop("group"), method) if len(counts(rows)) > 1 else rows.drop("group")
         if method not in samplers(taking="seed") or len(counts(rows)) == 1:
             assert_same(result.drop("group"), alone)
-        elif method not in samplers("clean"):
-            assert counts(result) == counts(alone)
+        else:  # groups share one stream of draws, so the rows are compared for a group that is alone
+            assert_same(call(rows, method, by="group").drop("group"), alone)
+            assert method in samplers("clean") or counts(result) == counts(alone)
 
 
 @pytest.mark.parametrize("method", samplers(taking="metric"))
@@ -147,6 +153,7 @@ def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
     metric=st.sampled_from(["manhattan", "chebyshev", "cosine", "mahalanobis"]),
     scale=st.sampled_from(["standard", "minmax", None]),
 )
+@pytest.mark.usefixtures("sizes_of_work")
 def test_every_metric_takes_mixed_data(method, frame, metric, scale):
     result = call(frame, method, metric=metric, scale=scale)
     assert_rows_kept(frame, result) if method in samplers("over") else assert_rows_from(frame, result)
@@ -164,7 +171,7 @@ def test_column_names_are_never_patterns(method):
             "label": [0] * 30 + [1] * 10,
         }
     )
-    names = dict(zip(plain.columns, ["*", "^.*$", "", "c0", "^l.*$"], strict=True))
+    names = dict(zip(plain.columns, ["*", "^.*$", " ", "c0", "^l.*$"], strict=True))
     expected = run(plain, method, by="g").rename(names)
     for frame in (plain.rename(names), plain.rename(names).lazy()):
         assert_same(run(frame, method, "^l.*$", by="c0"), expected)
@@ -179,3 +186,15 @@ def test_the_seed_is_drawn_at_the_call_through_polars(method):
     assert_same(call(frame, method, seed=None).collect(), first.collect())
     assert_same(first.collect(), first.collect())
     assert not all(first.collect().equals(other.collect()) for other in others)
+
+
+@pytest.mark.parametrize("method", samplers())
+@fewer
+@given(frame=frames, by=st.sampled_from([None, "group"]), dtype=st.sampled_from([pl.Int8, pl.Float64]))
+def test_the_total_weight_of_each_class_holds(method, frame, by, dtype):
+    frame = frame.with_columns(group=pl.int_range(pl.len()) % 2, imb_weight=pl.col("label").rank("dense").cast(dtype))
+    result = call(frame.lazy(), method, by=by).collect()
+    assert_same(result.drop("imb_weight"), call(frame.drop("imb_weight"), method, by=by))
+    keys = ["label", *([by] if by else [])]
+    before, after = (rows.group_by(keys).agg(pl.col("imb_weight").sum()).sort(keys) for rows in (frame, result))
+    assert after["imb_weight"].to_list() == pytest.approx(before["imb_weight"].to_list())

@@ -6,11 +6,12 @@ from unittest import mock
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 from scipy.spatial.distance import cdist
 
 import polars_imb
-from polars_imb._frame import spooled
+from polars_imb import _tuning as tuning
 from tests import reference
 from tests.helpers import assert_same, blobs, frame_of, kept, run, samplers
 
@@ -30,6 +31,7 @@ def expected_rows(d, y):
 @pytest.mark.parametrize("size", [30, 400])
 @pytest.mark.parametrize("scale", ["standard", "minmax", None])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis"])
+@pytest.mark.usefixtures("sizes_of_work")
 def test_metrics_match_scipy(metric, scale, size):
     x, y = blobs([size, 20], width=4)
     x = x @ np.random.default_rng(1).normal(size=(4, 4)) * [1, 10, 100, 0.1] + 5
@@ -41,6 +43,7 @@ def test_metrics_match_scipy(metric, scale, size):
 
 @pytest.mark.parametrize("levels", [3, 60])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.usefixtures("sizes_of_work")
 def test_a_mismatch_counts_one_and_nulls_are_the_mean_or_a_level(metric, levels):
     x, y = blobs([400, 20], width=2)
     rng = np.random.default_rng(0)
@@ -54,9 +57,10 @@ def test_a_mismatch_counts_one_and_nulls_are_the_mean_or_a_level(metric, levels)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.usefixtures("sizes_of_work")
 def test_an_id_mismatches_in_every_pair(metric):
     x, y = blobs([60, 10])
-    frame = frame_of(x, y).with_columns(id=pl.int_range(70).cast(pl.String))
+    frame = frame_of(x, y).with_columns(code=pl.int_range(70).cast(pl.String))
     terms = np.dstack([np.abs(x[:, None] - x), np.ones((70, 70))])
     d = np.linalg.norm(terms, {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric], axis=2)
     assert nearest_rows(frame, metric=metric, scale=None) == expected_rows(d, y)
@@ -67,7 +71,7 @@ def test_an_id_mismatches_in_every_pair(metric):
 
 def test_an_id_beside_categories_does_not_make_all_rows_tie():
     frame = pl.DataFrame({"kind": ["a"] * 100_000 + ["b"] * 100_000, "label": [0] * 199_000 + [1] * 1000})
-    assert kept(frame.with_columns(id=pl.int_range(200_000).cast(pl.String)), "tomek_links") == kept(
+    assert kept(frame.with_columns(code=pl.int_range(200_000).cast(pl.String)), "tomek_links") == kept(
         frame, "tomek_links"
     )
 
@@ -92,6 +96,29 @@ def test_mahalanobis_ignores_columns_that_add_nothing():
     frame = frame_of(*blobs([60, 10]))
     padded = frame.with_columns(twice=2 * pl.col("x0"), constant=0.1)
     assert nearest_rows(padded, metric="mahalanobis") == nearest_rows(frame, metric="mahalanobis")
+
+
+@pytest.mark.parametrize("seconds", [1, 60, 86_400])
+def test_mahalanobis_keeps_a_small_direction_that_is_real(seconds):
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.1
+    start = pl.Series(rng.integers(3 * 365 * 86_400 * 10**3, size=2000) + 17 * 10**11).cast(pl.Datetime("ms"))
+    duration = pl.Series((rng.integers(1000, size=2000) + 5000 * y) * seconds).cast(pl.Duration("ms"))
+    frame = pl.DataFrame({"start": start, "end": start + duration, "label": y})
+    assert frame.imb.edited_nn("label", metric="mahalanobis").height == 2000
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+def test_mahalanobis_takes_rounding_for_no_direction(dtype):
+    frame = frame_of(*blobs([60, 10])).with_columns(cs.float().cast(dtype) + 100)
+    padded = frame.with_columns(total=pl.col("x0") * 0.3 + pl.col("x1"))
+    assert nearest_rows(padded, metric="mahalanobis") == nearest_rows(frame, metric="mahalanobis")
+
+
+def test_near_miss_averages_the_cosine_distance_and_not_its_root():
+    angles = np.radians([0, 90, 0, 45, 180, 200])
+    frame = frame_of(np.column_stack([np.cos(angles), np.sin(angles)]), [1, 1, 0, 0, 0, 0])
+    assert kept(frame, "near_miss", k=2, metric="cosine", scale=None, counts={0: 1}) == [0, 1, 3]
 
 
 @pytest.mark.parametrize(
@@ -150,5 +177,5 @@ def test_streaming_rows_past_the_rare_ones_changes_nothing(method, metric):
     frame = frame_of(np.rint(3 * x), y).with_columns(**text)
     for features in (["x0", "x1", "few"], None):
         expected = run(frame, method, metric=metric, features=features)
-        with mock.patch.object(spooled, "FEWEST_INDEXED", 500), polars_imb.Config(memory_budget=0):
+        with mock.patch.object(tuning, "MIN_INDEX_ROWS", 500), polars_imb.Config(memory_budget=0):
             assert_same(run(frame.lazy(), method, metric=metric, features=features), expected)

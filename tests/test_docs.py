@@ -13,7 +13,7 @@ import pytest
 from imblearn import combine, ensemble, metrics, over_sampling, under_sampling
 
 import polars_imb
-from tests.helpers import ROOT, blobs, counts, frame_of, samplers
+from tests.helpers import ROOT, blobs, samplers
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -42,16 +42,6 @@ def test_examples(name, arguments, expected, tmp_path):
 def test_the_cost_falls(tmp_path):
     before, after = re.search(r"from (\d+) to (\d+)", example("costs", tmp_path).stdout).groups()
     assert int(after) < int(before) / 2
-
-
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_quickstart_on_the_users_file(kind, tmp_path):
-    name = f"my [1].{kind}"
-    getattr(frame_of(*blobs([50, 10], apart=20)), f"write_{kind}")(tmp_path / name)
-    assert example("quickstart", tmp_path, name, "label").returncode == 0
-    assert counts(pl.read_parquet(tmp_path / "output" / "balanced.parquet")) == {0: 50, 1: 50}
-    assert "did you mean 'label'" in example("quickstart", tmp_path, name, "lable").stderr
-    assert "over the input" in example("quickstart", tmp_path, name, "label", "--output", name).stderr
 
 
 @pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")

@@ -136,3 +136,27 @@ def test_a_pyarrow_table_gives_a_table_of_the_same_schema(method):
     assert result.schema.equals(table.schema, check_metadata=True)
     assert_same(pl.DataFrame(result), run(pl.DataFrame(table), method).with_columns(pl.col("second").dt.truncate("1s")))
     assert imb(table).class_counts("label")["count"].to_pylist() == [300, 30]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda f: f.join(f, on="x0", how="anti"),
+        lambda f: f.filter(label=0).join(f.filter(label=1), on="x0"),
+        lambda f: f.imb.with_threshold("x0", 0).imb.metrics("label", "imb_prediction", "x0", costs={(1, 0): 2}),
+        lambda f: f.imb.with_threshold("x0", 0).imb.confusion("label", "imb_prediction"),
+        lambda f: f.imb.with_threshold("x0", 0).imb.report("label", "imb_prediction"),
+        lambda f: f.with_columns(g=0).imb.best_threshold("label", "x0", by="g"),
+    ],
+)
+def test_a_sampler_that_a_query_uses_twice_runs_once(query, engine):
+    log = []
+    query(source([FRAME], log=log).imb.smote("label")).collect(engine=engine)
+    assert len(log) == 1
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_sample_has_no_row_that_it_lacks_itself(engine):
+    sampled = frame_of(*blobs([19_000, 1000])).with_row_index("id").lazy().unique().imb.random_under("label", ratio=3)
+    assert sampled.join(sampled, on="id", how="anti").collect(engine=engine).height == 0

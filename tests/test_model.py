@@ -8,9 +8,12 @@ import polars as pl
 import pytest
 from imblearn.pipeline import Pipeline
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -26,7 +29,8 @@ FRAME = frame_of(X, Y)
 
 
 class Spy(ClassifierMixin, BaseEstimator):
-    def fit(self, X, y, sample_weight=None):
+    def fit(self, X, y, sample_weight=None, **params):
+        self.params_ = params
         self.X_, self.y_, self.weights_, self.classes_ = X, y, sample_weight, np.unique(y)
         return self
 
@@ -40,7 +44,10 @@ class Spy(ClassifierMixin, BaseEstimator):
         ResampledClassifier(LogisticRegression(), Sampler("smote")),
         ResampledClassifier(LinearSVC(random_state=0), ["random_over", Sampler("tomek_links")]),
         EasyEnsembleClassifier(n_estimators=2),
-    ]
+    ],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "a sampler counts rows, so a weight of 2 is not two rows"
+    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -175,3 +182,79 @@ def test_errors(attempt, message):
 def test_sparse_input_is_refused_by_name():
     with pytest.raises(TypeError, match="sparse input"):
         Sampler("smote").fit_resample(sparse.csr_array(X), Y)
+
+
+class ScoringSpy(Spy):
+    def predict_proba(self, X):
+        return np.full((len(X), 2), 0.5)
+
+
+WRAPPERS = [lambda spy: ResampledClassifier(spy, ["random_over"]), lambda spy: EasyEnsembleClassifier(spy, 2)]
+
+
+def fitted_spy(model):
+    inner = model.estimator_ if isinstance(model, ResampledClassifier) else model.estimators_[0]
+    return inner[-1] if hasattr(inner, "steps") else inner
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+def test_every_parameter_with_a_value_for_each_row_follows_its_rows(wrap):
+    others = {"eval_set": [(X, Y)], "X_val": X, "verbose": 1, "names": ["a", "b"]}
+    spy = fitted_spy(wrap(Spy()).fit(X, Y, init_score=X[:, 0], offsets=pd.Series(X[:, 0]), **others))
+    for name in ("init_score", "offsets"):
+        np.testing.assert_array_equal(spy.params_[name], spy.X_[:, 0])
+    assert all(spy.params_[name] is value for name, value in others.items())
+    for name in ("sample_weight", "base_margin", "step__sample_weight"):
+        with pytest.raises(ImbalanceError, match=f"`{name}` has 90 values, and X has 144 rows"):
+            wrap(Spy()).fit(X, Y, **{name: np.ones(90)})
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+@pytest.mark.parametrize("request_on", [None, "estimator", "wrapper"])
+@pytest.mark.parametrize("outer", ["calibration", "pipeline", "none"])
+def test_weights_arrive_through_other_estimators(wrap, request_on, outer):
+    with config_context(enable_metadata_routing=request_on is not None):
+        spy = ScoringSpy().set_fit_request(sample_weight=True) if request_on == "estimator" else ScoringSpy()
+        model = wrap(make_pipeline(spy) if outer == "none" and request_on != "wrapper" else spy)
+        model = model.set_fit_request(sample_weight=True) if request_on == "wrapper" else model
+        weights = np.abs(X[:, 0])
+        if outer == "calibration":
+            calibrated = CalibratedClassifierCV(model, cv=2).fit(X, Y, sample_weight=weights)
+            model = calibrated.calibrated_classifiers_[0].estimator
+        elif outer == "pipeline":
+            name = "sample_weight" if request_on else f"{type(model).__name__.lower()}__sample_weight"
+            model = make_pipeline(model).fit(X, Y, **{name: weights})[-1]
+        else:
+            model.fit(X, Y, sample_weight=weights)
+    np.testing.assert_array_equal(fitted_spy(model).weights_, np.abs(fitted_spy(model).X_[:, 0]))
+
+
+@pytest.mark.parametrize("method", ["random_under", "random_over", "smote", "tomek_links"])
+def test_pandas_columns_that_only_ride_along_are_untouched(method):
+    riders = {
+        "big": [2**53 + 1, None],
+        "huge": [2**80, 1],
+        "mixed": ["a", 1.5],
+        "things": [{"a": 1}, object()],
+        "gaps": [None, float("nan")],
+    }
+    x = pd.DataFrame({name: pd.Series(values * 72, dtype=object) for name, values in riders.items()})
+    x = x.assign(month=pd.period_range("2020-01", periods=144, freq="M"), x=X[:, 0])
+    sampler = Sampler(method, **({"features": "x"} if takes(method, "features") else {}))
+    result, _ = sampler.fit_resample(x, Y)
+    assert result.dtypes.equals(x.dtypes)
+    for name in x.columns[:-1]:
+        assert list(map(repr, result[name])) == list(map(repr, x[name].iloc[sampler.sample_indices_]))
+
+
+def test_a_pandas_feature_of_objects_keeps_its_integers_and_must_be_of_one_kind():
+    x = pd.DataFrame({"big": pd.Series([2**53 + 1, None, 2**53 + 5] * 48, dtype=object)})
+    assert {type(value) for value in Sampler("smote").fit_resample(x, Y)[0]["big"]} == {int, type(None)}
+    with pytest.raises(ImbalanceError, match="'price' holds both text and numbers"):
+        Sampler("smote").fit_resample(x.assign(price=[1.5, "n/a"] * 72), Y)
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+def test_an_embedding_column_reaches_a_plain_estimator(wrap):
+    x, model = pl.DataFrame({"embedding": X}), wrap(LogisticRegression()).set_params(random_state=0)
+    assert clone(model).fit(x, Y).predict_proba(x) == pytest.approx(model.fit(X, Y).predict_proba(X))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polars_imb._neighbors import Index, Metric, Rows, closest, farthest, juries, nearest_others, neighbor_positions
+from polars_imb._neighbors import Index, Metric, Rows, farthest, juries, nearest_others, neighbor_positions
 from polars_imb._neighbors.exhaustive import Exhaustive
 from polars_imb._neighbors.products import Products
 from tests.helpers import blobs
@@ -50,29 +50,25 @@ def all_distances(metric, rows):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@given(data=st.data(), k=st.sampled_from([1, 3, 20]), block=st.sampled_from([37, 150, 1000]))
-def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block):
+@given(data=st.data(), k=st.sampled_from([1, 3, 20]), block=st.sampled_from([37, 150, 1000]), own=st.booleans())
+@pytest.mark.usefixtures("sizes_of_work")
+def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block, own):
     metric, rows = data.draw(problems(backend))
     indexes = [Index(metric, rows[start : start + block]) for start in range(0, len(rows), block)]
     with mock.patch.object(Index, "backend", BACKENDS[backend]):
-        found, tied = nearest_others(metric, indexes, rows, k), closest(indexes, rows)
+        found = nearest_others(metric, indexes, rows, k, own_class_first=own)
     table = all_distances(metric, rows)
-    expected = np.argsort(table, axis=1, kind="stable")[:, : min(k, len(rows) - 1)]
+    expected = np.lexsort((own & (rows.label[:, None] != rows.label), table))[:, : min(k, len(rows) - 1)]
     np.testing.assert_array_equal(found.position, expected)
     np.testing.assert_array_equal(found.label, rows.label[expected])
     np.testing.assert_array_equal(found.distance, np.take_along_axis(table, expected, axis=1))
-
-    reported, ties = np.zeros(table.shape, bool), table == table.min(axis=1, keepdims=True)
-    reported[tied.query, tied.position] = True
-    assert not (reported & ~ties).any()
-    assert not (ties & ~reported & ((table == 0) | (table.min(axis=1) > 0))).any()
 
 
 @given(problem=problems("chosen"), k=st.sampled_from([1, 5]), part=st.sampled_from([7, 100]))
 def test_asking_in_parts_changes_nothing(problem, k, part):
     metric, rows = problem
     which = np.random.default_rng(0).permutation(len(rows))[: len(rows) // 2]
-    with mock.patch("polars_imb._neighbors.search.ASKED_AT_ONCE", part):
+    with mock.patch("polars_imb._tuning.QUERY_ROWS", part):
         found = neighbor_positions(Index(metric, rows), which, k)
     expected = np.argsort(all_distances(metric, rows), axis=1, kind="stable")[which, : min(k, len(rows) - 1)]
     np.testing.assert_array_equal(found, expected)

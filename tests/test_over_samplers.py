@@ -42,6 +42,7 @@ def assert_smote(d, k, kin, bases, made):
 
 
 @given(point_sets(), ks)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_smote(points, k):
     x, y = points
     for kin, made in children(x, y, "smote", k=k):
@@ -61,6 +62,7 @@ def test_base_rows_stay_even_across_batches():
 
 
 @given(point_sets(), st.integers(1, 12))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_with_regions(points, m):
     x, y = points
     d, regions = reference.distances(x), frame_of(x, y).imb.with_regions("label", m=m, scale=None)["imb_region"]
@@ -68,6 +70,7 @@ def test_with_regions(points, m):
 
 
 @given(point_sets(), ks, st.integers(2, 10), st.sampled_from([1, 2]))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_borderline_smote(points, k, m, variant):
     x, y = points
     d = reference.distances(x)
@@ -90,6 +93,7 @@ def test_borderline_variant_2_does_step_towards_the_other_class():
 
 
 @given(point_sets(), ks)
+@pytest.mark.usefixtures("sizes_of_work")
 def test_adasyn(points, k):
     x, y = points
     d = reference.distances(x)
@@ -106,10 +110,11 @@ def test_adasyn(points, k):
 
 
 @given(point_sets(), ks, st.integers(2, 10))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_svm_smote(points, k, m):
     x, y = points
     d, svm = reference.distances(x), SVC(gamma=0.5)
-    for kin, made in children(x, y, "svm_smote", k=k, m=m, estimator=svm):
+    for kin, made in children(x, y, "svm_smote", k=k, m=m, estimator=svm, clip=False):
         vectors = set(svm.fit(x - x.mean(axis=0), y == y[kin[0]]).support_) & set(kin)
         inwards = [(b, o, -gap if reference.region(d, y, b, m) == "safe" else gap) for b, o, gap in made]
         assert_smote(d, k, kin, vectors, inwards)
@@ -146,7 +151,7 @@ def test_kmeans_smote_falls_back_where_a_class_leads_no_cluster():
 def test_rose_adds_independent_noise_of_silvermans_width(shrinkage):
     x, y = blobs([50, 20], width=2)
     x *= [1, 100]
-    new = run(frame_of(x, y), "rose", shrinkage=shrinkage, counts={1: 40_000}, provenance=True)[70:]
+    new = run(frame_of(x, y), "rose", shrinkage=shrinkage, clip=False, counts={1: 40_000}, provenance=True)[70:]
     noise = new.select("x0", "x1").to_numpy() - x[new["imb_row"]]
     width = shrinkage * (4 / (4 * 20)) ** (1 / 6) * x[y == 1].std(axis=0, ddof=1)
     assert (noise / width).mean(axis=0) == pytest.approx([0, 0], abs=0.02)

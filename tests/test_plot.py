@@ -88,3 +88,18 @@ def test_the_comparison_names_methods_that_could_not_run():
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(frame_of(*blobs([50, 10])).with_columns(word=pl.lit("a")).with_row_index("id").imb.plot)
+
+
+def test_costs_are_drawn():
+    frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.3, 0.4]})
+    chart = frame.imb.plot.thresholds("y", "s", costs={(1, 0): 5})
+    assert next(table for table in tables(chart) if "cost" in table)["cost"].to_list() == [5, 6, 1, 2]
+    assert "total cost" in text_of(chart)
+
+
+def test_an_identifier_does_not_move_the_points():
+    frame = frame_of(*blobs([60, 20]))
+    plain, numbered = (
+        rows.imb.plot.samplers("label", methods="smote", seed=0) for rows in (frame, frame.with_row_index())
+    )
+    assert plain.to_dict() == numbered.to_dict()

@@ -1,9 +1,13 @@
 """Every sampler on public data, and textbook figures."""
 
+import warnings
+
 import polars as pl
+import polars.selectors as cs
 import pytest
 from sklearn.datasets import load_breast_cancer, make_classification
 
+from polars_imb import ImbalanceWarning
 from polars_imb.testing import assert_rows_from, assert_rows_kept
 from tests.helpers import PROVENANCE, counts, frame_of, real_data, run, samplers
 
@@ -54,3 +58,30 @@ def test_breast_cancer(method):
     frame = pl.concat([rows.filter(label=1), rows.filter(label=0).tail(38)])
     assert round(frame.imb.ratio("label"), 4) == 9.3947
     assert counts(run(frame, method)) == {0: 357, 1: 357}
+
+
+@pytest.mark.parametrize("method", samplers())
+@pytest.mark.parametrize(("name", "target", "every"), [("flights", "late", 97), ("bank", "subscribed", 17)])
+def test_no_new_row_holds_a_value_that_its_column_could_not(name, target, every, method):
+    frame = real_data(name).gather_every(every)
+    with warnings.catch_warnings(action="ignore", category=ImbalanceWarning):
+        result = getattr(frame.imb, method)(target)
+    assert result.schema == frame.schema
+    for old, new in zip(frame, result, strict=True):
+        if old.dtype == pl.String:
+            assert set(new) <= set(old)
+        else:
+            assert old.min() <= new.min() <= new.max() <= old.max()
+            assert not new.has_nulls()
+    together = frame.select(cs.string()).columns
+    assert set(result.select(together).rows()) <= set(frame.select(together).rows())
+
+
+def test_smote_keeps_a_rare_risk_factor_and_invents_no_measurement():
+    sick = run(real_data("hypothyroid"), "smote", "diagnosis").filter(diagnosis="hypothyroid")
+    assert (sick["thyroid_surgery"] == "t").mean() > 0.04
+    assert sick["T3"].is_null().equals(sick["T3_measured"] == "n")
+
+
+def test_rose_invents_no_negative_measurement():
+    assert run(real_data("hypothyroid"), "rose", "diagnosis").select(cs.numeric()).min().min_horizontal().item() >= 0

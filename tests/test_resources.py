@@ -14,8 +14,10 @@ import polars as pl
 import pytest
 
 from polars_imb import Config, ImbalanceError, _progress
+from polars_imb import _tuning as tuning
 from polars_imb._config import Settings
-from tests.helpers import ROOT, assert_same, blobs, frame_of, source
+from polars_imb._frame.lazy_source import read_batches
+from tests.helpers import ROOT, SHRUNK, assert_same, blobs, frame_of, shrunk_thresholds, source
 
 FRAME = frame_of(*blobs([900, 100]))
 PIECES = list(FRAME.iter_slices(100))
@@ -159,3 +161,57 @@ def test_results_do_not_depend_on_the_thread_count():
             outputs.append(process.communicate(timeout=300)[0])
         assert process.returncode == 0
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """
+rows = pl.DataFrame({"x": np.arange(3_000_000)}).with_columns(y=pl.col("x") % 3 == 0).lazy()
+assert rows.imb.random_under("y").filter(pl.col("x") > 5).head(1).collect().height == 1
+""",
+        """
+rows = pl.LazyFrame({"x": range(100), "y": [0] * 90 + [1] * 10})
+assert {part.height for part in pl.collect_all(rows.imb.balanced_subsets("y", n=600))} == {20}
+chains = [rows.imb.random_under("y", ratio=2).sort("x").imb.random_over("y") for _ in range(40)]
+assert pl.concat(chains).collect().height == 40 * 40
+""",
+        """
+from threadpoolctl import threadpool_info, threadpool_limits
+import scipy.spatial
+threadpool_limits(2, "blas").restore_original_limits()
+x = np.random.default_rng(0).random((20_000, 20))
+rows, before = pl.LazyFrame(x).with_columns(y=x[:, 0] > 0.95), threadpool_info()
+for _ in range(4):
+    pl.collect_all([rows.imb.edited_nn("y"), rows.imb.edited_nn("y", k=5)])
+assert threadpool_info() == before
+""",
+    ],
+    ids=["exit under a running source", "hundreds of sources at once", "BLAS gets its threads back"],
+)
+def test_the_process_is_left_in_order(script):
+    with python(f"import numpy as np, polars as pl, polars_imb{script}", stderr=subprocess.PIPE) as process:
+        try:
+            errors = process.communicate(timeout=120)[1]
+            assert process.returncode == 0, errors
+        finally:
+            process.kill()
+
+
+def test_sources_that_are_needed_together_do_not_wait_for_each_other():
+    parts = [source(PIECES).imb.random_over("label").select(pl.col("x0").alias(str(n))) for n in range(5)]
+    with shrunk_thresholds():
+        assert pl.concat(parts, how="horizontal").collect().shape == (1800, 5)
+
+
+def test_pieces_are_sized_in_bytes():
+    narrow = pl.LazyFrame({"x": range(300_000)}).cast(pl.Int32)
+    assert [piece.height for piece in read_batches(narrow)] == [300_000]
+    assert (
+        max(piece.height for piece in read_batches(narrow.with_columns(text=pl.col("x").cast(pl.String) + "a" * 100)))
+        <= 100_000
+    )
+
+
+def test_every_size_threshold_is_shrunk_in_the_tests():
+    assert set(SHRUNK[tuning]) == {name for name in vars(tuning) if name.isupper()}

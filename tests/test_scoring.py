@@ -94,9 +94,15 @@ def test_groups(engine, method, options):
         assert result.filter(pl.first().eq_missing(key))[:, 1:].to_numpy() == pytest.approx(alone.to_numpy())
 
 
-def test_zero_over_zero_is_zero_and_a_ranking_needs_both_classes():
+def test_a_figure_that_needs_a_missing_class_is_null():
     row = from_cells(3, 0, 0, 0).with_columns(s=0.5).imb.metrics("y", "p", score="s").row(0, named=True)
-    assert list(row.values()) == [1, 1, 0, 0, 0, 1, 0, None, None, 0.25]
+    assert list(row.values()) == [1, None, 0, None, None, None, None, None, None, 0.25]
+    assert from_cells(0, 0, 1, 1).imb.metrics("y", "p").row(0) == (0.5, None, 1, 0.5, 2 / 3, None, None)
+    assert from_cells(3, 0, 1, 0).imb.metrics("y", "p").row(0) == (0.75, 0.5, 0, 0, 0, 0, 0)
+    assert from_cells(3, 1, 0, 0).imb.report("y", "p").rows() == [
+        (0, 4, 1, 0.75, None, 6 / 7, None),
+        (1, 0, 0, None, 0.75, None, None),
+    ]
     margins = from_cells(1, 0, 0, 1).with_columns(s=pl.Series([-2, 3])).imb.metrics("y", "p", score="s")
     assert margins.select("roc_auc", "brier").row(0) == (1, None)
 
@@ -156,3 +162,11 @@ def test_errors(data, options, message, engine):
     frame = pl.LazyFrame({"y": [0, 0, 1], "p": [0, 1, 1], **data})
     with pytest.raises(ImbalanceError, match=message):
         frame.imb.metrics("y", "p", **options).collect(engine=engine)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_group_that_lacks_a_class_gets_nulls(classes):
+    y = [*range(classes), *range(classes - 1)]
+    frame = pl.DataFrame({"g": ["whole"] * classes + ["without"] * (classes - 1), "y": y, "p": y})
+    table = frame.imb.metrics("y", "p", by="g").select("accuracy", "balanced_accuracy", "recall", "f1", "gmean")
+    assert table.rows() == [(1, 1, 1, 1, 1), (1, None, None, None, None)]

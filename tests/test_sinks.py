@@ -57,3 +57,13 @@ def test_the_check_does_not_run_the_query_again(name, engine):
 def test_columns_of_objects_pass_through():
     frame = FRAME.with_columns(pl.Series("thing", [object()] * FRAME.height, pl.Object))
     assert frame.lazy().imb.smote("label").collect()["thing"].to_list() == [frame["thing"][0]] * 120
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_input_may_be_used_again_in_the_same_query(engine):
+    def query(rows):
+        rows = rows.join(rows.select("x0"), on="x0", maintain_order="left")
+        both = pl.concat([rows.imb.random_over("label", seed=0), rows])
+        return pl.concat([both.filter(label=0), both.filter(label=1)]).imb.random_under("label", seed=0)
+
+    assert query(FRAME.lazy()).collect(engine=engine).equals(query(FRAME))

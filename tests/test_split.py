@@ -5,10 +5,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.dummy import DummyClassifier
 
 from polars_imb import ImbalanceError, ImbalanceWarning
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, imbalanced_frames
-from tests.helpers import assert_same, blobs, counts, frame_of, source
+from tests.helpers import assert_same, blobs, counts, frame_of, real_data, run, samplers, source
 
 frames = imbalanced_frames(smallest=(1, 6), dtypes=DTYPES, label_dtypes=LABEL_DTYPES, nulls=True)
 
@@ -32,6 +33,7 @@ def test_split_is_stratified_disjoint_complete_and_in_order(frame, fraction, see
 @given(frames, st.booleans())
 def test_the_halves_agree_when_the_source_changes_its_order(frame, grouped):
     frame = frame.with_columns(nested=pl.concat_list(pl.int_range(pl.len()) % 2), group=pl.int_range(pl.len()) % 3)
+    frame = frame.with_columns(pl.col("group").replace(0, None))
     train, test = source([frame], [frame.reverse()]).imb.split("label", groups="group" if grouped else None)
     assert_partition(frame, train.collect(), test.collect())
 
@@ -49,7 +51,7 @@ def test_no_group_is_on_both_sides(seed, groups):
     frame = frame.with_columns(pl.col("g").replace(0, None))
     train, test = frame.imb.split("label", groups="g", seed=seed)
     assert_partition(frame, train, test)
-    assert not set(train["g"]) & set(test["g"])
+    assert set(train["g"]) & set(test["g"]) <= {None}
     assert set(train["label"]) == set(test["label"]) == {0, 1, 2}
     assert test.height / frame.height == pytest.approx(0.2, abs=0.02 if groups == 300 else 0.2)
 
@@ -72,3 +74,71 @@ def test_balanced_subsets_are_independent_and_repeatable():
     for subset, lazy in zip(subsets, frame.lazy().imb.balanced_subsets("label", n=5, ratio=2, seed=0), strict=True):
         assert_ratio(subset, ratio=2)
         assert_same(lazy.collect(), subset)
+
+
+@pytest.mark.parametrize("groups", [None, "id"])
+def test_halves_of_a_query_that_samples_other_rows_each_time_never_overlap(groups):
+    frame = frame_of(*blobs([19_000, 1000])).with_row_index("id")
+    sampled = source([frame], [frame], [frame.reverse()], [frame.reverse()]).imb.random_under("label", ratio=3, seed=0)
+    train, test = pl.collect_all(sampled.imb.split("label", groups=groups, seed=0))
+    assert pl.concat([train, test])["id"].n_unique() == train.height + test.height == 4000
+    train, test = sampled.imb.split("label", groups=groups, seed=0)
+    train.collect()
+    with pytest.raises(ImbalanceError, match="halves could overlap"):
+        test.collect()
+
+
+def test_halves_notice_rows_that_change_behind_the_same_row_numbers():
+    frame = frame_of(*blobs([90, 10])).sort("label")
+    shuffled = frame.with_columns(pl.col("x0").reverse())
+    train, test = source([frame.with_row_index()], [shuffled.with_row_index()]).imb.split("label")
+    train.collect()
+    with pytest.raises(ImbalanceError, match="halves could overlap"):
+        test.collect()
+
+
+def test_halves_allow_for_floats_that_round_differently():
+    frame = frame_of(*blobs([90, 10])).with_row_index("id")
+    train, test = source([frame], [frame.with_columns(pl.col("x0") * (1 + 1e-15))]).imb.split("label")
+    assert sorted([*train.collect()["id"], *test.collect()["id"]]) == list(range(100))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_of_flights_give_the_share_asked_for(seed):
+    flights = real_data("flights")
+    _, test = flights.imb.split("late", groups="date", seed=seed)
+    assert 0.19 < test.height / flights.height < 0.21
+    assert 0.034 < test["late"].mean() < 0.038
+
+
+def test_rows_with_a_null_key_are_shared_out():
+    train, test = real_data("flights").imb.split("late", groups="tailnum", seed=0)
+    assert test["tailnum"].null_count() == pytest.approx(0.2 * 2512, rel=0.15)
+    assert set(train["tailnum"]) & set(test["tailnum"]) == {None}
+
+
+RESAMPLED = {
+    **{method: lambda rows, method=method: getattr(rows.imb, method)("label") for method in samplers("over")},
+    "centroids": lambda rows: rows.imb.cluster_centroids("label"),
+    "replacement": lambda rows: rows.imb.random_under("label", ratio=4, with_replacement=True, seed=0),
+    "chain": lambda rows: rows.imb.smote("label").imb.tomek_links("label").imb.with_weights("label"),
+    "provenance": lambda rows: rows.imb.random_over("label", provenance=True).sort("x0"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("name", RESAMPLED)
+def test_rows_that_a_sampler_added_are_refused(name, lazy):
+    frame = frame_of(*blobs([100, 20]))
+    rows = RESAMPLED[name](frame.lazy() if lazy else frame)
+    with pytest.raises(ImbalanceError, match="split first"):
+        rows.imb.split("label")[0].lazy().collect()
+    with pytest.raises(ImbalanceError, match="split first"):
+        rows.imb.compare("label", DummyClassifier()).lazy().collect()
+
+
+def test_samplers_that_added_nothing_are_no_bar_to_a_split():
+    frame = frame_of(*blobs([100, 20]))
+    for rows in (run(frame, "edited_nn", provenance=True), frame.imb.smote("label", ratio=5)):
+        assert_partition(rows, *rows.imb.split("label"))

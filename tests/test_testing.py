@@ -49,3 +49,27 @@ def test_row_assertions(changed):
     for check in (assert_rows_kept, assert_rows_from):
         with pytest.raises(AssertionError):
             check(FRAME, changed)
+
+
+def test_the_assertions_allow_for_the_columns_of_the_library():
+    frame = pl.DataFrame({"x": range(9), "label": [0] * 6 + [1] * 3}).imb.with_weights("label")
+    assert_rows_kept(frame, frame.imb.smote("label", provenance=True).imb.with_regions("label"))
+    assert_rows_from(frame, frame.imb.random_under("label", provenance=True))
+    with pytest.raises(AssertionError, match="schema changed"):
+        assert_rows_from(frame, frame.with_columns(other=0))
+
+
+SCHEMA = {
+    "id": pl.UInt32,
+    "fraud": pl.Boolean,
+    "^paid$": pl.Datetime("ms"),
+    "tags": pl.List(pl.String),
+    "shop": pl.Struct({"code": pl.Binary}),
+}
+
+
+@given(imbalanced_frames(schema=SCHEMA, target="fraud", nulls=True), imbalanced_frames(schema={"a": pl.Int8}))
+def test_frames_of_the_users_schema(frame, other):
+    assert frame.schema == pl.Schema(SCHEMA)
+    assert_ratio(frame.imb.smote("fraud"), "fraud")
+    assert other.columns == ["a", "label"]

@@ -201,3 +201,27 @@ def test_bad_data(data, options, message):
 def test_bad_options(options, message):
     with pytest.raises(ImbalanceError, match=message):
         pl.DataFrame({"y": [0, 1, 0], "s": [0.1, 0.2, 0.3]}).imb.best_threshold("y", "s", **options)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float16, pl.Float32, pl.Float64, pl.Decimal(3, 2)])
+@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), Fraction(7, 10), pl.lit(0.7), pl.col("limit")])
+def test_equal_thresholds_give_one_answer(dtype, threshold):
+    frame = pl.DataFrame({"s": [0.69, 0.7, 0.71], "limit": 0.7}).cast({"s": dtype})
+    assert frame.imb.with_threshold("s", threshold)["imb_prediction"].to_list() == [False, True, True]
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+@pytest.mark.parametrize("by", [None, "g"])
+def test_infinite_scores_are_an_error_only_where_flagging_nothing_costs_least(dtype, by):
+    frame = pl.DataFrame({"y": [0, 0, 1], "s": pl.Series([math.inf, 0.5, 0.2], dtype=dtype), "g": 0})
+    with pytest.raises(ImbalanceError, match="'s' has infinite scores"):
+        frame.imb.best_threshold("y", "s", costs={(0, 1): 5}, by=by)
+    assert frame.imb.best_threshold("y", "s", costs={(1, 0): 5}) == pytest.approx(0.2)
+
+
+def test_metrics_of_a_missing_class_are_null_along_the_curve():
+    frame = pl.DataFrame({"g": [0, 1], "y": [0, 1], "s": 0.5})
+    curve = frame.imb.threshold_curve("y", "s", by="g").drop("g", "threshold", "tp", "fp", "fn", "tn")
+    assert curve.rows() == [(0, None, 0, None, None, None, None), (1, 1, None, 1, None, None, None)]
+    with pytest.raises(ImbalanceError, match="gmean needs negative rows"):
+        frame[1:].imb.best_threshold("y", "s", metric="gmean")

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
+from polars_imb import _constants as constants
 from polars_imb._samplers import random_under
 from tests import reference
 from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets, run
@@ -19,7 +20,7 @@ from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets
 @pytest.mark.parametrize("stretch", [2, 100])
 def test_random_under_makes_every_subset_equally_likely(stretch):
     rng = np.random.default_rng(0)
-    with mock.patch.object(random_under, "_STRETCH", stretch):
+    with mock.patch.object(constants, "UNDER_SAMPLE_ROWS", stretch):
         drawn = Counter(tuple(random_under.random_under(5, 2, rng)) for _ in range(3000))
     assert drawn == pytest.approx(dict.fromkeys(combinations(range(5), 2), 300), rel=0.2)
 
@@ -42,6 +43,7 @@ def test_random_under_with_replacement_puts_copies_after_the_survivors():
 
 
 @given(point_sets(), st.sampled_from([1, 2, 3]), st.integers(1, 4), st.integers(1, 4))
+@pytest.mark.usefixtures("sizes_of_work")
 def test_near_miss(points, version, k, m):
     x, y = points
     d, sizes = np.sqrt(reference.distances(x)), np.bincount(y)

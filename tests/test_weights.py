@@ -102,3 +102,17 @@ def test_errors(data, options, message):
     ):
         with pytest.raises(ImbalanceError, match=message):
             attempt()
+
+
+def test_weights_then_smote_leaves_the_classes_equal():
+    totals = frame_of(*blobs([300, 20])).imb.with_weights("label").imb.smote("label").group_by("label").sum()
+    assert totals["imb_weight"].to_list() == pytest.approx([160, 160])
+
+
+@pytest.mark.parametrize("with_replacement", [False, True])
+def test_random_under_starts_importance_weights(with_replacement):
+    frame = frame_of(*blobs([300, 20])).lazy()
+    result = frame.imb.random_under("label", ratio=5, with_replacement=with_replacement, weights=True, provenance=True)
+    assert set(result.collect().select("label", "imb_weight").rows()) == {(0, 3), (1, 1)}
+    again = result.imb.random_under("label", weights=True).collect()
+    assert set(again.select("label", "imb_weight").rows()) == {(0, 15), (1, 1)}

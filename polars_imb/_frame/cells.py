@@ -2,40 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from polars_imb._arrays import Floats, Ints, Mask, plurality
+from polars_imb._frame.encoder import as_levels
 from polars_imb._frame.layout import Feature
 from polars_imb._samplers.plan import Births
 
 # Whole numbers below this can be added and subtracted in int64. Larger ones become Python integers.
 _ROOMY = 2**61
+_EXACT = 2**53
+_python_ints = np.frompyfunc(int, 1, 1)
+
+
+class Limits(NamedTuple):
+    """What each raw numeric column holds in the input, with a line for each new row or one for them all."""
+
+    low: Floats
+    high: Floats
+    binary: Mask
 
 
 class Numbers:
-    """One numeric, temporal or boolean feature. `columns` is its place among the shifts."""
+    """One numeric, temporal or boolean feature. `columns` is its place among the raw numeric columns."""
 
-    def __init__(self, feature: Feature, parents: pl.Series, columns: slice) -> None:
+    def __init__(self, feature: Feature, parents: pl.Series, columns: slice, origin: int, *, clip: bool) -> None:
         self.key, self._feature, self._parents, self._columns = feature.key, feature, parents, columns
-        self._flat = feature.flat(parents)
-        self._kind = _Reals(self._flat) if feature.scalar.is_float() else _Wholes(self._flat)
+        self._flat, self._clip = feature.flat(parents), clip
+        self._kind = _Reals(self._flat) if feature.scalar.is_float() else _Wholes(self._flat, origin)
         self._values = self._kind.values.reshape(len(parents), feature.width)
         missing = self._kind.missing.reshape(self._values.shape)
         self._missing = missing if missing.any() else None
 
-    def cells(self, births: Births) -> pl.Series:
-        base = self._values.take(births.base, axis=0)
-        if births.shift is not None:
-            made = self._kind.shifted(base, births.shift[:, self._columns])
-        else:
-            assert births.neighbor is not None
-            assert births.gap is not None
-            made = self._kind.between(base, self._values.take(births.neighbor, axis=0), births.gap[:, None])
-        flat = self._kind.series(made.ravel())
+    def cells(self, births: Births, limits: Limits) -> pl.Series:
+        flat = self._kind.series(self._made(births, limits).ravel())
         if self._missing is None:
             return self._shaped(flat)
         nearer, width = _nearer(births), self._feature.width
@@ -46,26 +50,47 @@ class Numbers:
             return whole.zip_with(whole.is_null(), cells)
         return cells
 
+    def _made(self, births: Births, limits: Limits) -> NDArray[Any]:
+        base = self._values.take(births.base, axis=0)
+        if births.shift is not None:
+            made, outside = self._kind.shifted(base, births.shift[:, self._columns]), True
+        else:
+            assert births.neighbor is not None
+            assert births.gap is not None
+            outside = bool(births.gap.min() < 0)
+            neighbor = self._values.take(births.neighbor, axis=0)
+            made = self._kind.between(base, neighbor, births.gap[:, None], outside=outside)
+        if outside and self._clip:
+            low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
+            made = np.clip(made, np.fmin(low, base), np.fmax(high, base))
+        # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
+        flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
+        return np.where(flags, self._values.take(_nearer(births), axis=0), made) if flags.any() else made
+
     def _shaped(self, flat: pl.Series) -> pl.Series:
         return flat.reshape((-1, *self._feature.shape)) if self._feature.shape else flat
 
 
 class _Reals:
+    counts_from_zero = True
+
     def __init__(self, parents: pl.Series) -> None:
         self._name, stored = parents.name, parents.to_numpy()
         self._dtype = stored.dtype
         self.values: Floats = stored.astype(np.float64, copy=False)
         self.missing: Mask = np.isnan(stored)
 
-    def between(self, base: Floats, neighbor: Floats, gap: Floats) -> Floats:
+    def between(self, base: Floats, neighbor: Floats, gap: Floats, *, outside: bool) -> Floats:
         neighbor -= base
         neighbor *= gap
         neighbor += base
         return neighbor
 
     def shifted(self, base: Floats, shift: Floats) -> Floats:
-        base += shift
-        return base
+        return base + shift
+
+    def bounds(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return low, high
 
     def series(self, values: Floats) -> pl.Series:
         if self._dtype != np.float64:
@@ -77,8 +102,9 @@ class _Reals:
 class _Wholes:
     """Integers, and whatever is stored as one. They never pass through a float: only their steps do."""
 
-    def __init__(self, parents: pl.Series) -> None:
-        self._name, self._dtype = parents.name, parents.dtype
+    def __init__(self, parents: pl.Series, origin: int) -> None:
+        self._name, self._dtype, self._origin = parents.name, parents.dtype, origin
+        self.counts_from_zero = origin == 0
         stored = parents.cast(pl.UInt8) if parents.dtype == pl.Boolean else parents.to_physical()
         self._storage = stored.dtype
         self.missing: Mask = stored.is_null().to_numpy()
@@ -86,16 +112,21 @@ class _Wholes:
         low, high = int(stored.min()), int(stored.max())  # type: ignore[arg-type]
         self._huge = max(-low, high) >= _ROOMY
         self.values = np.array(stored.to_list(), object) if self._huge else stored.cast(pl.Int64).to_numpy()
-        # Flags and one-hot columns mean nothing outside the segment between two rows, so there they stay put.
-        self._flag = low >= 0 and high <= 1 and (self._dtype.is_integer() or self._dtype == pl.Boolean)
 
-    def between(self, base: NDArray[Any], neighbor: NDArray[Any], gap: Floats) -> NDArray[Any]:
-        outwards = gap.min() < 0
-        step = (neighbor - base).astype(np.float64) * (gap.clip(0) if outwards and self._flag else gap)
-        return self._stepped(base, step, clip=outwards)
+    def between(self, base: NDArray[Any], neighbor: NDArray[Any], gap: Floats, *, outside: bool) -> NDArray[Any]:
+        return self._stepped(base, (neighbor - base).astype(np.float64) * gap, clip=outside)
 
     def shifted(self, base: NDArray[Any], shift: Floats) -> NDArray[Any]:
-        return base if self._flag else self._stepped(base, shift, clip=True)
+        return self._stepped(base, shift, clip=True)
+
+    def bounds(self, low: Floats, high: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Raw limits as stored values. A float may have rounded a large one outwards, so it moves back in."""
+        low, high = np.nan_to_num(low), np.nan_to_num(high)
+        if self._origin == 0 and max(-low.min(), high.max()) < _EXACT:
+            return low.astype(np.int64), high.astype(np.int64)
+        low = np.where(np.abs(low) < _EXACT, low, np.nextafter(low, np.inf))
+        high = np.where(np.abs(high) < _EXACT, high, np.nextafter(high, -np.inf))
+        return np.asarray(_python_ints(low)) + self._origin, np.asarray(_python_ints(high)) + self._origin
 
     def series(self, values: NDArray[Any]) -> pl.Series:
         stored = pl.Series(self._name, values.tolist() if values.dtype == object else values, self._storage)
@@ -104,10 +135,10 @@ class _Wholes:
     def _stepped(self, base: NDArray[Any], step: Floats, *, clip: bool) -> NDArray[Any]:
         step = np.rint(step)
         huge = self._huge or (clip and np.abs(step).max() > 2 * _ROOMY)
-        moved = np.asarray(base + (np.frompyfunc(int, 1, 1)(step) if huge else step.astype(np.int64)))
-        return np.asarray(moved.clip(*self._bounds())) if clip else moved
+        moved = np.asarray(base + (_python_ints(step) if huge else step.astype(np.int64)))
+        return np.asarray(moved.clip(*self._dtype_bounds())) if clip else moved
 
-    def _bounds(self) -> tuple[int, int]:
+    def _dtype_bounds(self) -> tuple[int, int]:
         if isinstance(self._dtype, pl.Decimal):
             largest = 10 ** (self._dtype.precision or 38) - 1
             return -largest, largest
@@ -118,18 +149,21 @@ class _Wholes:
 
 
 class Categories:
-    """One categorical feature: the vote of a base row and its neighbours, in which nulls abstain."""
+    """One categorical feature: the nearer parent's, or with `voters` the vote of a base row and its neighbours."""
 
-    def __init__(self, parents: pl.Series, voters: Ints) -> None:
+    def __init__(self, parents: pl.Series, voters: Ints | None) -> None:
         self.key, self._parents = parents.name, parents
-        self._missing = parents.is_null().to_numpy() if parents.has_nulls() else None
-        codes = np.append(parents.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy(), -1)
-        self._elected = voters[np.arange(len(voters)), plurality(codes[voters])]
+        self._elected: Ints | None = None
+        if voters is not None:
+            levels = as_levels(parents)
+            self._missing = levels.is_null().to_numpy()
+            codes = np.append(levels.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy(), -1)  # nulls abstain
+            self._elected = voters[np.arange(len(voters)), plurality(codes[voters])]
 
-    def cells(self, births: Births) -> pl.Series:
-        source = self._elected[births.base]
-        if self._missing is not None:
-            source = np.where(_either(self._missing, births), _nearer(births), source)
+    def cells(self, births: Births, _: Limits) -> pl.Series:
+        source = _nearer(births)
+        if self._elected is not None:
+            source = np.where(_either(self._missing, births), source, self._elected[births.base])
         return self._parents.gather(source)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,14 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_imb._arrays import Ints
-from polars_imb._columns import fractional_label, is_categorical, missing_labels, too_few_classes, unknown_label
+from polars_imb import _constants as constants
+from polars_imb import _tuning as tuning
+from polars_imb._arrays import Ints, Mask
+from polars_imb._columns import (
+    fractional_label,
+    is_categorical,
+    labels_are_ids,
+    missing_labels,
+    too_few_classes,
+    unknown_label,
+)
 from polars_imb._errors import ImbalanceError
 from polars_imb._frame.layout import Layout
 from polars_imb._samplers.goals import Goal, Resize
-
-# With this many classes or fewer, a comparison for each is quicker than hashing every label.
-_FEW = 8
 
 
 class Group(NamedTuple):
@@ -36,34 +41,40 @@ class Census:
 
     def __init__(self, layout: Layout, pieces: Iterable[pl.DataFrame]) -> None:
         self._layout, self._target = layout, layout.key(layout.target)
-        totals = Counter[Any]()
         tables: list[pl.DataFrame] = []
         for piece in pieces:
-            totals.update(self._count(piece[self._target]))
-            if layout.by:
-                tables.append(piece.group_by(layout.strata_keys).agg(rows=pl.len().cast(pl.Int64)))
-                tables = tables if len(tables) < 32 else [self._summed(tables)]
-        if missing := totals.pop(None, 0):
-            raise missing_labels(layout.target, missing)
-        self.labels: list[object] = sorted(totals)
+            tables.append(self._count(piece))
+            if len(tables) >= tuning.COUNT_TABLES:
+                tables = [_summed(tables, layout.strata_keys)]
+        if not tables:
+            raise too_few_classes(layout.target, [])
+        table = _summed(tables, layout.strata_keys) if len(tables) > 1 else tables[0]
+        totals = _summed([table[[self._target, "rows"]]], [self._target]) if layout.by else table
+        check_labels(layout.target, totals[self._target], totals["rows"])
+        sizes = dict(totals.iter_rows())
+        self.labels: list[object] = sorted(sizes)
         if len(self.labels) < 2:
             raise too_few_classes(layout.target, self.labels)
 
         self._table: pl.DataFrame | None = None
-        self.counts: Ints = np.array([totals[label] for label in self.labels])
+        self.counts: Ints = np.array([sizes[label] for label in self.labels])
         self.class_of: Ints = np.arange(len(self.labels))
         self.group_of: Ints = np.zeros(len(self.labels), np.int64)
         if layout.by:
-            table, keys = self._summed(tables), layout.strata_keys[:-1]
-            table = table.with_columns(code=self.classes(table)).sort(*keys, "code").with_row_index("stratum")
+            keys = layout.strata_keys[:-1]
+            table = (
+                table.with_columns(code=self.classes(table))
+                .sort(*keys, "code")
+                .with_columns(stratum=pl.int_range(pl.len()))
+            )
             self.counts, self.class_of = table["rows"].to_numpy(), table["code"].to_numpy()
-            self.group_of = table.select(pl.struct(keys).rle_id()).to_series().to_numpy()
+            self.group_of = table.select(pl.struct(keys).rle_id().cast(pl.Int64)).to_series().to_numpy()
             self._table = table
 
     def classes(self, piece: pl.DataFrame) -> Ints:
         """Each row's class, or the number of classes for a label that was not counted."""
         column, unknown = piece[self._target], len(self.labels)
-        if unknown > _FEW or column.has_nulls():
+        if unknown > tuning.FEW_CLASSES or column.has_nulls():
             column = column.cast(pl.String) if is_categorical(column.dtype) else column
             old = pl.Series(self.labels, dtype=column.dtype)
             return column.replace_strict(old, range(unknown), default=unknown, return_dtype=pl.UInt32).to_numpy()
@@ -79,6 +90,12 @@ class Census:
         keys = self._layout.strata_keys
         found = piece[keys].join(self._table, on=keys, how="left", nulls_equal=True, maintain_order="left")
         return found["stratum"].fill_null(len(self.counts)).to_numpy()
+
+    def null_keys(self) -> Mask:
+        """Mark the strata in which a group key is null or NaN."""
+        assert self._table is not None
+        keys = self._table[self._layout.strata_keys[:-1]].fill_nan(None)
+        return keys.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
 
     def groups(self) -> Iterator[Group]:
         edges = np.flatnonzero(self.group_of[1:] != self.group_of[:-1]) + 1
@@ -96,6 +113,15 @@ class Census:
             check_height(int(self.counts.sum()) + sum(int(needs.sum()) for _, needs in goals if needs is not None))
         return goals
 
+    def resized(self, goal: Resize) -> Ints:
+        """The rows of each stratum once the goal is met."""
+        return np.concatenate(
+            [
+                group.counts if rows is None else group.counts + rows if goal.grow else rows
+                for group, rows in self.goals(goal)
+            ]
+        )
+
     def _goal(self, goal: Goal, group: Group) -> Any:
         try:
             return goal(group.labels, group.counts) if len(group.labels) > 1 else None
@@ -106,21 +132,34 @@ class Census:
                 place += f", group {dict(zip(self._layout.by, keys, strict=True))}"
             raise ImbalanceError(f"in {place}, {error}") from None
 
-    def _count(self, column: pl.Series) -> dict[Any, int]:
-        if column.dtype.is_float():
-            column = column.fill_nan(None)
-            if len(fractions := column.filter(column % 1 != 0)):
-                raise fractional_label(self._layout.target, fractions[0])
-        if len(column) > 2**14 and not column.has_nulls():
-            guesses = column.gather_every(len(column) // 2**11).unique().to_list()
-            if len(guesses) <= _FEW:
-                counts = {label: int((column == label).sum()) for label in guesses}
-                if sum(counts.values()) == len(column):
-                    return counts
-        return dict(column.value_counts().iter_rows())
+    def _count(self, piece: pl.DataFrame) -> pl.DataFrame:
+        """The strata in a piece, with their `rows`."""
+        if self._layout.by:
+            return piece.group_by(self._layout.strata_keys).agg(rows=pl.len().cast(pl.Int64))
+        column = piece[self._target]
+        if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
+            guesses = column.gather_every(len(column) // 2**11 + 1).unique()
+            if len(guesses) <= tuning.FEW_CLASSES:
+                counts = [int((column == label).sum()) for label in guesses]
+                if sum(counts) == len(column):
+                    return pl.DataFrame([guesses, pl.Series("rows", counts)])
+        return column.value_counts(name="rows").cast({"rows": pl.Int64})
 
-    def _summed(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
-        return pl.concat(tables).group_by(self._layout.strata_keys).sum()
+
+def check_labels(target: str, labels: pl.Series, counts: pl.Series) -> None:
+    """Refuse distinct labels, given with their counts, that cannot be classes."""
+    if labels.dtype.is_float():
+        labels = labels.fill_nan(None)
+        if len(fractions := labels.filter(labels % 1 != 0)):
+            raise fractional_label(target, fractions.sort()[0])
+    if labels.has_nulls():
+        raise missing_labels(target, int(counts.filter(labels.is_null()).sum()))
+    if len(labels) > constants.MAX_CLASSES and 2 * (counts == 1).sum() > len(labels):
+        raise labels_are_ids(target, len(labels))
+
+
+def _summed(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    return pl.concat(tables).group_by(keys).sum()
 
 
 def check_height(rows: int) -> None:

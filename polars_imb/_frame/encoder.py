@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats
+from polars_imb._columns import is_categorical
 from polars_imb._errors import ImbalanceError
 from polars_imb._frame.layout import Feature, Layout
 from polars_imb._neighbors.moments import Moments
 
 # Squares of larger values, summed, would overflow.
 _LARGEST = 1e140
+_EPSILONS: dict[pl.DataType, float] = {pl.Float16(): 2.0**-10, pl.Float32(): 2.0**-23}
 
 
 class Encoder:
@@ -22,12 +25,13 @@ class Encoder:
         """`column` gives all of a column, by its key, in any number of pieces."""
         self._numeric = layout.numeric
         self._widths = [feature.width for feature in layout.numeric]
-        self._origins = {f.key: _origin(f, column(f.key)) for f in layout.numeric if not f.scalar.is_float()}
+        self.origins = {f.key: _origin(f, column(f.key)) for f in layout.numeric if not f.scalar.is_float()}
         self._levels = {feature.key: pl.Enum([]) for feature in layout.categorical}
         self.width = sum(self._widths) + len(self._levels)
         # Decimals are read as their unscaled integers, which keeps equal differences equal.
         self.units = np.repeat([10.0 ** -getattr(f.scalar, "scale", 0) for f in layout.numeric], self._widths)
-        self.block_rows = max(256, 2**19 // max(self.width, 4))
+        self.epsilons = np.repeat([_EPSILONS.get(f.scalar, 2.0**-52) for f in layout.numeric], self._widths)
+        self.block_rows = max(constants.MIN_MOMENT_ROWS, constants.MOMENT_CELLS // max(self.width, 4))
 
     def learn(self, frame: pl.DataFrame) -> None:
         """
@@ -37,7 +41,7 @@ class Encoder:
         So a column of ids takes memory for the rows that are held, and no others.
         """
         for key, known in self._levels.items():
-            found = frame[key].drop_nulls().unique(maintain_order=True).cast(pl.String)
+            found = as_levels(frame[key]).drop_nulls().unique(maintain_order=True).cast(pl.String)
             self._levels[key] = pl.Enum(pl.concat([known.categories, found]).unique(maintain_order=True))
 
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
@@ -48,8 +52,7 @@ class Encoder:
         for feature, width in zip(self._numeric, self._widths, strict=True):
             columns[at : (at := at + width)] = self._numbers(feature, frame).reshape(frame.height, width).T
         for codes, (key, levels) in zip(columns[at:], self._levels.items(), strict=False):
-            column = frame.get_column(key)
-            column = column.cast(pl.String) if column.dtype == pl.Boolean else column
+            column = as_levels(frame.get_column(key))
             known = column.cast(levels, strict=False).to_physical().cast(pl.Float64).to_numpy()
             codes[:] = np.nan_to_num(known + 1, nan=len(levels.categories) + 1)
             codes[column.is_null().to_numpy()] = 0
@@ -71,9 +74,18 @@ class Encoder:
         if feature.scalar.is_float():
             return values.to_numpy()
         values = values.to_physical()
-        if origin := self._origins[feature.key]:
+        if origin := self.origins[feature.key]:
             values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
         return values.cast(pl.Float64).to_numpy()
+
+
+def as_levels(column: pl.Series) -> pl.Series:
+    """A categorical feature as text, if it holds numeric codes. NaN is null, and -0.0 is 0.0."""
+    if is_categorical(column.dtype):
+        return column
+    if column.dtype.is_float():
+        column = column.fill_nan(None).set(column == 0, 0.0)
+    return column.to_physical().cast(pl.String)
 
 
 def _origin(feature: Feature, pieces: Iterable[pl.Series]) -> int:

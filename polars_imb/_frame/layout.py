@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_imb._columns import Columns, Schema, group_keys, is_categorical, label_dtype, selected
+from polars_imb._columns import Columns, Schema, group_keys, label_dtype
 from polars_imb._errors import ImbalanceError, listing
+from polars_imb._frame.roles import PROVENANCE, column_roles, no_features, scalar_dtype
 from polars_imb._neighbors.space import Distance, Scale
 
-ORIGIN, ROW, NEIGHBOR = PROVENANCE = ("imb_origin", "imb_row", "imb_neighbor")
+ORIGIN, ROW, NEIGHBOR = PROVENANCE
 ORIGINS = pl.Enum(["original", "copy", "synthetic"])
+WEIGHT = "imb_weight"
+
+CategoryRule: TypeAlias = Literal["nearest", "vote"]
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,11 @@ class Geometry:
     """The user's choice of features, and of how to measure between them."""
 
     features: Columns | None
+    categorical: Columns | None = None
     scale: Scale = None
     metric: Distance = "euclidean"
+    categories: CategoryRule | None = None
+    clip: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,9 @@ class Layout:
         geometry: Geometry | None = None,
         *,
         provenance: bool = False,
-        grade: tuple[str, pl.Enum] | None = None,
+        grade: tuple[str, pl.DataType] | None = None,
+        reweighs: bool = False,
+        weights: bool = False,
     ) -> None:
         label_dtype(schema, target)
         self.schema, self.target, self.by = schema, target, group_keys(schema, by, target)
@@ -60,6 +70,9 @@ class Layout:
         self.begins_provenance = provenance and _lacks_provenance(schema)
         self.grade = grade
         self.output = dict(schema)
+        self.reweighs = weights or (reweighs and WEIGHT in schema)
+        if self.reweighs:
+            self.output[WEIGHT] = _weight_dtype(schema.get(WEIGHT, pl.Float64()))
         if self.begins_provenance:
             self.output |= pl.Schema({ORIGIN: ORIGINS, ROW: pl.get_index_type(), NEIGHBOR: pl.get_index_type()})
         if grade:
@@ -82,55 +95,35 @@ class Layout:
     def feature_keys(self) -> list[str]:
         return [feature.key for feature in (*self.numeric, *self.categorical)]
 
+    @property
+    def votes(self) -> bool:
+        """Whether a new row's categories are voted on, and not the nearer parent's."""
+        return self.geometry.categories == "vote" or (self.geometry.categories is None and not self.numeric)
+
     def _choose_features(self, geometry: Geometry) -> None:
-        everything = dict.fromkeys(self.schema, False)
-        chosen = everything if geometry.features is None else selected(self.schema, geometry.features)
+        roles = column_roles(self.schema, self.target, self.by, geometry.features, geometry.categorical)
         for name, dtype in self.schema.items():
-            if name not in chosen or not self._usable(name, dtype, named=chosen[name]):
+            if roles[name] not in ("number", "category"):
                 continue
-            feature = Feature(name, self.key(name), _scalar(dtype), dtype.shape if isinstance(dtype, pl.Array) else ())
-            if is_categorical(dtype) or (geometry.metric == "vdm" and dtype == pl.Boolean):
+            shape = dtype.shape if isinstance(dtype, pl.Array) else ()
+            feature = Feature(name, self.key(name), scalar_dtype(dtype), shape)
+            if roles[name] == "category" or (geometry.metric == "vdm" and dtype == pl.Boolean):
                 self.categorical.append(feature)
             else:
                 self.numeric.append(feature)
         if not self.feature_keys:
-            raise ImbalanceError(
-                f"no feature column is left beside {listing([self.target, *self.by])}; "
-                "`features` must select a numeric, temporal, boolean or categorical column"
-            )
+            raise no_features([self.target, *self.by], [name for name in roles if roles[name] == "identifier"])
         if geometry.metric == "vdm" and self.numeric:
             raise ImbalanceError(
                 f"metric 'vdm' takes categorical features only, not {listing(f.name for f in self.numeric)}; "
-                "cast them to String, or leave them out of `features`"
+                "name them in `categorical`, or leave them out of `features`"
             )
 
-    def _usable(self, name: str, dtype: pl.DataType, *, named: bool) -> bool:
-        if name == self.target or name in self.by or name in PROVENANCE:
-            problem = "it is the target, a group key or provenance"
-        elif name.startswith("imb_") and not named:
-            return False
-        elif isinstance(dtype, pl.List) and dtype.inner.is_numeric():
-            raise ImbalanceError(
-                f"column {name!r} is a {dtype}, whose rows may differ in length; give it a fixed width with "
-                "`.list.to_array(width)`, or leave it out of `features`"
-            )
-        elif is_categorical(dtype) or (_is_quantity(_scalar(dtype)) and getattr(dtype, "size", 1) > 0):
-            return True
-        else:
-            problem = f"there is no distance between values of type {dtype}"
-        if named:
-            raise ImbalanceError(f"column {name!r} cannot be a feature: {problem}; leave it out of `features`")
-        return False
 
-
-def _scalar(dtype: pl.DataType) -> pl.DataType:
-    while isinstance(dtype, pl.Array):
-        dtype = dtype.inner if isinstance(dtype.inner, pl.DataType) else dtype.inner()
-    return dtype
-
-
-def _is_quantity(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean
+def _weight_dtype(given: pl.DataType) -> pl.DataType:
+    if not given.is_numeric():
+        raise ImbalanceError(f"column {WEIGHT!r} is of type {given}, and row weights must be numbers")
+    return given if given in (pl.Float32, pl.Float64) else pl.Float64()
 
 
 def _lacks_provenance(schema: Schema) -> bool:

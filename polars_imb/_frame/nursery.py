@@ -7,12 +7,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from polars_imb import _constants as constants
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Ints, spans
 from polars_imb._frame import provenance
-from polars_imb._frame.cells import Categories, Numbers
+from polars_imb._frame.cells import Categories, Limits, Numbers
+from polars_imb._frame.encoder import Encoder
 from polars_imb._frame.layout import Layout
 from polars_imb._frame.spool import Spool
-from polars_imb._samplers.plan import BATCH, Births, Brood
+from polars_imb._samplers.plan import Births, Brood
 from polars_imb._threads import in_waves
 
 
@@ -22,22 +25,30 @@ def new_rows(layout: Layout, spool: Spool, broods: Sequence[Brood]) -> Iterator[
     parents = spool.take(positions)
     if layout.begins_provenance:
         parents = provenance.begin(layout, parents, positions)
-    numbers, width = [], 0
+    numbers, width, origins = [], 0, Encoder(layout, spool.column).origins
     for feature in layout.numeric:
-        numbers.append(Numbers(feature, parents[feature.key], slice(width, width := width + feature.width)))
+        columns, origin = slice(width, width + feature.width), origins.get(feature.key, 0)
+        numbers.append(Numbers(feature, parents[feature.key], columns, origin, clip=layout.geometry.clip))
+        width += feature.width
     widest = max((feature.width for feature in layout.numeric), default=1)
-    voters = _voters(broods) if layout.categorical else None
-    voted = [] if voters is None else [Categories(parents[feature.key], voters) for feature in layout.categorical]
+    voters = _voters(broods) if layout.categorical and layout.votes else None
+    voted = [Categories(parents[feature.key], voters) for feature in layout.categorical]
+    moments = [brood.moments for brood in broods if brood.moments is not None]
+    limits = Limits._make(np.array([getattr(own, field) for own in moments]) for field in Limits._fields)
+    brood_of = np.repeat(np.arange(len(broods)), [len(brood.parents) for brood in broods])
     makers: list[Numbers | Categories] = [*numbers, *voted]
     keys, made = parents.columns, {maker.key for maker in makers}
     riders = parents[[key for key in keys if key not in made]]
 
     def make(births: Births) -> pl.DataFrame:
-        columns = [*riders[births.base], *(maker.cells(births) for maker in makers)]
+        lines = brood_of[births.base] if layout.by else slice(1)
+        own = Limits._make(table[lines] for table in limits)
+        columns = [*riders[births.base], *(maker.cells(births, own) for maker in makers)]
         found = {column.name: column for column in columns}
         return provenance.mark(layout, pl.DataFrame([found[key] for key in keys]), births, parents)
 
-    batches = _batches(broods, min(BATCH, max(256, min(2**18 // widest, 2**20 // max(1, width)))))
+    size = min(tuning.COLUMN_CELLS // widest, tuning.BATCH_CELLS // max(1, width))
+    batches = _batches(broods, min(constants.DRAW_ROWS, max(tuning.MIN_BATCH_ROWS, size)))
     return in_waves(make, batches, "making rows") if makers else map(make, batches)  # Polars threads its own gathers
 
 

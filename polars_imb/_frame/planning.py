@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,7 +43,7 @@ class Planner:
             data = SpooledData(spool, self.layout, census, rng)
             plan = self.algorithm(data, goals[0][1])
             self._report([data.notes])
-            return plan
+            return _with_moments(plan, data.moments)
 
         encoder = Encoder(self.layout, spool.column)
         frame = pl.concat(piece for _, piece in spool.pieces(self.layout.strata_keys + self.layout.feature_keys))
@@ -55,17 +55,23 @@ class Planner:
         groups = zip(goals, members(census.group_of[strata], len(goals)), strict=True)
         for (group, goal), rows in steps(groups, "groups", len(goals)):
             if goal is not None:
-                held = self._hold(group, raw[rows], strata[rows] - group.strata.start, encoder.units, rng)
-                parts.append((rows, self.algorithm(held, goal)))
+                own = raw[rows]
+                moments = Moments.of(own[:, : len(encoder.units)])
+                held = self._hold(group, own, strata[rows] - group.strata.start, encoder, moments, rng)
+                parts.append((rows, _with_moments(self.algorithm(held, goal), moments)))
                 notes.append(held.notes)
         self._report(notes)
         return Plan.merged(parts, spool.height)
 
-    def _hold(self, group: Group, raw: Floats, labels: Ints, units: Floats, rng: np.random.Generator) -> Data:
-        geometry, moments = self.layout.geometry, Moments.of(raw[:, : len(units)])
+    def _hold(
+        self, group: Group, raw: Floats, labels: Ints, encoder: Encoder, moments: Moments, rng: np.random.Generator
+    ) -> Data:
+        geometry, units = self.layout.geometry, encoder.units
         codes = enumerate(raw.T[len(units) :], start=len(units))
         ids = (column for column, own in codes if len(np.unique(own)) == len(own))
-        space = fit_space(geometry.scale, geometry.metric, moments, units, lambda: [(raw, labels)], ids)
+        space = fit_space(
+            geometry.scale, geometry.metric, moments, units, encoder.epsilons, lambda: [(raw, labels)], ids
+        )
         points = np.ascontiguousarray(space.points(raw))
         return HeldData(Rows(np.arange(len(raw)), labels, points), group.labels, space.metric, rng)
 
@@ -80,3 +86,7 @@ class Planner:
             classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
             where = f"in {plural(len({group for group, _ in found}), 'group')}, " if self.layout.by else ""
             warn(f"{self.name}: {where}{classes} of {self.layout.target!r} {message}")
+
+
+def _with_moments(plan: Plan, moments: Moments) -> Plan:
+    return replace(plan, broods=[replace(brood, moments=moments) for brood in plan.broods])

@@ -1,8 +1,7 @@
-"""Runs streaming work eagerly or as a lazy source. The only file that uses Polars' unstable IO interfaces."""
+"""Reads a frame in pieces, and delivers work on it: at once, or as a lazy source."""
 
 from __future__ import annotations
 
-import math
 import pickle
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -10,12 +9,12 @@ from functools import reduce
 from typing import TypeAlias
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from polars_imb._arrays import Ints
 from polars_imb._columns import Frame, Schema
 from polars_imb._config import Settings
 from polars_imb._frame.layout import Layout
+from polars_imb._frame.lazy_source import lazy_source, read_batches
 from polars_imb._progress import steps, watched
 
 _VIEWS = (pl.String, pl.Binary)
@@ -36,10 +35,7 @@ class Input:
             return
         # A `select` would add a stage to the query, with buffers of its own, so there is none for a full read.
         query = self._frame if keys is None else self._frame.select(pl.nth(self._keys.index(key)) for key in keys)
-        # Polars queues several pieces ahead of a slow reader, so they had better be small.
-        cells = sum(math.prod(getattr(dtype, "shape", ())) for dtype in query.collect_schema().values())
-        rows = max(1024, 2**20 // cells)
-        for piece in steps(query.collect_batches(chunk_size=rows), "reading"):
+        for piece in steps(read_batches(query), "reading"):
             yield _renamed(piece, keys or self._keys)
 
     def pick(self, piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
@@ -72,37 +68,7 @@ def deliver(frame: Frame, name: str, layout: Layout, work: Work) -> Frame:
     if isinstance(frame, pl.DataFrame):
         return reduce(lambda whole, piece: whole.vstack(piece, in_place=True), pieces())
 
-    def source(
-        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
-    ) -> Iterator[pl.DataFrame]:
-        # Whatever Polars pushes down applies after sampling, so it cannot change which rows are sampled.
-        with closing(pieces()) as made:
-            for piece in made:
-                if limit is not None:
-                    piece = piece.head(limit)
-                    limit -= piece.height
-                if predicate is not None:
-                    piece = piece.filter(predicate)
-                yield piece if columns is None else piece[columns]
-                if limit == 0:
-                    return
-
-    return _showing_scans(register_io_source(source, schema=layout.output, explain_name=f"imb.{name}"), frame)
-
-
-def _showing_scans(result: pl.LazyFrame, query: pl.LazyFrame) -> pl.LazyFrame:
-    """
-    Keep the query behind an IO source in the plan, so that Polars refuses to sink onto a file that it scans.
-
-    The query goes into a branch that gives no rows and never runs: the in-memory engine stops at the
-    placeholder row, and the streaming engine sees an empty slice. A plain `head(0)` is optimised away.
-    """
-    placeholder, empty = pl.LazyFrame({"row": [True]}), pl.DataFrame(schema=result.collect_schema())
-    no_rows = pl.concat([placeholder, query.select(row=pl.first().is_null())]).head(1).slice(1, 1)
-    branch = no_rows.map_batches(
-        lambda _: empty, schema=empty.schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
-    )
-    return pl.concat([result, branch])
+    return lazy_source(name, frame, layout.output, pieces)
 
 
 def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -111,8 +77,12 @@ def _renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return frame
 
 
-def deferred(frame: Frame, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
+def deferred(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
     """Apply a function to all the rows at once: now for a DataFrame, and at collect for a LazyFrame."""
     if isinstance(frame, pl.DataFrame):
         return work(frame)
-    return _showing_scans(pl.defer(lambda: work(frame.collect()), schema=schema), frame)
+
+    def pieces() -> Generator[pl.DataFrame]:
+        yield work(frame.collect())
+
+    return lazy_source(name, frame, schema, pieces)

@@ -1,36 +1,61 @@
 """
 Chooses the test rows of a stratified split.
 
-The two halves of a lazy split are collected separately, and may see their rows in different orders.
-So the choice rests on what the rows hold, never on where they stand.
+The two halves of a lazy split may be collected separately, and see their rows in different orders.
+So the choice rests on what the rows hold, never on where they stand, and every run must come to the same one.
 """
 
 from __future__ import annotations
 
+from collections.abc import Generator
+
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from polars_imb._arrays import Ints, Mask, members, starts
+from polars_imb._arrays import Ints, Mask, starts
 from polars_imb._errors import ImbalanceError, listing, warn
 from polars_imb._frame.census import Census
-from polars_imb._frame.layout import Layout
+from polars_imb._frame.group_split import GroupSplit
+from polars_imb._frame.layout import ORIGIN, Layout
+from polars_imb._frame.lineage import Lineage, refuse_resampled
+from polars_imb._frame.source import Input
 from polars_imb._frame.spool import Spool
 from polars_imb._progress import steps
-from polars_imb._samplers.plan import Plan
 from polars_imb._samplers.random_under import random_under
 
 
 class Split:
-    """Plans either half. A frame that cannot change between the two is only looked at once."""
+    """Gives every row with a last, Boolean column that marks the test side."""
 
-    def __init__(self, layout: Layout, fraction: float, seed: int, *, fixed: bool) -> None:
-        self._layout, self._fraction, self._seed, self._fixed = layout, fraction, seed, fixed
-        self._tested: Mask | None = None
+    def __init__(self, layout: Layout, fraction: float, seed: int, lineage: Lineage) -> None:
+        self._layout, self._fraction, self._seed, self._lineage = layout, fraction, seed, lineage
+        self._fingerprints: set[int] = set()
 
-    def half(self, test: bool, spool: Spool, census: Census) -> Plan:
-        tested = self._choose(spool, census) if self._tested is None else self._tested
-        self._tested = tested if self._fixed else None
-        return Plan(np.flatnonzero(tested != test))
+    def __call__(self, source: Input) -> Generator[pl.DataFrame]:
+        layout = self._layout
+        with Spool(source) as spool:
+            census = Census(layout, map(spool.add, source.read()))
+            for origins in spool.column(layout.key(ORIGIN)) if ORIGIN in layout.schema else [None]:
+                refuse_resampled("split", self._lineage, origins)
+            tested = self._choose(spool, census)
+
+            def marked() -> Generator[pl.DataFrame]:
+                for start, piece in spool.pieces():
+                    yield piece.with_columns(side=tested[start : start + piece.height])
+
+            if not source.in_memory:
+                self._check_repeats(sum(map(_fingerprint, steps(marked(), "checking", len(spool)))) % 2**64)
+            yield from steps(marked(), "writing", len(spool))
+
+    def _check_repeats(self, fingerprint: int) -> None:
+        if not self._fingerprints:
+            self._fingerprints.add(fingerprint)
+        if self._fingerprints != {fingerprint}:
+            raise ImbalanceError(
+                "the query before `split` gave other rows than when it last ran, so the halves could overlap; "
+                "collect them together with `pl.collect_all`, or collect or sink the query before splitting it"
+            )
 
     def _choose(self, spool: Spool, census: Census) -> Mask:
         rng = np.random.default_rng(self._seed)
@@ -38,58 +63,49 @@ class Split:
         totals = np.bincount(census.class_of, census.counts).astype(np.int64)
         wanted = np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1).astype(np.int64)
         if self._layout.by:
-            return self._test_groups(census, totals, wanted, rng).take(census.group_of).take(strata)
-        order, tested = self._by_content(spool, starts(totals)[strata]), np.zeros(spool.height, bool)
+            return self._choose_groups(spool, census, strata, wanted, rng)
+        order = self._by_content(spool, np.arange(spool.height), starts(totals)[strata])
+        tested = np.zeros(spool.height, bool)
         for first, count, size in zip(starts(totals), totals.tolist(), wanted.tolist(), strict=True):
             tested[order[first + random_under(count, size, rng)]] = True
         return tested
 
-    def _by_content(self, spool: Spool, rank: Ints) -> Ints:
-        """Sort by class, and then by one column after another for as long as rows are tied."""
-        layout, tied = self._layout, np.arange(spool.height)
+    def _choose_groups(
+        self, spool: Spool, census: Census, strata: Ints, wanted: Ints, rng: np.random.Generator
+    ) -> Mask:
+        """A row with a null key is a group of its own, numbered after the real groups."""
+        keyless, group = census.null_keys(), census.group_of[strata]
+        singles = np.flatnonzero(keyless[strata])
+        singles = singles[self._by_content(spool, singles, starts(census.counts * keyless)[strata[singles]])]
+        group[singles] = census.group_of[-1] + 1 + np.arange(len(singles))
+        numbers, groups = np.unique(np.append(census.group_of[~keyless], group[singles]), return_inverse=True)
+        if len(numbers) < 2:
+            raise ImbalanceError(f"{listing(self._layout.by)} forms a single group, which cannot be on both sides")
+        classes = np.append(census.class_of[~keyless], census.class_of[strata[singles]])
+        counts = np.append(census.counts[~keyless], np.ones(len(singles), np.int64))
+        split = GroupSplit(groups, classes, counts, wanted, rng)
+        if stuck := [census.labels[code] for code in np.flatnonzero(split.one_sided(split.test_rows))]:
+            warn(f"split: the groups leave class {listing(stuck)} of {self._layout.target!r} on one side only")
+        tested = np.zeros(numbers[-1] + 1, bool)
+        tested[numbers] = split.tested
+        return tested[group]
+
+    def _by_content(self, spool: Spool, positions: Ints, rank: Ints) -> Ints:
+        """Order some rows by `rank`, and then by one column after another for as long as they are tied."""
+        layout, tied = self._layout, np.arange(len(positions))
         names = [name for name, dtype in layout.schema.items() if name != layout.target and dtype != pl.Object]
         # Floats come last: an aggregation may round them differently from one run to the next.
         for name in steps(sorted(names, key=lambda name: layout.schema[name].is_float()), "ordering rows"):
-            rows = spool.take(tied, [layout.key(name)]).with_columns(rank=rank[tied].astype(np.int64))
-            within = pl.struct("rank", layout.key(name)).rank("min") - pl.col("rank").rank("min")
-            rank[tied] += rows.select(within).to_series().to_numpy()
-            if not len(tied := tied[np.bincount(rank[tied])[rank[tied]] > 1]):
+            if not len(tied):
                 break
+            rows = spool.take(positions[tied], [layout.key(name)]).with_columns(rank=rank[tied])
+            within = pl.struct("rank", layout.key(name)).rank("min") - pl.col("rank").rank("min")
+            rank[tied] += rows.select(within.cast(pl.Int64)).to_series().to_numpy()
+            tied = tied[np.bincount(rank[tied])[rank[tied]] > 1]
         return np.argsort(rank, kind="stable")
 
-    def _test_groups(self, census: Census, totals: Ints, wanted: Ints, rng: np.random.Generator) -> Mask:
-        """Deal out the groups class by class, rarest first, coming as near to each class's share as they allow."""
-        side = np.full(int(census.group_of[-1]) + 1, -1)
-        if len(side) < 2:
-            raise ImbalanceError(f"{listing(self._layout.by)} forms a single group, which cannot be on both sides")
-        classes = list(members(census.class_of, len(totals)))
-        for label in np.argsort(totals, kind="stable"):
-            groups, sizes = census.group_of[classes[label]], census.counts[classes[label]]
-            short = wanted[label] - sizes[side[groups] == 1].sum()
-            free = rng.permutation(np.flatnonzero(side[groups] < 0))
-            free = free[np.argsort(sizes[free] > short, kind="stable")]  # those that would overshoot alone go last
-            miss = np.abs(np.append(0, np.cumsum(sizes[free])) - short)
-            least = int(not (side[groups] == 1).any() and len(groups) > 1)
-            most = len(free) - int(not (side[groups] == 0).any())
-            taken = least + int(miss[least : most + 1].argmin()) if least <= most else 0
-            side[groups[free]] = np.arange(len(free)) < taken
-        return self._on_both_sides(census, side == 1, totals)
 
-    def _on_both_sides(self, census: Census, tested: Mask, totals: Ints) -> Mask:
-        """Where a class is on one side only, move one of its groups across if no other class suffers for it."""
-
-        def lopsided() -> Mask:
-            test_rows = np.bincount(census.class_of, census.counts * tested[census.group_of])
-            found: Mask = ((test_rows == 0) | (test_rows == totals)) & (totals > 1)
-            return found
-
-        for label in np.flatnonzero(lopsided()):
-            before, own = lopsided(), np.flatnonzero(census.class_of == label)
-            for group in census.group_of[own[np.argsort(census.counts[own], kind="stable")]][: 100 * before[label]]:
-                tested[group] ^= True
-                if not (after := lopsided())[label] and not (after & ~before).any():
-                    break
-                tested[group] ^= True
-        if stuck := [census.labels[label] for label in np.flatnonzero(lopsided())]:
-            warn(f"split: the groups leave class {listing(stuck)} of {self._layout.target!r} on one side only")
-        return tested
+def _fingerprint(rows: pl.DataFrame) -> int:
+    """A sum of row hashes, which no order changes. Floats count to single precision, as their last digits may vary."""
+    hashes = rows.drop(cs.object()).with_columns(cs.float().cast(pl.Float32)).hash_rows()
+    return int(hashes.to_numpy().sum())

@@ -12,6 +12,7 @@ from typing import IO, Self
 import numpy as np
 import polars as pl
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Ints
 from polars_imb._frame.source import Input
 from polars_imb._progress import steps
@@ -31,7 +32,7 @@ class Spool:
         self.height, self.pick = 0, source.pick
         self._room = math.inf if source.in_memory else source.settings.memory_budget
         # A frame that is in memory already may as well be searched there, which is quicker.
-        self.search_budget = max(source.settings.memory_budget, 512 * 10**6 * source.in_memory)
+        self.search_budget = max(source.settings.memory_budget, tuning.EAGER_SEARCH_BYTES if source.in_memory else 0)
         self._folder = source.settings.temp_dir
         self._pieces: list[pl.DataFrame | _Spilled] = []
         self._file: IO[bytes] | None = None
@@ -92,7 +93,7 @@ class Spool:
 
     def all_differ(self, key: str) -> bool:
         """Whether no two rows share a value in this column. It holds only a few million hashes at a time."""
-        rounds = -(-self.height // 2**22)
+        rounds = -(-self.height // tuning.HASHED_ROWS)
         for share in steps(range(rounds), "looking for ids"):
             kept = []
             for piece in self.column(key):

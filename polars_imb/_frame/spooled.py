@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 import numpy as np
 import polars as pl
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, Mask, spans
 from polars_imb._frame.census import Census
 from polars_imb._frame.encoder import Encoder
@@ -21,9 +22,6 @@ from polars_imb._progress import steps
 from polars_imb._samplers.data import Data
 from polars_imb._threads import in_parallel, in_waves
 
-# However small the budget, an index takes this many rows.
-FEWEST_INDEXED = 2**14
-
 
 class SpooledData(Data):
     def __init__(self, spool: Spool, layout: Layout, census: Census, rng: np.random.Generator) -> None:
@@ -31,6 +29,7 @@ class SpooledData(Data):
         self._keys = [layout.key(layout.target), *layout.feature_keys]
         self._encoder = Encoder(layout, spool.column)
         self._indexes: list[Index] = []
+        self.moments = Moments.of(np.empty((1, 0)))
         self._space = self._fit(layout) if layout.feature_keys else Space(Metric(np.empty(0)))
         super().__init__(census.labels, census.counts, self._space.metric, rng)
 
@@ -51,13 +50,19 @@ class SpooledData(Data):
     def indexes(self, queries: int) -> Iterable[Index]:
         # Every block is searched for every query, so blocks grow with the queries to keep the work linear.
         height, at_once = self._spool.height, indexes_at_once()
-        size = max(self._spool.search_budget // (24 * self._encoder.width + 64) // at_once, 8 * queries, FEWEST_INDEXED)
+        size = max(
+            self._spool.search_budget // (24 * self._encoder.width + 64) // at_once,
+            tuning.INDEX_ROWS_PER_QUERY * queries,
+            tuning.MIN_INDEX_ROWS,
+        )
         if size * at_once < height:
             blocks = self._blocks(size, "searching")
             return (Index(self.metric, self._encode(start + np.arange(rows.height), rows)) for start, rows in blocks)
         if not self._indexes:
             # With few queries, building is most of the work, so it is shared out.
-            parts = at_once if height > max(32 * queries, 2 * FEWEST_INDEXED) else 1
+            parts = (
+                at_once if height > max(tuning.SPLIT_INDEX_ROWS_PER_QUERY * queries, 2 * tuning.MIN_INDEX_ROWS) else 1
+            )
             self._indexes = [Index(self.metric, self._everything[span]) for span in spans(height, -(-height // parts))]
         return self._indexes
 
@@ -96,8 +101,10 @@ class SpooledData(Data):
 
         blocks = (block for _, block in self._blocks(encoder.block_rows, "scaling"))
         parts = in_waves(lambda block: Moments.of(encoder.raw(block, categories=False)), blocks, "scaling")
-        moments = reduce(operator.add, parts)
+        moments = self.moments = reduce(operator.add, parts)
         encoder.check(moments)
         categorical = enumerate(layout.categorical, start=len(encoder.units))
         ids = (column for column, feature in categorical if self._spool.all_differ(feature.key))
-        return fit_space(layout.geometry.scale, layout.geometry.metric, moments, encoder.units, labelled, ids)
+        return fit_space(
+            layout.geometry.scale, layout.geometry.metric, moments, encoder.units, encoder.epsilons, labelled, ids
+        )

@@ -16,20 +16,29 @@ from polars_imb._errors import ImbalanceError
 from polars_imb._frame import provenance
 from polars_imb._frame.census import Census
 from polars_imb._frame.layout import Layout
+from polars_imb._frame.lineage import Lineage
+from polars_imb._frame.reweighting import reweighted
 from polars_imb._frame.source import Input
 from polars_imb._samplers.goals import Resize
 
 Picker = Callable[[int, int, np.random.Generator], Ints]
 
 
-def two_passes(layout: Layout, pick: Picker, goal: Resize, seed: int, source: Input) -> Generator[pl.DataFrame]:
+def two_passes(
+    layout: Layout, pick: Picker, goal: Resize, seed: int, lineage: Lineage, source: Input
+) -> Generator[pl.DataFrame]:
     census = Census(layout, source.read(layout.strata_keys))
-    keeps = np.concatenate([group.counts if keep is None else keep for group, keep in census.goals(goal)])
+    keeps = census.resized(goal)
     rng = np.random.default_rng(seed)
     # Think of the strata as laid end to end. `picked` holds places in that line, `seen` each stratum's next.
     seen, ends = starts(census.counts), np.cumsum(census.counts)
     strata = zip(seen.tolist(), census.counts.tolist(), keeps.tolist(), strict=True)
     picked = np.concatenate([first + pick(count, keep, rng) for first, count, keep in strata])
+    lineage.added_rows = bool((picked[1:] == picked[:-1]).any())
+
+    def taken_from(piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+        piece = source.pick(piece, rows)
+        return reweighted(layout, census, keeps, piece) if layout.reweighs else piece
 
     start, repeats = 0, []
     for piece in source.read():
@@ -45,8 +54,8 @@ def two_passes(layout: Layout, pick: Picker, goal: Resize, seed: int, source: In
             piece = provenance.begin(layout, piece, np.arange(start, start + piece.height))
         again = np.flatnonzero(rows[1:] == rows[:-1])
         if len(again):
-            repeats.append(provenance.mark(layout, source.pick(piece, rows[again])))
-        yield source.pick(piece, np.delete(rows, again))
+            repeats.append(provenance.mark(layout, taken_from(piece, rows[again])))
+        yield taken_from(piece, np.delete(rows, again))
         start, seen = start + piece.height, seen + sizes
     if (seen != ends).any():
         raise _changed(layout)

@@ -9,13 +9,14 @@ import polars as pl
 
 from polars_imb._arrow import to_table
 from polars_imb._columns import Frame, Schema
+from polars_imb._frame.lineage import Lineage, lineage_of, with_lineage
 
 FrameT = TypeVar("FrameT")
 
 
 class Base(Generic[FrameT]):
     def __init__(self, frame: FrameT) -> None:
-        self._given = frame
+        self._given, self._lineage = frame, lineage_of(frame)
         self._frame: Frame = frame if isinstance(frame, pl.DataFrame | pl.LazyFrame) else pl.DataFrame(cast(Any, frame))
 
     @cached_property
@@ -28,6 +29,10 @@ class Base(Generic[FrameT]):
             return cast(FrameT, result.lazy())
         frame = result.collect() if isinstance(result, pl.LazyFrame) else result
         return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_table(frame))
+
+    def _as_next_step(self, result: Frame, lineage: Lineage | None = None) -> FrameT:
+        """Like `_as_given`, for a result that goes on with this frame's rows."""
+        return with_lineage(self._as_given(result), lineage or self._lineage)
 
     def _as_table(self, frame: pl.DataFrame) -> Any:
         given = cast(Any, self._given).schema

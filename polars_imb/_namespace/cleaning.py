@@ -28,6 +28,7 @@ class Cleaners(Resampling[FrameT]):
         *,
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -36,7 +37,8 @@ class Cleaners(Resampling[FrameT]):
         """
         Drop rows that are in a Tomek link (Tomek, 1976).
 
-        Two rows of different classes are linked when no third row is strictly closer to either.
+        Two rows of different classes are linked when each is the other's one nearest neighbour. Of equally
+        distant rows, that is one of its own class if there is any, and then the earlier.
 
         Examples
         --------
@@ -45,7 +47,12 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(tomek_links)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
+            algorithm,
+            target,
+            droppable(classes),
+            geometry(features, categorical, scale, metric),
+            by,
+            provenance=provenance,
         )
 
     @documented
@@ -58,6 +65,7 @@ class Cleaners(Resampling[FrameT]):
         repeat: bool = False,
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -83,7 +91,12 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(edited_nn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)), repeat=repeat)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
+            algorithm,
+            target,
+            droppable(classes),
+            geometry(features, categorical, scale, metric),
+            by,
+            provenance=provenance,
         )
 
     @documented
@@ -95,6 +108,7 @@ class Cleaners(Resampling[FrameT]):
         vote: Vote = "all",
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -118,7 +132,12 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(all_knn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)))
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
+            algorithm,
+            target,
+            droppable(classes),
+            geometry(features, categorical, scale, metric),
+            by,
+            provenance=provenance,
         )
 
     @documented
@@ -130,6 +149,7 @@ class Cleaners(Resampling[FrameT]):
         threshold: float = 0.5,
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -151,11 +171,16 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.neighborhood_cleaning("fraud")["amount"].to_list()
-        [10, 12, 15, 30, 55, 70, 90]
+        [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(neighborhood_cleaning, k=whole("k", k), threshold=number("threshold", threshold, 0))
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, provenance=provenance
+            algorithm,
+            target,
+            droppable(classes),
+            geometry(features, categorical, scale, metric),
+            by,
+            provenance=provenance,
         )
 
     @documented
@@ -165,6 +190,7 @@ class Cleaners(Resampling[FrameT]):
         *,
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -183,7 +209,7 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(condensed_nn)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, seed, provenance
+            algorithm, target, droppable(classes), geometry(features, categorical, scale, metric), by, seed, provenance
         )
 
     @documented
@@ -193,6 +219,7 @@ class Cleaners(Resampling[FrameT]):
         *,
         classes: Classes | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -212,5 +239,5 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(one_sided_selection)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, scale, metric), by, seed, provenance
+            algorithm, target, droppable(classes), geometry(features, categorical, scale, metric), by, seed, provenance
         )

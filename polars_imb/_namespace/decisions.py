@@ -51,7 +51,7 @@ class Decisions(Querying[FrameT]):
         Give a row for each distinct score, highest first, with the results of flagging the rows that reach it.
 
         The columns are `threshold, tp, fp, fn, tn, precision, recall, specificity, f1, gmean, mcc`
-        and `balanced_accuracy`. 0/0 is 0.
+        and `balanced_accuracy`. A metric is null where the rows lack a class that it needs.
 
         Examples
         --------
@@ -223,5 +223,7 @@ class Decisions(Querying[FrameT]):
         found, most = curve.select(recall.max(), best).collect().row(0)
         if not found:
             return ImbalanceError(f"class {scored.positive!r} of {scored.labels.name!r} has no weight")
+        if most is not None and most >= objective.limits.get("precision", 0):
+            return ImbalanceError(f"{objective.metric} needs negative rows, and {scored.labels.name!r} has none")
         limits = " and ".join(f"min_{name}={low:g}" for name, low in objective.limits.items())
         return ImbalanceError(f"no threshold meets {limits}; the best precision within reach is {most:.4g}")

@@ -14,7 +14,13 @@ _SHARED = {
     "ratio": "Largest class / smallest class afterwards, at least 1. A class that meets it already is untouched.",
     "counts": "Final counts as `{label: n}`, in place of `ratio`. Other classes are untouched.",
     "classes": "The classes that may lose rows. By default those larger than the smallest; all, if of one size.",
-    "features": "Names or selectors. By default every usable column but the target, `by` and `imb_*`.",
+    "features": "Names or selectors. By default every usable column but the target, `by`, `imb_*` and identifiers.",
+    "categorical": "Names or selectors of numeric features that hold codes, and so count as categories.",
+    "categories": (
+        'With "nearest", a new row has all the categories of its nearer parent. With "vote", each is the commonest '
+        'among the base row and its k neighbours (SMOTE-NC). By default "nearest", or "vote" if no feature is numeric.'
+    ),
+    "clip": "Keep each new value within its column's range in the input. Otherwise only the dtype limits it.",
     "scale": "How numeric features are scaled for measuring distance. The output stays in your units.",
     "metric": "The distance between rows.",
     "by": "Columns whose groups are each treated as a frame of their own.",

@@ -6,7 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from polars_imb._columns import Columns, too_few_classes
+from polars_imb._columns import Columns, label_dtype, too_few_classes
+from polars_imb._frame.roles import column_roles
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, geometry
@@ -58,12 +59,40 @@ class Inspection(Resampling[FrameT]):
         return float(counts[0] / counts[-1])
 
     @documented
+    def column_roles(self, target: str, features: Columns | None = None, categorical: Columns | None = None) -> FrameT:
+        """
+        Say what a sampler makes of each column, from the schema alone: `column, role`.
+
+        A "number" or a "category" counts in distances. An "identifier" is left out for its name, and a
+        "carried" column for any other reason; a new row copies both from its base row.
+
+        Examples
+        --------
+        >>> payments.with_row_index("payment_id").imb.column_roles("fraud")
+        shape: (4, 2)
+        ┌────────────┬────────────┐
+        │ column     ┆ role       │
+        │ ---        ┆ ---        │
+        │ str        ┆ str        │
+        ╞════════════╪════════════╡
+        │ payment_id ┆ identifier │
+        │ amount     ┆ number     │
+        │ shop       ┆ category   │
+        │ fraud      ┆ target     │
+        └────────────┴────────────┘
+        """
+        label_dtype(self._schema, target)
+        roles = column_roles(self._schema, target, [], features, categorical)
+        return self._as_given(pl.DataFrame({"column": list(roles), "role": list(roles.values())}))
+
+    @documented
     def with_regions(
         self,
         target: str,
         *,
         m: int = 10,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -96,7 +125,9 @@ class Inspection(Resampling[FrameT]):
         └────────┴──────┴───────┴────────────┘
         """
         algorithm, grade = partial(with_regions, m=whole("m", m)), ("imb_region", pl.Enum(REGIONS))
-        return self._resample(algorithm, target, Droppable(), geometry(features, scale, metric), by, grade=grade)
+        return self._resample(
+            algorithm, target, Droppable(), geometry(features, categorical, scale, metric), by, grade=grade
+        )
 
     def _class_counts(self, target: str, by: Columns | None) -> pl.LazyFrame:
         return class_counts(self._frame.lazy(), Labels.named(self._schema, target), Groups(self._schema, by, target))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from polars_imb._columns import Columns
+from polars_imb._frame.layout import CategoryRule
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, geometry, grow
@@ -61,8 +62,10 @@ class OverSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
+        categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -71,7 +74,7 @@ class OverSamplers(Resampling[FrameT]):
         Add rows between rows of one class and their neighbours (SMOTE: Chawla et al., 2002).
 
         All columns of a new row lie the same fraction of the way from its base row to the neighbour,
-        and base rows are used evenly. Whole numbers are rounded and categories are voted on.
+        and base rows are used evenly. Whole numbers are rounded, and flags and categories are the nearer parent's.
 
         Parameters
         ----------
@@ -88,13 +91,19 @@ class OverSamplers(Resampling[FrameT]):
         │ i64    ┆ str  ┆ bool  ┆ enum       ┆ u32     ┆ u32          │
         ╞════════╪══════╪═══════╪════════════╪═════════╪══════════════╡
         │ 55     ┆ web  ┆ true  ┆ synthetic  ┆ 6       ┆ 7            │
-        │ 67     ┆ web  ┆ true  ┆ synthetic  ┆ 7       ┆ 6            │
-        │ 74     ┆ web  ┆ true  ┆ synthetic  ┆ 8       ┆ 7            │
+        │ 67     ┆ till ┆ true  ┆ synthetic  ┆ 7       ┆ 6            │
+        │ 74     ┆ till ┆ true  ┆ synthetic  ┆ 8       ┆ 7            │
         └────────┴──────┴───────┴────────────┴─────────┴──────────────┘
         """
         algorithm = partial(smote, k=whole("k", k))
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            geometry(features, categorical, scale, metric, categories),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -108,8 +117,10 @@ class OverSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
+        categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -138,14 +149,20 @@ class OverSamplers(Resampling[FrameT]):
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
         │ 55     ┆ web  ┆ true  │
-        │ 67     ┆ web  ┆ true  │
-        │ 74     ┆ web  ┆ true  │
+        │ 67     ┆ till ┆ true  │
+        │ 74     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
         variant = one_of("variant", variant, (1, 2))
         algorithm = partial(borderline_smote, k=whole("k", k), m=whole("m", m), variant=variant)
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            geometry(features, categorical, scale, metric, categories),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -157,8 +174,10 @@ class OverSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
+        categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -184,13 +203,19 @@ class OverSamplers(Resampling[FrameT]):
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
         │ 64     ┆ web  ┆ true  │
-        │ 76     ┆ web  ┆ true  │
+        │ 76     ┆ till ┆ true  │
         │ 89     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(adasyn, k=whole("k", k))
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            geometry(features, categorical, scale, metric, categories),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -201,11 +226,14 @@ class OverSamplers(Resampling[FrameT]):
         k: int = 5,
         m: int = 10,
         estimator: Any = None,
+        clip: bool = True,
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
+        categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -214,7 +242,7 @@ class OverSamplers(Resampling[FrameT]):
         Apply SMOTE from the support vectors of a class (Nguyen, Cooper and Kamei, 2011).
 
         A safe support vector steps away from its neighbour, which widens the class; any other steps
-        towards it. New values may leave the segment between the parents, but never their dtype's range.
+        towards it. So new values may leave the segment between the parents.
 
         Parameters
         ----------
@@ -236,13 +264,19 @@ class OverSamplers(Resampling[FrameT]):
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
         │ 55     ┆ web  ┆ true  │
-        │ 67     ┆ web  ┆ true  │
-        │ 74     ┆ web  ┆ true  │
+        │ 67     ┆ till ┆ true  │
+        │ 74     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(svm_smote, k=whole("k", k), m=whole("m", m), estimator=estimator_with("fit", estimator))
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            geometry(features, categorical, scale, metric, categories, clip=clip),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -257,8 +291,10 @@ class OverSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
+        categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -290,7 +326,7 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 63     ┆ web  ┆ true  │
+        │ 63     ┆ till ┆ true  │
         │ 59     ┆ web  ┆ true  │
         │ 65     ┆ till ┆ true  │
         └────────┴──────┴───────┘
@@ -303,7 +339,13 @@ class OverSamplers(Resampling[FrameT]):
             density_exponent=None if density_exponent is None else number("density_exponent", density_exponent, 0),
         )
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            geometry(features, categorical, scale, metric, categories),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -312,9 +354,11 @@ class OverSamplers(Resampling[FrameT]):
         target: str,
         *,
         shrinkage: float = 1.0,
+        clip: bool = True,
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -322,7 +366,7 @@ class OverSamplers(Resampling[FrameT]):
         """
         Add copies of rows with Gaussian noise (the smoothed bootstrap: Menardi and Torelli, 2014).
 
-        New values never leave their dtype's range. Categories, flags and nulls stay those of the base row.
+        Categories, flags and nulls stay those of the base row.
 
         Parameters
         ----------
@@ -339,10 +383,12 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 95     ┆ web  ┆ true  │
+        │ 90     ┆ web  ┆ true  │
         │ 71     ┆ till ┆ true  │
         │ 66     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(rose, shrinkage=number("shrinkage", shrinkage, 0, 1e6))
-        return self._resample(algorithm, target, grow(ratio, counts), geometry(features), by, seed, provenance)
+        return self._resample(
+            algorithm, target, grow(ratio, counts), geometry(features, categorical, clip=clip), by, seed, provenance
+        )

@@ -17,4 +17,4 @@ class Querying(Base[FrameT]):
         return None if name is None else Column.named(self._schema, name)
 
     def _with_columns(self, *columns: pl.Expr) -> FrameT:
-        return self._as_given(self._frame.with_columns(columns))
+        return self._as_next_step(self._frame.with_columns(columns))

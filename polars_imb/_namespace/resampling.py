@@ -12,7 +12,8 @@ import polars as pl
 from polars_imb._columns import Columns
 from polars_imb._errors import ImbalanceError
 from polars_imb._frame.census import check_height
-from polars_imb._frame.layout import Geometry, Layout
+from polars_imb._frame.layout import CategoryRule, Geometry, Layout
+from polars_imb._frame.lineage import Lineage
 from polars_imb._frame.one_pass import one_pass
 from polars_imb._frame.planning import Planner
 from polars_imb._frame.source import deliver
@@ -39,15 +40,25 @@ class Resampling(Base[FrameT]):
         grade: tuple[str, pl.Enum] | None = None,
     ) -> FrameT:
         name = algorithm.func.__name__
-        layout = Layout(self._schema, target, by, measure, provenance=provenance, grade=grade)
-        planner = Planner(name, layout, algorithm, goal, seed_of(seed))
-        return self._as_given(deliver(self._frame, name, layout, partial(one_pass, layout, planner)))
+        layout = Layout(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=grade is None)
+        planner, lineage = Planner(name, layout, algorithm, goal, seed_of(seed)), Lineage(self._lineage)
+        result = deliver(self._frame, name, layout, partial(one_pass, layout, planner, lineage))
+        return self._as_next_step(result, lineage)
 
 
-def geometry(features: Columns | None, scale: Scale = None, metric: Distance = "euclidean") -> Geometry:
-    return Geometry(
-        features, one_of("scale", scale, ("standard", "minmax", None)), one_of("metric", metric, get_args(Distance))
-    )
+def geometry(
+    features: Columns | None,
+    categorical: Columns | None,
+    scale: Scale = None,
+    metric: Distance = "euclidean",
+    categories: CategoryRule | None = None,
+    *,
+    clip: bool = True,
+) -> Geometry:
+    one_of("scale", scale, ("standard", "minmax", None))
+    one_of("metric", metric, get_args(Distance))
+    one_of("categories", categories, (*get_args(CategoryRule), None))
+    return Geometry(features, categorical, scale, metric, categories, clip)
 
 
 def grow(ratio: float, counts: Counts | None) -> Resize:

@@ -59,7 +59,9 @@ class Scoring(Querying[FrameT]):
         by: Columns | None = None,
     ) -> FrameT:
         """
-        Score each class against the rest: `class, support, precision, recall, specificity, f1, gmean`. 0/0 is 0.
+        Score each class against the rest: `class, support, precision, recall, specificity, f1, gmean`.
+
+        A metric is null where the rows lack a class that it needs.
 
         Examples
         --------
@@ -89,17 +91,17 @@ class Scoring(Querying[FrameT]):
         by: Columns | None = None,
     ) -> FrameT:
         """
-        Give one row: `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`. 0/0 is 0.
+        Give one row: `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`.
 
         Precision, recall and F1 are those of the positive class; among more than two classes with
-        none named, they are means over the classes. `costs` adds the total `cost`.
+        none named, they are means over the classes. `costs` adds the total `cost`. A metric is null
+        where the rows lack a class that it needs.
 
         Parameters
         ----------
         score
             A column of scores for the positive class, or `{label: column}` for all classes. It adds
-            `average_precision` and `roc_auc`, which are null where only one class occurs, and `brier`,
-            which is null unless the scores lie in [0, 1].
+            `average_precision` and `roc_auc`, and `brier`, which is null unless the scores lie in [0, 1].
 
         Examples
         --------

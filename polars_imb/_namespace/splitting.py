@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Columns
+from polars_imb._columns import Columns, unused_name
 from polars_imb._frame.layout import Layout
-from polars_imb._frame.one_pass import one_pass
 from polars_imb._frame.source import deliver
 from polars_imb._frame.split import Split
 from polars_imb._namespace.base import FrameT
@@ -26,9 +23,9 @@ class Splitting(UnderSamplers[FrameT]):
         """
         Split into `(train, test)`, with the same share of each class in the test rows.
 
-        The halves are disjoint and complete, and keep the input order. That holds for a lazy query
-        too, even one that gives its rows in another order each time. A class of two rows or more is on
-        both sides; a single row goes to `train`. Split first, and resample `train` only.
+        The halves are disjoint and complete, and keep the input order. A class of two rows or more is on
+        both sides; a single row goes to `train`. Split first, and resample `train` only: rows that a
+        sampler has added are refused. Lazy halves raise if their query gives other rows on a later run.
 
         Parameters
         ----------
@@ -36,7 +33,7 @@ class Splitting(UnderSamplers[FrameT]):
             The share of each class that goes to `test`.
         groups
             Columns whose groups, such as customers, stay whole on one side. Shares are then approximate,
-            and a class that the groups keep on one side gets a warning.
+            and a class that the groups keep on one side gets a warning. A row with a null key is a group of its own.
 
         Examples
         --------
@@ -44,13 +41,11 @@ class Splitting(UnderSamplers[FrameT]):
         >>> train["fraud"].to_list(), test["fraud"].to_list()
         ([False, False, False, False, True, True], [False, False, True])
         """
-        layout = Layout(self._schema, target, groups)
+        side = unused_name("imb_test", self._schema)
+        layout = Layout(self._schema, target, groups, grade=(side, pl.Boolean()))
         fraction = number("test_fraction", test_fraction, 0, 1, strict=True)
-        split = Split(layout, fraction, seed_of(seed), fixed=isinstance(self._frame, pl.DataFrame))
-        train, test = (
-            self._as_given(deliver(self._frame, "split", layout, partial(one_pass, layout, partial(split.half, side))))
-            for side in (False, True)
-        )
+        marked = deliver(self._frame, "split", layout, Split(layout, fraction, seed_of(seed), self._lineage))
+        train, test = (self._as_given(marked.filter(rows).drop(side)) for rows in (~pl.col(side), pl.col(side)))
         return train, test
 
     @documented

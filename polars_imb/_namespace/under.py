@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from polars_imb._columns import Columns
 from polars_imb._frame.layout import Layout
+from polars_imb._frame.lineage import Lineage
 from polars_imb._frame.source import deliver
 from polars_imb._frame.two_passes import two_passes
 from polars_imb._namespace.base import FrameT
@@ -27,6 +28,7 @@ class UnderSamplers(Resampling[FrameT]):
         target: str,
         *,
         with_replacement: bool = False,
+        weights: bool = False,
         ratio: float = 1.0,
         counts: Counts | None = None,
         by: Columns | None = None,
@@ -42,6 +44,8 @@ class UnderSamplers(Resampling[FrameT]):
         ----------
         with_replacement
             Let a row be drawn more than once. Its copies follow the surviving rows.
+        weights
+            Add `imb_weight`: importance weights, with which each class weighs as much as it did before.
 
         Examples
         --------
@@ -60,10 +64,11 @@ class UnderSamplers(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
-        layout = Layout(self._schema, target, by, provenance=provenance)
+        layout = Layout(self._schema, target, by, provenance=provenance, reweighs=True, weights=weights)
+        lineage = Lineage(self._lineage)
         pick = partial(random_under, with_replacement=with_replacement)
-        work = partial(two_passes, layout, pick, shrink(ratio, counts), seed_of(seed))
-        return self._as_given(deliver(self._frame, "random_under", layout, work))
+        work = partial(two_passes, layout, pick, shrink(ratio, counts), seed_of(seed), lineage)
+        return self._as_next_step(deliver(self._frame, "random_under", layout, work), lineage)
 
     @documented
     def near_miss(
@@ -76,6 +81,7 @@ class UnderSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         metric: Distance = "euclidean",
         by: Columns | None = None,
@@ -115,7 +121,12 @@ class UnderSamplers(Resampling[FrameT]):
         version = one_of("version", version, (1, 2, 3))
         algorithm = partial(near_miss, version=version, k=whole("k", k), m=whole("m", m))
         return self._resample(
-            algorithm, target, shrink(ratio, counts), geometry(features, scale, metric), by, provenance=provenance
+            algorithm,
+            target,
+            shrink(ratio, counts),
+            geometry(features, categorical, scale, metric),
+            by,
+            provenance=provenance,
         )
 
     @documented
@@ -128,6 +139,7 @@ class UnderSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         by: Columns | None = None,
         seed: int | None = None,
@@ -154,7 +166,9 @@ class UnderSamplers(Resampling[FrameT]):
         """
         estimator = estimator_with("predict_proba", estimator)
         algorithm = partial(instance_hardness, estimator=estimator, cv=whole("cv", cv, least=2))
-        return self._resample(algorithm, target, shrink(ratio, counts), geometry(features, scale), by, seed, provenance)
+        return self._resample(
+            algorithm, target, shrink(ratio, counts), geometry(features, categorical, scale), by, seed, provenance
+        )
 
     @documented
     def cluster_centroids(
@@ -165,6 +179,7 @@ class UnderSamplers(Resampling[FrameT]):
         ratio: float = 1.0,
         counts: Counts | None = None,
         features: Columns | None = None,
+        categorical: Columns | None = None,
         scale: Scale = "standard",
         by: Columns | None = None,
         seed: int | None = None,
@@ -197,4 +212,6 @@ class UnderSamplers(Resampling[FrameT]):
         └────────┴──────┴───────┘
         """
         algorithm = partial(cluster_centroids, prototypes=one_of("prototypes", prototypes, get_args(Prototypes)))
-        return self._resample(algorithm, target, shrink(ratio, counts), geometry(features, scale), by, seed, provenance)
+        return self._resample(
+            algorithm, target, shrink(ratio, counts), geometry(features, categorical, scale), by, seed, provenance
+        )

@@ -6,22 +6,18 @@ A backend (tree, blocked products or exhaustive) only nominates pairs that might
 on the backend, the blocks or the threads.
 """
 
-from polars_imb._neighbors.duplicates import Sites
 from polars_imb._neighbors.farthest import farthest
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.jury import juries
 from polars_imb._neighbors.metric import Metric
-from polars_imb._neighbors.rows import Hits, Neighbors, Rows
-from polars_imb._neighbors.search import closest, indexes_at_once, nearest, nearest_others, neighbor_positions
+from polars_imb._neighbors.rows import Neighbors, Rows
+from polars_imb._neighbors.search import indexes_at_once, nearest, nearest_others, neighbor_positions
 
 __all__ = [
-    "Hits",
     "Index",
     "Metric",
     "Neighbors",
     "Rows",
-    "Sites",
-    "closest",
     "farthest",
     "indexes_at_once",
     "juries",

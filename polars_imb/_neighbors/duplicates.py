@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, ranges
 from polars_imb._neighbors.metric import Metric
 
@@ -20,18 +21,22 @@ class Sites:
     size: Ints
 
     @staticmethod
-    def find(metric: Metric, points: Floats) -> Sites | None:
-        """Group the points by value, or return None if they all differ."""
+    def find(metric: Metric, points: Floats, labels: Ints | None = None) -> Sites | None:
+        """Group the points by value, and by class if labels are given; or return None if they all differ."""
+        if len(points) <= tuning.DEDUPLICATE_ROWS:
+            return None
         direction = _direction(points.shape[1]).copy()
         direction[: len(metric.scales)] *= metric.scales
         shadow = np.einsum("ij,j->i", points, direction)
         ranked = np.sort(shadow)
         if not (same := ranked[1:] == ranked[:-1]).any():
             return None
-        order = np.argsort(shadow, kind="stable")
+        order = np.argsort(shadow, kind="stable") if labels is None else np.lexsort((labels, shadow))
         # Equal shadows only suggest equal points. One that differs merely splits a site in two.
         pairs = np.flatnonzero(same)
         same[pairs] = (points.take(order[pairs], axis=0) == points.take(order[pairs + 1], axis=0)).all(axis=1)
+        if labels is not None:
+            same[pairs] &= labels[order[pairs]] == labels[order[pairs + 1]]
         start = np.flatnonzero(np.concatenate([[True], ~same]))
         return Sites(order, start, np.diff(start, append=len(points)))
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, spans
 from polars_imb._neighbors.metric import Embedding, Metric
-from polars_imb._neighbors.products import BLOCK, Products
+from polars_imb._neighbors.products import Products
 from polars_imb._threads import in_parallel
 
 
@@ -25,5 +26,5 @@ def farthest(metric: Metric, references: Floats, queries: Floats, k: int) -> Flo
         far = references[np.argpartition(scores, -k, axis=1)[:, -k:]]
         return np.sort(metric.between(part[:, None], far), axis=1)
 
-    size = max(1, BLOCK // (references.size if products is None else len(references)))
+    size = max(1, tuning.SCORE_CELLS // (references.size if products is None else len(references)))
     return np.concatenate(in_parallel(batch, spans(len(queries), size), "searching"))

@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._neighbors.duplicates import Sites
-from polars_imb._neighbors.exhaustive import CELLS, Exhaustive
+from polars_imb._neighbors.exhaustive import Exhaustive
 from polars_imb._neighbors.metric import Embedding, Metric
 from polars_imb._neighbors.products import Products
-from polars_imb._neighbors.rows import Hits, Rows
+from polars_imb._neighbors.rows import Hits, Rows, tie_ranks
 from polars_imb._neighbors.tree import Tree
 from polars_imb._threads import even_spans, in_parallel
 
@@ -41,7 +42,7 @@ class Index:
 
     @_Once
     def sites(self) -> Sites | None:
-        return Sites.find(self.metric, self.rows.points) if len(self.rows) > 64 else None
+        return Sites.find(self.metric, self.rows.points, self.rows.label)
 
     @_Once
     def points(self) -> Floats:
@@ -62,7 +63,7 @@ class Index:
     def backend(self, queries: Floats, k: int, *, share: float = 1) -> Backend:
         """The quickest backend, if products would have to score this share of all pairs."""
         size = len(self.points)
-        if len(queries) * self.points.size <= CELLS or (self.metric.power != 2 and self.embedding.wide):
+        if len(queries) * self.points.size <= tuning.DISTANCE_CELLS or (self.metric.power != 2 and self.embedding.wide):
             return Exhaustive(self.metric, self.points)
         if self.metric.power != 2:
             self.tree.pace(queries, k)
@@ -70,43 +71,40 @@ class Index:
         # Costs in nanoseconds, as measured on one machine. A poor guess loses time, never exactness.
         width, built = self.embedding.width, "tree" in vars(self)
         scan = share * size * (0.2 + 0.012 * width) + 100 * k
-        build = 0 if built else 100_000 + size * (100 + 10 * width)
+        build = 0 if built else tuning.TREE_BUILD_NANOSECONDS + size * (100 + 10 * width)
         if self.embedding.wide or width > 64 or len(queries) * scan < 2 * build:
             return self.products
-        if not built and size > 8192:
-            pilot = Tree(self.embedding, self.points[:: size // 1024])  # a small tree is quicker than the full one
+        if not built and size > tuning.PILOT_TREE_ROWS:
+            pilot = Tree(self.embedding, self.points[:: size // 1024 + 1])  # a small tree is quicker than the full one
             if 1.5 * pilot.pace(queries, k, limit=scan) > scan:
                 return self.products
         return self.tree if self.tree.pace(queries, k, limit=scan) < scan else self.products
 
-    def search(self, backend: Backend, queries: Floats, k: int, *, ties: bool) -> Hits:
-        """
-        The k nearest rows to each point, by distance and then position.
-
-        With `ties`, every point as near as the k-th is reported too: by all its rows if it is
-        the query's own point, and otherwise by its first k.
-        """
+    def search(self, backend: Backend, queries: Floats, k: int, prefer: Ints | None) -> Hits:
+        """The k nearest rows to each point: by distance, then the class that it prefers if any, then position."""
 
         def batch(span: slice) -> Hits:
             part, kept = queries[span], list[Hits]()
             for query, site in backend.nominate(part, min(k, len(self.points))):
-                hits = self._measure(part, query, site, k, ties=ties)
-                kept = [Hits.concat([*kept, hits]).best(k, ties=ties)]
+                hits = self._measure(part, query, site, k, None if prefer is None else prefer[span])
+                kept = [Hits.concat([*kept, hits]).best(k)]
             return kept[0]._replace(query=kept[0].query + span.start)
 
         if len(queries) <= backend.batch and isinstance(backend, Exhaustive):
             return batch(slice(0, len(queries)))
         return Hits.concat(in_parallel(batch, even_spans(len(queries), backend.batch), "searching"))
 
-    def _measure(self, queries: Floats, query: Ints, site: Ints, k: int, *, ties: bool) -> Hits:
+    def _measure(self, queries: Floats, query: Ints, site: Ints, k: int, prefer: Ints | None) -> Hits:
         """Exact distances for nominated pairs, with each site standing for its rows again."""
         distance = np.empty(len(query))
-        for span in spans(len(query), max(1, CELLS // queries.shape[1])):
+        for span in spans(len(query), max(1, tuning.DISTANCE_CELLS // queries.shape[1])):
             pair = queries.take(query[span], axis=0), self.points.take(site[span], axis=0)
             distance[span] = self.metric.between(*pair)
         row = site
         if self.sites is not None:
-            size = self.sites.size[site]
-            counts = np.where(ties & (distance == 0), size, np.minimum(size, k))
+            counts = np.minimum(self.sites.size[site], k)
             row, query, distance = self.sites.rows(site, counts), query.repeat(counts), distance.repeat(counts)
-        return Hits(query, self.rows.position[row], self.rows.label[row], distance)
+        position, label = self.rows.position[row], self.rows.label[row]
+        return Hits(
+            query, position, label, distance, tie_ranks(position, label, None if prefer is None else prefer[query])
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Ints
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.products import Products
@@ -12,7 +13,7 @@ from polars_imb._neighbors.search import neighbor_positions
 from polars_imb._neighbors.tree import Tree
 
 
-def juries(index: Index, subjects: Ints, k: int) -> Ints:
+def juries(index: Index, subjects: Ints, k: int, *, own_class_first: bool = False) -> Ints:
     """
     For each subject, k rows whose classes are those of its k nearest neighbours, in order.
 
@@ -34,13 +35,15 @@ def juries(index: Index, subjects: Ints, k: int) -> Ints:
         order = backend.order if sites is None else sites.rows(backend.order, sites.size[backend.order])
 
     # A screen pays for a class with few enemies, unless duplicates have shrunk the full search already.
-    if len(index.points) > max(2048, len(rows) // 2):
-        for label in np.flatnonzero((accused > max(len(rows) // 4, 16 * k)) & (sizes < len(rows))):
+    if len(index.points) > max(tuning.PREFILTER_ROWS, len(rows) // 2):
+        for label in np.flatnonzero(
+            (accused > max(len(rows) // 4, tuning.PREFILTER_ROWS_PER_NEIGHBOR * k)) & (sizes < len(rows))
+        ):
             friendly = rows.label == label
             if isinstance(backend, Tree):
                 screen_by_tree(index, order[friendly[order]], np.flatnonzero(~friendly), jury)
             elif isinstance(backend, Products):
                 screen_by_products(index, np.flatnonzero(friendly), np.flatnonzero(~friendly), jury)
     doubtful = order[(waiting & (jury[:, -1] < 0))[order]]
-    jury[doubtful] = neighbor_positions(index, doubtful, k)
+    jury[doubtful] = neighbor_positions(index, doubtful, k, own_class_first=own_class_first)
     return jury.take(subjects, axis=0)

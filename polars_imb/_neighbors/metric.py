@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats
 
 # A categorical column gets an axis for each level up to this many.
@@ -27,6 +28,7 @@ class Metric:
     weights: Floats
     power: float = 2
     ids: int = 0
+    squared: bool = False  # whether the named distance is itself a sum of squares, as 1 - cos is
 
     @cached_property
     def scales(self) -> Floats:
@@ -39,7 +41,7 @@ class Metric:
 
     def true_length(self, distance: Floats) -> Floats:
         """The distance between two different rows as the user would work it out, for averaging."""
-        return self.length(distance + self.ids)
+        return distance + self.ids if self.squared else self.length(distance + self.ids)
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """Distances between matching points of two arrays that broadcast together."""
@@ -61,7 +63,7 @@ class Metric:
         parts = [(numbers - numbers.mean(axis=0)) * self.scales]
         for codes in points.T[len(self.weights) :]:
             levels, first, counts = np.unique(codes, return_index=True, return_counts=True)
-            common = levels[np.lexsort((first, -counts))[:MOST_AXES]]
+            common = levels[np.lexsort((first, -counts))[: constants.ONE_HOT_LEVELS]]
             parts.append((codes[:, None] == common) * np.sqrt(0.5))
         return np.hstack(parts)
 

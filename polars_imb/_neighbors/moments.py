@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_imb._arrays import Floats, Ints, spans
+from polars_imb import _tuning as tuning
+from polars_imb._arrays import Floats, Ints, Mask, spans
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,15 @@ class Moments:
     squares: Floats  # of the deviations from the mean
     low: Floats
     high: Floats
+    binary: Mask  # whether a column holds nothing but 0 and 1
 
     @staticmethod
     def of(block: Floats) -> Moments:
         columns = block.T if block.shape[1] > 16 else np.ascontiguousarray(block.T)  # short rows make slow loops
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+        binary = ~((low < 0) | (high > 1))
+        if binary.any():
+            binary[binary] = ~((columns[binary] > 0) & (columns[binary] < 1)).any(axis=1)
         with np.errstate(all="ignore"):  # infinities are reported later, by name
             total, count = columns.sum(axis=1), np.full(len(columns), len(block))
             if np.isnan(total).any():
@@ -32,11 +37,11 @@ class Moments:
                 total = columns.sum(axis=1)
                 squares = _squares((columns - (total / np.maximum(count, 1))[:, None]) * present)
             else:  # a few columns at a time, so that the deviations stay in the cache
-                parts = spans(len(columns), max(1, 2**16 // len(block)))
+                parts = spans(len(columns), max(1, tuning.DISTANCE_CELLS // len(block)))
                 squares = np.concatenate(
                     [[], *(_squares(columns[p] - (total[p] / len(block))[:, None]) for p in parts)]
                 )
-        return Moments(len(block), count, total, squares, low, high)
+        return Moments(len(block), count, total, squares, low, high, binary)
 
     def __add__(self, other: Moments) -> Moments:
         count = self.count + other.count
@@ -44,7 +49,7 @@ class Moments:
             between = (self.mean - other.mean) ** 2 * self.count * other.count / np.maximum(count, 1)
             total, squares = self.total + other.total, self.squares + other.squares + between
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
-        return Moments(self.rows + other.rows, count, total, squares, low, high)
+        return Moments(self.rows + other.rows, count, total, squares, low, high, self.binary & other.binary)
 
     @property
     def mean(self) -> Floats:

@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._neighbors.metric import Embedding
 from polars_imb._threads import in_parallel
 
-# Scores in one block. Small enough to be still in the cache when they are read back.
-BLOCK = 2**18
-_SCANNED = 4 * BLOCK
 _DEPTH = 16
 
 
@@ -56,7 +54,7 @@ class Products:
         self._error = (embed.width + len(embed.wide) + 8) * float(precision.eps)
         self._underflow = float(precision.tiny / precision.eps)
         self._limit = float(precision.max) / 64
-        self.batch = min(max(256 if embed.width < 64 else 128, _SCANNED // len(points)), 4096)
+        self.batch = min(max(256 if embed.width < 64 else 128, 4 * tuning.SCORE_CELLS // len(points)), 4096)
         self.references = self._factors(points, query=False)
 
     def queries(self, points: Floats) -> Factors:
@@ -107,7 +105,7 @@ class Products:
                 matrix[span, :-2] = -2 * coordinates if query else coordinates
                 matrix[span, -2], matrix[span, -1] = (1, squares) if query else (squares, 1)
 
-        in_parallel(fill, spans(len(points), max(1, 2**17 // matrix.shape[1])), "indexing")
+        in_parallel(fill, spans(len(points), max(1, tuning.FACTOR_CELLS // matrix.shape[1])), "indexing")
         return Factors(matrix, points[:, self._embed.wide].astype(np.uint32))
 
     def _scan(self, queries: Factors, k: int) -> Iterator[tuple[Ints, Ints]]:
@@ -115,7 +113,7 @@ class Products:
         # Each block is dealt into piles, and the piles into heaps. The k-th lowest of the heaps' minima
         # bounds the k-th distance, and only the few piles whose minimum is within that are looked into.
         count, heaps = len(queries), 1 if k == 1 else max(16, 2 * k)
-        fit = min(len(self.references) + _DEPTH * heaps - 1, _SCANNED // count)
+        fit = min(len(self.references) + _DEPTH * heaps - 1, 4 * tuning.SCORE_CELLS // count)
         piles = heaps * max(1, fit // (_DEPTH * heaps))
         block = np.empty((_DEPTH * piles, count), self._dtype)
         lowest = np.full((count, k), np.inf, self._dtype)

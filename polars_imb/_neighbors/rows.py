@@ -10,6 +10,8 @@ import numpy as np
 
 from polars_imb._arrays import Floats, Ints, Mask, starts
 
+_BEYOND_ANY_ROW = np.int64(2**62)
+
 
 @dataclass(frozen=True, slots=True)
 class Rows:
@@ -33,6 +35,11 @@ class Rows:
         return Rows(np.arange(len(self)), self.label, self.points)
 
 
+def tie_ranks(position: Ints, label: Ints, prefer: Ints | None) -> Ints:
+    """The order among equally distant rows: those of the preferred class if there is one, and then the earlier."""
+    return position if prefer is None else np.where(label == prefer, position, position + _BEYOND_ANY_ROW)
+
+
 class Neighbors(NamedTuple):
     """A row for each query and a column for each of its neighbours, nearest first."""
 
@@ -48,28 +55,29 @@ class Hits(NamedTuple):
     position: Ints
     label: Ints
     distance: Floats
+    tie_rank: Ints
 
     @staticmethod
     def concat(parts: Sequence[Hits]) -> Hits:
         return parts[0] if len(parts) == 1 else Hits(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pick(self, which: Ints | Mask) -> Hits:
-        return Hits(self.query[which], self.position[which], self.label[which], self.distance[which])
+        return Hits._make(column[which] for column in self)
 
-    def best(self, k: int, *, ties: bool) -> Hits:
-        """Each query's first k hits by distance and position; with `ties`, also those as near as the last."""
+    def best(self, k: int) -> Hits:
+        """Each query's first k hits, by distance and then rank."""
         hits = self._sorted()
         sizes = np.bincount(hits.query)
         if sizes.max(initial=0) <= k:
             return hits
         last = (starts(sizes) + np.minimum(sizes, k) - 1)[hits.query]
-        return hits.pick(hits.distance <= hits.distance[last] if ties else np.arange(len(last)) <= last)
+        return hits.pick(np.arange(len(last)) <= last)
 
-    def merged(self, other: Hits, k: int, *, ties: bool) -> Hits:
+    def merged(self, other: Hits, k: int) -> Hits:
         """The best of two sorted sets of hits."""
         # Complex numbers sort by their real part first, and a stable sort merges two runs in linear time.
         both = Hits.concat([self, other])
-        return both.pick(np.argsort(both.query + 1j * both.distance, kind="stable"))._ties_in_order().best(k, ties=ties)
+        return both.pick(np.argsort(both.query + 1j * both.distance, kind="stable"))._ties_in_order().best(k)
 
     def _sorted(self) -> Hits:
         if self._in_order():
@@ -84,9 +92,9 @@ class Hits(NamedTuple):
             return self
         fresh = (self.query[1:] != self.query[:-1]) | (self.distance[1:] != self.distance[:-1])
         tie = np.concatenate([[0], np.cumsum(fresh)])
-        return self.pick(np.argsort(tie * (int(self.position.max()) + 1) + self.position))
+        return self.pick(np.lexsort((self.tie_rank, tie)))
 
     def _in_order(self) -> bool:
-        query, position, _, distance = self
-        later = (distance[1:] > distance[:-1]) | (distance[1:] == distance[:-1]) & (position[1:] > position[:-1])
+        query, _, _, distance, rank = self
+        later = (distance[1:] > distance[:-1]) | (distance[1:] == distance[:-1]) & (rank[1:] > rank[:-1])
         return bool(((query[1:] > query[:-1]) | (query[1:] == query[:-1]) & later).all())

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, spans, starts
 from polars_imb._neighbors.index import Index
-from polars_imb._neighbors.products import BLOCK, Factors, Products
+from polars_imb._neighbors.products import Factors, Products
 from polars_imb._neighbors.tree import Tree
 from polars_imb._threads import even_spans, in_parallel
 
@@ -41,7 +42,7 @@ def screen_by_tree(index: Index, friends: Ints, enemies: Ints, jury: Ints) -> No
         jury[rows[clear]] = chosen[clear]
 
     runs = friends[: len(friends) - len(friends) % run].reshape(-1, run)
-    in_parallel(screen, [runs[span] for span in spans(len(runs), max(1, BLOCK // run**2))], "screening")
+    in_parallel(screen, [runs[span] for span in spans(len(runs), max(1, tuning.SCORE_CELLS // run**2))], "screening")
 
 
 def screen_by_products(index: Index, friends: Ints, enemies: Ints, jury: Ints) -> None:
@@ -59,7 +60,7 @@ def screen_by_products(index: Index, friends: Ints, enemies: Ints, jury: Ints) -
         floor = products.floor(queries, _lowest_score(hostile, queries))
         found, start = np.zeros(len(rows), np.int64), 0
         while len(rows) and start < len(sample):
-            block = slice(start, start + max(4 * k, min(3 * start, 2 * BLOCK // len(rows))))
+            block = slice(start, start + max(4 * k, min(3 * start, 2 * tuning.SCORE_CELLS // len(rows))))
             tried = sample[block]
             row, column = np.divmod(np.flatnonzero(queries.scores(friendly[block]) < floor[:, None]), len(tried))
             other = tried[column] != rows[row]
@@ -78,6 +79,6 @@ def screen_by_products(index: Index, friends: Ints, enemies: Ints, jury: Ints) -
 def _lowest_score(references: Factors, queries: Factors) -> Floats:
     lowest = np.full(len(queries), np.inf, queries.matrix.dtype)
     for part in spans(len(queries), 512):
-        for block in spans(len(references), BLOCK // 512):
+        for block in spans(len(references), max(1, tuning.SCORE_CELLS // 512)):
             np.minimum(lowest[part], references[block].scores(queries[part]).min(axis=0), out=lowest[part])
     return lowest

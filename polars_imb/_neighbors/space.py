@@ -17,6 +17,7 @@ Scale: TypeAlias = Literal["standard", "minmax"] | None
 Distance: TypeAlias = Literal["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis", "vdm"]
 
 _POWERS = {"manhattan": 1, "chebyshev": np.inf}
+_SOLVER_ERROR = 1e-13  # in standard deviations
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,22 @@ def fit_space(
     distance: Distance,
     moments: Moments,
     units: Floats,
+    epsilons: Floats,
     blocks: Callable[[], Iterable[tuple[Floats, Ints]]],
     ids: Iterable[int] = (),
 ) -> Space:
     """
     Fit a space to data with these moments.
 
-    `units` is the worth of a raw 1 in each numeric column. `blocks` yields the raw values and
-    labels, and is called only for a distance that needs more than the moments. `ids` yields the
-    categorical columns that differ in every row, and is read only for a distance that can leave them out.
+    `units` is the worth of a raw 1 in each numeric column, and `epsilons` its relative rounding error.
+    `blocks` yields the raw values and labels, and is called only for a distance that needs more than the
+    moments. `ids` yields the categorical columns that differ in every row, and is read only for a distance
+    that can leave them out.
     """
     if distance == "vdm":
         return _value_differences(blocks())
     if distance == "mahalanobis":
-        space = _whitened(moments, blocks())
+        space = _whitened(moments, epsilons, blocks())
     elif distance == "cosine":
         origin = {"standard": moments.mean, "minmax": np.nan_to_num(moments.low), None: 0 * units}[scale]
         space = _directions(origin, _factors(scale, moments, units))
@@ -96,22 +99,24 @@ def _directions(origin: Floats, factors: Floats) -> Space:
         length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
         return np.hstack([vectors / np.where(length > 0, length, 1), length == 0, points[:, numeric:]])
 
-    return Space(Metric(np.ones(numeric + 1)), transform=transform)
+    return Space(Metric(np.ones(numeric + 1), squared=True), transform=transform)
 
 
-def _whitened(moments: Moments, blocks: Iterable[tuple[Floats, Ints]]) -> Space:
-    """Coordinates with the identity for covariance. Directions in which nothing varies count for nothing."""
+def _whitened(moments: Moments, epsilons: Floats, blocks: Iterable[tuple[Floats, Ints]]) -> Space:
+    """Coordinates with the identity for covariance. A direction that varies by rounding alone counts for nothing."""
     mean, numeric = moments.mean, len(moments.count)
     factors = _factors("standard", moments, np.ones(numeric))
-    correlation = np.zeros((numeric, numeric))
-    for raw, _ in blocks:
-        standard = np.nan_to_num((raw[:, :numeric] - mean) * factors)
-        correlation += np.einsum("ij,ik->jk", standard, standard) / moments.rows
+    # A covariance matrix would square the deviations, and lose a small one such as end - start. QR does not.
+    triangle = np.zeros((numeric, numeric))
     with serial_blas():  # so that rounding does not depend on the thread count
-        variances, axes = np.linalg.eigh(correlation)
-    real = variances > 1e-10
-    rotation = np.ascontiguousarray((factors[:, None] * axes).T)
-    weights = np.divide(1, variances, out=np.zeros(numeric), where=real)
+        for raw, _ in blocks:
+            standard = np.nan_to_num((raw[:, :numeric] - mean) * factors)
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, standard]), mode="r"))
+        _, deviations, axes = np.linalg.svd(triangle / np.sqrt(moments.rows))
+    stored_error = epsilons * np.nan_to_num(np.fmax(-moments.low, moments.high)) * factors
+    real = deviations > np.einsum("ij,j->i", np.abs(axes), stored_error) + _SOLVER_ERROR
+    rotation = axes * factors
+    weights = np.divide(1, deviations**2, out=np.zeros(numeric), where=real)
 
     def transform(points: Floats) -> Floats:
         return np.hstack([np.einsum("ij,kj->ik", points[:, :numeric] - mean, rotation), points[:, numeric:]])
@@ -133,4 +138,4 @@ def _value_differences(blocks: Iterable[tuple[Floats, Ints]]) -> Space:
     def transform(points: Floats) -> Floats:
         return np.hstack([table[codes] for table, codes in zip(shares, points.T.astype(np.int64), strict=True)])
 
-    return Space(Metric(np.ones(sum(table.shape[1] for table in shares))), transform=transform)
+    return Space(Metric(np.ones(sum(table.shape[1] for table in shares)), squared=True), transform=transform)

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats, Ints, Mask, spans
 from polars_imb._neighbors.metric import Embedding
 from polars_imb._threads import in_background
@@ -20,10 +21,10 @@ class Tree:
         self._embed = embed
         coordinates = embed(points)
         # A large tree is built and searched much faster if near points are near in memory.
-        self._point = _by_cell(coordinates) if len(points) > 2**15 else np.arange(len(points))
+        self._point = _by_cell(coordinates) if len(points) > tuning.PRESORT_TREE_ROWS else np.arange(len(points))
         coordinates = coordinates.take(self._point, axis=0)
         build = partial(cKDTree, coordinates, leafsize=48, balanced_tree=False, compact_nodes=False)
-        self._tree = in_background(build, "building a tree") if len(points) > 2**20 else build()
+        self._tree = in_background(build, "building a tree") if len(points) > tuning.BACKGROUND_TREE_ROWS else build()
         self.batch = 256
 
     @property
@@ -63,7 +64,7 @@ class Tree:
         pending, asked = np.arange(len(queries)), k + 1
         while len(pending):
             unsettled = []
-            for span in spans(len(pending), max(1, 2**19 // asked)):
+            for span in spans(len(pending), max(1, tuning.TREE_HITS // asked)):
                 part = pending[span]
                 length, point = self._query(coordinates[part], asked)
                 close = length <= self._widened(length[:, k - 1], coordinates[part])[:, None]
@@ -90,7 +91,7 @@ def _by_cell(coordinates: Floats) -> Ints:
     axes = coordinates.T[:4]
     steps, cell = 2 ** (16 // len(axes)) - 1, np.zeros(len(coordinates), np.uint16)
     for axis in axes:
-        low, high = np.quantile(axis[:: len(axis) // 256], [0.02, 0.98])
+        low, high = np.quantile(axis[:: len(axis) // 256 + 1], [0.02, 0.98])
         if high - low > 1e-150:
             cell *= steps
             cell += ((axis.clip(low, high) - low) * ((steps - 0.5) / (high - low))).astype(np.uint16)

@@ -50,8 +50,7 @@ class CostTable:
                 "and a threshold decides between two classes; for more, use `with_decision`"
             )
         rest = labels.expr.filter(~labels.equal(positive))
-        negative = others[0] if others else object()
-        stray = (rest != (labels.literal(negative) if others else rest.first())).any()
+        stray = (rest != (labels.literal(others[0]) if others else rest.first())).any()
 
         def error(found: list[Any]) -> Exception:
             return ImbalanceError(
@@ -59,6 +58,10 @@ class CostTable:
                 f"classes {listing(found)}; a threshold needs two classes, and the costs must name those"
             )
 
-        cells = {"tp": (positive, positive), "fp": (negative, positive), "fn": (positive, negative)}
-        costs = {name: self.of(*pair) for name, pair in {**cells, "tn": (negative, negative)}.items()}
-        return costs, refuse(stray, error, labels.at(labels.expr.filter(stray)).some)
+        return self.cells(positive), refuse(stray, error, labels.at(labels.expr.filter(stray)).some)
+
+    def cells(self, positive: Any) -> dict[str, float]:
+        """The costs of tp, fp, fn and tn."""
+        negative = next((label for label in self.labels if label != positive), object())
+        pairs = {"tp": (positive, positive), "fp": (negative, positive), "fn": (positive, negative)}
+        return {name: self.of(*pair) for name, pair in {**pairs, "tn": (negative, negative)}.items()}

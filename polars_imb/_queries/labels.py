@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import fractional_label, is_categorical, label_dtype, missing_labels, unknown_label
+from polars_imb import _constants as constants
+from polars_imb._columns import (
+    fractional_label,
+    is_categorical,
+    label_dtype,
+    labels_are_ids,
+    missing_labels,
+    unknown_label,
+)
 from polars_imb._errors import ImbalanceError, listing
 from polars_imb._queries.guards import Column, refuse
 
@@ -46,6 +54,11 @@ class Labels(Column):
         """Guards against null and fractional labels. In an aggregated table, a line stands for `rows` rows."""
         nulls = self.missing.sum() if rows is None else rows.filter(self.missing).sum()
         return [refuse(nulls > 0, partial(missing_labels, self.name), nulls), *self.whole()]
+
+    def not_ids(self, counts: pl.Expr) -> pl.Expr:
+        """A guard, given the rows of each class, against a target that is an identifier."""
+        ids = (counts.len() > constants.MAX_CLASSES) & ((counts == 1).mean() > 0.5)
+        return refuse(ids, partial(labels_are_ids, self.name), counts.len())
 
     def whole(self) -> list[pl.Expr]:
         if not self.dtype.is_float():

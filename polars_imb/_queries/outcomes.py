@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_imb import _constants as constants
 from polars_imb._columns import is_categorical
 from polars_imb._errors import ImbalanceError
 from polars_imb._queries.groups import Groups
@@ -46,6 +47,7 @@ class Outcomes:
         )
         guessed, rows = prediction.at(PREDICTED), pl.col("rows")
         guards = [*target.at(ACTUAL).valid(rows), *guessed.whole()]
+        guards.append(target.not_ids(rows.sum().over(ACTUAL).filter(ACTUAL.is_first_distinct())))
         guards.append(no_missing(prediction.name, rows.filter(guessed.missing).sum(), "a prediction"))
         guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
         cells = cells.filter(guards)
@@ -73,6 +75,9 @@ class Outcomes:
 
     def confusion(self) -> pl.LazyFrame:
         cells, keys = self.labelled_cells(), self.groups.keys
+        classes, groups = ACTUAL.append(PREDICTED).n_unique(), pl.struct(keys).n_unique() if keys else pl.lit(1)
+        too_large = classes.cast(pl.Float64) ** 2 * groups > constants.MAX_CONFUSION_CELLS
+        cells = cells.filter(refuse(too_large, self._too_many_cells, classes, groups))
         labels = cells.select(ACTUAL.append(PREDICTED).unique())
         grid = labels.join(labels.select(predicted=ACTUAL), how="cross")
         if keys:
@@ -102,6 +107,14 @@ class Outcomes:
         support = pl.col("tp") + pl.col("fn")
         tn = self.groups.over(support.sum()) - support - pl.col("fp")
         return pl.concat(sides).group_by(*keys, "class").sum().with_columns(tn=tn.clip(0))
+
+    def _too_many_cells(self, classes: int, groups: int) -> ImbalanceError:
+        where = f" in each of {groups:,} groups" if groups > 1 else ""
+        return ImbalanceError(
+            f"{self.actual.name!r} and {self.predicted.name!r} have {classes:,} labels, and a confusion table of those"
+            f"{where} would pass the limit of {constants.MAX_CONFUSION_CELLS:,} cells; "
+            "one of the columns may be an id, or else use `report`"
+        )
 
     def _flags_as_labels(self, cells: pl.LazyFrame, given: Any) -> pl.LazyFrame:
         positive, guards = self.actual.positive(given)

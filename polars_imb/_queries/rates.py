@@ -1,7 +1,8 @@
 """
 Metrics from the four counts of one class against the rest.
 
-Each takes a single division, so that equal fractions give equal floats. 0/0 is 0.
+Each takes a single division, so that equal fractions give equal floats. A metric is null where the rows
+lack a class that it needs. Precision and MCC are 0 where nothing is flagged.
 """
 
 from __future__ import annotations
@@ -48,11 +49,11 @@ class Rates:
 
     @property
     def recall(self) -> pl.Expr:
-        return fraction(self.tp, self._positives)
+        return (self.tp / self._positives).fill_nan(None)
 
     @property
     def specificity(self) -> pl.Expr:
-        return fraction(self.tn, self._negatives)
+        return (self.tn / self._negatives).fill_nan(None)
 
     @property
     def f1(self) -> pl.Expr:
@@ -60,16 +61,16 @@ class Rates:
 
     def fbeta(self, beta: float) -> pl.Expr:
         hits = (1 + beta**2) * self.tp
-        return fraction(hits, hits + beta**2 * self.fn + self.fp)
+        return pl.when(self._positives > 0).then(hits / (hits + beta**2 * self.fn + self.fp))
 
     @property
     def gmean(self) -> pl.Expr:
-        return self._over_classes((self.tp * self.tn / (self._positives * self._negatives)).sqrt())
+        return (self.tp * self.tn / (self._positives * self._negatives)).sqrt().fill_nan(None)
 
     @property
     def balanced_accuracy(self) -> pl.Expr:
         right = self.tp * self._negatives + self.tn * self._positives
-        return self._over_classes(right / (2 * self._positives * self._negatives))
+        return (right / (2 * self._positives * self._negatives)).fill_nan(None)
 
     @property
     def youden(self) -> pl.Expr:
@@ -78,7 +79,8 @@ class Rates:
     @property
     def mcc(self) -> pl.Expr:
         variances = self._positives * self._negatives * (self.tp + self.fp) * (self.tn + self.fn)
-        return correlation(self.tp * self.tn - self.fp * self.fn, variances)
+        both = pl.when(self._positives > 0, self._negatives > 0)
+        return both.then(correlation(self.tp * self.tn - self.fp * self.fn, variances))
 
     @property
     def _positives(self) -> pl.Expr:
@@ -87,7 +89,3 @@ class Rates:
     @property
     def _negatives(self) -> pl.Expr:
         return self.tn + self.fp
-
-    def _over_classes(self, mean: pl.Expr) -> pl.Expr:
-        """A mean of recalls is over the classes that occur, so with one class it is that class's recall."""
-        return mean.fill_nan(self.recall + self.specificity)

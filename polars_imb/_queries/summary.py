@@ -34,18 +34,24 @@ def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None)
 
     empty = partial(ImbalanceError, f"column {classes.name!r} has no rows to score")
     support, predicted = rates.tp + rates.fn, rates.tp + rates.fp
-    total, recalls = support.sum(), rates.recall.filter(support > 0)
+    # A mean over the classes needs every class of the target, and at least two.
+    table = table.with_columns(many=many, needed=classes.expr.filter(support > 0).n_unique().clip(2))
+    occurring = (support > 0).sum()
+    complete = occurring >= pl.col("needed").first()
+    covered = complete | ~pl.col("many").first()
+    total, recalls = support.sum(), rates.recall.drop_nulls()
     covariance = rates.tp.sum() * total - (support * predicted).sum()
     variances = (support * (total - support)).sum() * (predicted * (predicted.sum() - predicted)).sum()
-    means = {name: rate.filter("counted").mean() for name, rate in rates.named("precision", "recall", "f1").items()}
-    values = {
-        "accuracy": guarded(fraction(rates.tp.sum(), total), [refuse(pl.len() == 0, empty)]),
-        "balanced_accuracy": recalls.mean(),
-        **means,
-        "gmean": recalls.log().mean().exp(),
-        "mcc": correlation(covariance, variances),
-    }
-    summary = outcomes.groups.aggregate(table, **{name: value.fill_null(0.0) for name, value in values.items()})
+    summary = outcomes.groups.aggregate(
+        table,
+        accuracy=guarded(fraction(rates.tp.sum(), total), [refuse(pl.len() == 0, empty)]),
+        balanced_accuracy=pl.when(complete).then(recalls.mean()),
+        precision=rates.precision.filter("counted").mean().fill_null(0.0),
+        recall=pl.when(covered).then(rates.recall.filter("counted").mean()),
+        f1=pl.when(covered).then(rates.f1.filter("counted").mean()),
+        gmean=pl.when(complete).then(recalls.log().mean().exp()),
+        mcc=pl.when(occurring > 1).then(correlation(covariance, variances)),
+    )
     if costs is None:
         return summary
     cells = outcomes.labelled_cells()
@@ -91,5 +97,5 @@ def _for_each_class(
         raise error(positive)
     sides = [(columns[label].floats, labels.equal(label), weights) for label in columns if positive in (None, label)]
     rankings = [ranking_metrics(*side) for side in sides]
-    values = {name: pl.mean_horizontal(ranking[name] for ranking in rankings) for name in rankings[0]}
+    values = {name: pl.mean_horizontal((own[name] for own in rankings), ignore_nulls=False) for name in rankings[0]}
     return {**values, "brier": pl.sum_horizontal((brier(*side) for side in sides), ignore_nulls=False)}, guards

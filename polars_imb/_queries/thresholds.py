@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, get_args
 
@@ -13,19 +14,22 @@ from polars_imb._errors import ImbalanceError
 from polars_imb._options import number, one_of
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, sound_weights
+from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side
 from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
 
 
 def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
-    if isinstance(threshold, pl.Expr):
-        threshold = threshold.fill_nan(None)
-    elif not isinstance(threshold, Real) or math.isnan(threshold):
-        raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
-    score.numeric("scores")
-    return (score.nan_as_null if score.dtype.is_float() else score.floats) >= threshold
+    """`score >= threshold`, with the threshold rounded as the scores were, so that a Float32 0.7 reaches 0.7."""
+    if not isinstance(threshold, pl.Expr):
+        if not isinstance(threshold, Real) or math.isnan(threshold):
+            raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
+        threshold = pl.lit(float(threshold), pl.Float64)
+    threshold = threshold.cast(pl.Float64).fill_nan(None)
+    if score.numeric("scores").dtype.is_float():
+        return score.nan_as_null >= threshold.cast(score.dtype)
+    return score.floats >= threshold
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,8 @@ class Objective:
         costs: dict[str, float] = {}
         if self.costs is not None:
             costs, two_classes = self.costs.binary(scored.labels, scored.positive)
-            candidates = (candidates if costs["fp"] >= costs["tn"] else scores).extend_constant(math.inf, 1)
+            # NaN sorts above infinity, so it stands for flagging nothing.
+            candidates = (candidates if costs["fp"] >= costs["tn"] else scores).extend_constant(math.nan, 1)
             guards.append(two_classes)
         candidates = candidates.sort()
         table = pl.struct(
@@ -111,11 +116,12 @@ class Objective:
             fp=negatives.reaching(candidates),
             positives=positives.total,
             negatives=negatives.total,
+            top=scores.max(),
         )
         # Inside a list the table can be read many times, but is computed once.
-        return guarded(table.implode().list.agg(self._choice(costs, exact=weights is None)), guards)
+        return guarded(table.implode().list.agg(self._choice(scored.score.name, costs, exact=weights is None)), guards)
 
-    def _choice(self, costs: dict[str, float], *, exact: bool) -> pl.Expr:
+    def _choice(self, score: str, costs: dict[str, float], *, exact: bool) -> pl.Expr:
         threshold, tp, fp, positives, negatives = (
             pl.element().struct.field(name) for name in ("threshold", "tp", "fp", "positives", "negatives")
         )
@@ -130,4 +136,15 @@ class Objective:
         else:
             value = rates.fbeta(self.beta) if self.metric == "fbeta" else getattr(rates, self.metric)
         value = pl.when(allowed).then(value)
-        return threshold.filter(value >= value.max() - slack * value.max().abs()).max()
+        best = threshold.filter(value >= value.max() - slack * value.max().abs()).last()
+        if not costs:
+            return best
+        impossible = best.is_nan() & (pl.element().struct.field("top").first() == math.inf)
+        return guarded(best.fill_nan(math.inf), [refuse(impossible, partial(_infinite_scores, score))])
+
+
+def _infinite_scores(name: str) -> ImbalanceError:
+    return ImbalanceError(
+        f"it costs least to flag nothing, but column {name!r} has infinite scores, which reach any threshold; "
+        "clip them to a finite value"
+    )

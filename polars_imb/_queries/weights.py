@@ -33,6 +33,7 @@ class Weighting:
         relative = self._relative(labels, mass, pl.len())
         guards = [
             *labels.valid(pl.col("rows")),
+            labels.not_ids(pl.col("rows")),
             *self._known(labels),
             _positive(labels, mass, relative, pl.col("bad").sum() == 0),
         ]
@@ -50,6 +51,7 @@ class Weighting:
         mean = (relative * own).mean()
         # An expression cannot see beyond its group, and in a group of one class the costs change nothing.
         guards = [*labels.valid(), *self._known(labels, unless=classes < 2 if by is None else None)]
+        guards.append(labels.not_ids(labels.expr.unique_counts()))
         sound = pl.lit(True) if weight is None else bad_weights(weight) == 0
         guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
         guards += [] if weight is None and self._costs is None else [_positive(labels, mass, relative, sound)]

@@ -15,7 +15,7 @@ from polars_imb._samplers.smote import fall_back
 def adasyn(data: Data, needs: Ints, *, k: int) -> Plan:
     """SMOTE, with each row's share of new rows following the other classes among its k neighbours."""
     broods = []
-    for label, kin, _, hostile in surroundings(data, needs > 0, k):
+    for label, kin, _, hostile in surroundings(data, needs > 0, k, "k"):
         enemies = hostile.sum(axis=1)
         bases = np.flatnonzero(enemies)
         if len(bases):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Ints, Mask, spans
 from polars_imb._progress import steps
 from polars_imb._samplers.data import Data
@@ -23,7 +24,7 @@ def condensed_nn(data: Data, droppable: Mask) -> Plan:
 def _one_pass(store: Store, wrong: Ints) -> Ints:
     """Add each of these rows that is still misclassified when its turn comes, and return those added."""
     added: list[int] = []
-    for span in steps(spans(len(wrong), 1024), "condensing"):
+    for span in steps(spans(len(wrong), tuning.CONDENSE_ROWS), "condensing"):
         store.meet(wrong[span], np.array(added, np.int64))
         waiting = store.misclassified(wrong[span])
         while len(waiting):

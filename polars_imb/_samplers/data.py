@@ -8,8 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Ints, Mask, members
-from polars_imb._neighbors import Hits, Index, Metric, Neighbors, Rows, closest, nearest_others
+from polars_imb._errors import ImbalanceError
+from polars_imb._neighbors import Index, Metric, Neighbors, Rows, nearest_others
 
 
 class Data(ABC):
@@ -46,13 +48,9 @@ class Data(ABC):
             if len(own):
                 yield label, rows[own]
 
-    def neighbors(self, rows: Rows, k: int) -> Neighbors:
+    def neighbors(self, rows: Rows, k: int, *, own_class_first: bool = False) -> Neighbors:
         """The k nearest neighbours of some rows, among all rows."""
-        return nearest_others(self.metric, self.indexes(len(rows)), rows, k)
-
-    def closest(self, rows: Rows) -> Hits:
-        """The nearest neighbour of some rows, among all rows, with its ties."""
-        return closest(self.indexes(len(rows)), rows)
+        return nearest_others(self.metric, self.indexes(len(rows)), rows, k, own_class_first=own_class_first)
 
     def warn(self, label: int, message: str) -> None:
         """Note a departure from the method's definition. The message follows the name of the class."""
@@ -78,3 +76,13 @@ class HeldData(Data):
     @cached_property
     def _index(self) -> Index:
         return Index(self.metric, self._rows)
+
+
+def neighbor_count(option: str, asked: int, available: int) -> int:
+    """The neighbours that a search for this many would find, which must be within the limit."""
+    if min(asked, available) > constants.MAX_NEIGHBORS:
+        raise ImbalanceError(
+            f"`{option}` is {asked:,}, and a row can have {constants.MAX_NEIGHBORS:,} neighbours at most; "
+            "it is the size of a neighbourhood, usually 3 to 10, and not a number of rows to add or keep"
+        )
+    return min(asked, available)

@@ -8,7 +8,7 @@ import numpy as np
 
 from polars_imb._arrays import Ints, Mask, plurality
 from polars_imb._neighbors import Index, juries, nearest_others
-from polars_imb._samplers.data import Data
+from polars_imb._samplers.data import Data, neighbor_count
 from polars_imb._samplers.plan import Plan, cleaned
 
 Vote: TypeAlias = Literal["all", "majority"]
@@ -29,12 +29,14 @@ class Editor:
     """Keeps up to k neighbours on file for each row that may be dropped."""
 
     def __init__(self, data: Data, droppable: Mask, k: int) -> None:
+        k = neighbor_count("k", k, int(data.counts.sum()) - 1)
         self.data, self.droppable, self.rows = data, droppable, data.rows()
         self.index = Index(data.metric, self.rows)
         self.alive = np.ones(len(self.rows), bool)
         self._subjects = np.flatnonzero(droppable[self.rows.label])
-        k = min(k, len(self.rows) - 1)
-        self._juries = juries(self.index, self._subjects, k) if len(self._subjects) else np.empty((0, k), int)
+        self._juries: Ints = np.empty((0, k), int)
+        if len(self._subjects):
+            self._juries = juries(self.index, self._subjects, k, own_class_first=True)
         self._stale = False
 
     def edit(self, k: int, vote: Vote) -> bool:
@@ -60,4 +62,5 @@ class Editor:
         self._juries = self._juries[:, :k]
         if len(bereaved) and k:
             metric, rows = self.data.metric, self.rows[self._subjects[bereaved]]
-            self._juries[bereaved] = nearest_others(metric, [Index(metric, self.rows[self.alive])], rows, k).position
+            survivors = Index(metric, self.rows[self.alive])
+            self._juries[bereaved] = nearest_others(metric, [survivors], rows, k, own_class_first=True).position

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._neighbors import Index, Rows, neighbor_positions
-from polars_imb._samplers.data import Data
-from polars_imb._samplers.plan import BATCH, Births, Brood
+from polars_imb._samplers.data import Data, neighbor_count
+from polars_imb._samplers.plan import Births, Brood
 
 SINGLE_ROW = "has a single row, which is copied"
 
@@ -37,7 +38,7 @@ class Family:
         if len(kin) == 1:
             data.warn(int(kin.label[0]), SINGLE_ROW)
             return Family(kin.position, bases, bases[:, None], bases[:, None])
-        partners = neighbor_positions(Index(data.metric, kin.renumbered()), bases, k)
+        partners = neighbor_positions(Index(data.metric, kin.renumbered()), bases, neighbor_count("k", k, len(kin) - 1))
         return Family(kin.position, bases, partners, partners)
 
     def with_stranger(self, strangers: Ints, reach: float) -> Family:
@@ -80,7 +81,7 @@ def even_quotas(count: int, bases: int, rng: np.random.Generator) -> Ints:
 def repeated(quotas: Ints) -> Iterator[Ints]:
     """Yield each i `quotas[i]` times, in batches."""
     ends = np.cumsum(quotas)
-    for span in spans(int(ends[-1]), BATCH):
+    for span in spans(int(ends[-1]), constants.DRAW_ROWS):
         first, last = np.searchsorted(ends, [span.start, span.stop - 1], side="right")
         stops = np.minimum(ends[first : last + 1], span.stop)
         yield np.repeat(np.arange(first, last + 1), stops - np.append(span.start, stops[:-1]))

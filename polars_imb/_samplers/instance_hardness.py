@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats, Ints, Mask, members
 from polars_imb._progress import steps
 from polars_imb._samplers.data import Data
@@ -40,7 +41,7 @@ def _default_estimator(rows: int) -> Any:
     from sklearn.ensemble import ExtraTreesClassifier
     from sklearn.neighbors import KNeighborsClassifier
 
-    if rows >= 200:
+    if rows >= constants.FOREST_ROWS:
         return ExtraTreesClassifier(50)
     return KNeighborsClassifier(min(10, rows // 2), weights="distance")  # any fold leaves half the rows to fit on
 

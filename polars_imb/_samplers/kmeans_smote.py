@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats, Ints, apportion, members, spans
 from polars_imb._neighbors import Metric
 from polars_imb._samplers.data import Data
@@ -44,8 +45,8 @@ def kmeans_smote(
 
 
 def _mean_distance(metric: Metric, points: Floats) -> float:
-    """The mean distance between two rows, measured on at most 1,000 evenly spaced ones."""
-    sample = points[:: -(-len(points) // 1000)]
+    """The mean distance between two rows, measured on an evenly spaced sample."""
+    sample = points[:: -(-len(points) // constants.CLUSTER_SAMPLE_ROWS)]
 
     def total(span: slice) -> float:
         return float(metric.true_length(metric.between(sample[span, None], sample)).sum())

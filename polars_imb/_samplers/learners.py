@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from polars_imb import _constants as constants
+from polars_imb import _tuning as tuning
 from polars_imb._arrays import Floats
 from polars_imb._threads import in_background, native_pools, serial_blas
 
@@ -21,7 +23,7 @@ def learn(work: Callable[[], R], matrix: Floats, stage: str) -> R:
         with serial_blas(), native_pools("openmp").limit(limits=1):
             return work()
 
-    return serially() if len(matrix) < 1000 else in_background(serially, stage)
+    return serially() if len(matrix) < tuning.BACKGROUND_FIT_ROWS else in_background(serially, stage)
 
 
 def seeded(estimator: Any, rng: np.random.Generator) -> Any:
@@ -39,7 +41,7 @@ def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:
     from sklearn.exceptions import ConvergenceWarning
 
     seed = int(rng.integers(2**31))
-    if len(matrix) > max(10_000, 20 * clusters):
+    if len(matrix) > max(constants.MINI_BATCH_ROWS, 20 * clusters):
         model = MiniBatchKMeans(clusters, batch_size=max(1024, 8 * clusters), random_state=seed)
     else:
         model = KMeans(clusters, random_state=seed)

@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_imb._arrays import Floats, Ints
 from polars_imb._neighbors import Index, Rows, farthest, nearest
-from polars_imb._samplers.data import Data
+from polars_imb._samplers.data import Data, neighbor_count
 from polars_imb._samplers.plan import Plan, dropping
 
 
@@ -17,8 +17,9 @@ def near_miss(data: Data, keeps: Ints, *, version: int, k: int, m: int) -> Plan:
     dropped = []
     for label in np.flatnonzero(keeps < data.counts).tolist():
         kin, rare = classes[label], classes[second if label == smallest else smallest]
+        neighbor_count("k", k, len(rare))
         if version == 3:
-            ranking = _most_distant_guards(data, kin, rare, k, m, keeps[label])
+            ranking = _most_distant_guards(data, kin, rare, k, neighbor_count("m", m, len(kin)), keeps[label])
         elif version == 2:
             ranking = _ascending(_total(data, farthest(data.metric, rare.points, kin.points, k)))
         else:

@@ -15,7 +15,7 @@ def neighborhood_cleaning(data: Data, droppable: Mask, *, k: int, threshold: flo
     editor.edit(k, "majority")
     protected = editor.rows[~droppable[editor.rows.label]]
     if len(protected):
-        found = nearest_others(data.metric, [editor.index], protected, k)
+        found = nearest_others(data.metric, [editor.index], protected, k, own_class_first=True)
         misled = outvoted(protected.label, found.label, "majority")
         # A class gives way only if it is not too small beside the one that it misleads.
         large = data.counts[found.label] >= threshold * data.counts[protected.label][:, None]

@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_imb._arrays import Floats, Ints, Mask
+from polars_imb._neighbors.moments import Moments
 from polars_imb._samplers.data import Data
-
-# New rows are drawn this many at a time, whatever the input, so that one seed gives one result.
-BATCH = 2**16
 
 
 class Births(NamedTuple):
@@ -41,6 +39,7 @@ class Brood:
     parents: Ints
     births: Iterable[Births]
     voters: Ints | None = None
+    moments: Moments | None = None  # of the frame or group that the parents are from
 
 
 @dataclass(frozen=True)

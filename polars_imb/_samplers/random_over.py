@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Ints, spans
 from polars_imb._samplers.data import Data
-from polars_imb._samplers.plan import BATCH, Births, Brood, Plan
+from polars_imb._samplers.plan import Births, Brood, Plan
 
 
 def random_over(data: Data, needs: Ints) -> Plan:
@@ -18,5 +19,5 @@ def random_over(data: Data, needs: Ints) -> Plan:
 
 
 def bootstrap(parents: int, count: int, rng: np.random.Generator) -> Iterator[Births]:
-    for span in spans(count, BATCH):
+    for span in spans(count, constants.DRAW_ROWS):
         yield Births(rng.integers(parents, size=span.stop - span.start, dtype=np.uint32))

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Ints, spans, starts
-
-_STRETCH = 2**20
 
 
 def random_under(count: int, keep: int, rng: np.random.Generator, *, with_replacement: bool = False) -> Ints:
@@ -15,10 +14,10 @@ def random_under(count: int, keep: int, rng: np.random.Generator, *, with_replac
         return np.arange(count)
     if with_replacement:
         return np.sort(rng.integers(count, size=keep))
-    if count <= _STRETCH:
+    if count <= constants.UNDER_SAMPLE_ROWS:
         return np.sort(rng.choice(count, keep, replace=False, shuffle=False))
     # NumPy may list the whole class to choose from it, so go through a large one in stretches.
-    sizes = np.array([span.stop - span.start for span in spans(count, _STRETCH)])
+    sizes = np.array([span.stop - span.start for span in spans(count, constants.UNDER_SAMPLE_ROWS)])
     shares = zip(starts(sizes).tolist(), sizes.tolist(), _shares(sizes, keep, rng).tolist(), strict=True)
     return np.concatenate([start + random_under(size, share, rng) for start, size, share in shares])
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from polars_imb._arrays import Ints, Mask
 from polars_imb._neighbors import Index, Rows, juries
-from polars_imb._samplers.data import Data
+from polars_imb._samplers.data import Data, neighbor_count
 from polars_imb._samplers.plan import Plan
 
 REGIONS = ("safe", "danger", "noise")
@@ -22,9 +22,10 @@ def region(hostile: Mask) -> Ints:
     return grades
 
 
-def surroundings(data: Data, classes: Mask, m: int) -> Iterator[tuple[int, Rows, Ints, Mask]]:
+def surroundings(data: Data, classes: Mask, m: int, option: str = "m") -> Iterator[tuple[int, Rows, Ints, Mask]]:
     """Each marked class with its rows, their m neighbours, and which of those are of another class."""
     if classes.any():
+        m = neighbor_count(option, m, int(data.counts.sum()) - 1)
         rows = data.rows(classes)
         found = data.neighbors(rows, m)  # one search for all classes
         for label, kin in data.split(rows):
@@ -33,6 +34,7 @@ def surroundings(data: Data, classes: Mask, m: int) -> Iterator[tuple[int, Rows,
 
 
 def with_regions(data: Data, _: Mask, *, m: int) -> Plan:
+    m = neighbor_count("m", m, int(data.counts.sum()) - 1)
     rows = data.rows()
-    jury = juries(Index(data.metric, rows), rows.position, min(m, len(rows) - 1))
+    jury = juries(Index(data.metric, rows), rows.position, m)
     return Plan(grades=region(rows.label[jury] != rows.label[:, None]))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats, Ints, spans
 from polars_imb._samplers.data import Data
 from polars_imb._samplers.family import SINGLE_ROW
@@ -29,7 +30,7 @@ def rose(data: Data, needs: Ints, *, shrinkage: float) -> Plan:
 
 def _smoothed(parents: int, count: int, bandwidth: Floats, rng: np.random.Generator) -> Iterator[Births]:
     for births in bootstrap(parents, count, rng):
-        for span in spans(len(births.base), max(1, 2**20 // max(1, len(bandwidth)))):
+        for span in spans(len(births.base), max(1, constants.NOISE_CELLS // max(1, len(bandwidth)))):
             noise = rng.standard_normal((len(bandwidth), span.stop - span.start))
             noise *= bandwidth[:, None]
             yield Births(births.base[span], shift=noise.T)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polars_imb import _constants as constants
 from polars_imb._arrays import Floats, Ints, Mask, spans
 from polars_imb._samplers.learners import learn
 from polars_imb._threads import in_parallel
@@ -25,7 +26,7 @@ def support_vectors(matrix: Floats, positive: Mask) -> Ints:
     model = SVC(gamma=1 / (matrix.shape[1] * variance) if variance > 1e-200 else 1.0)
     negatives, size = np.flatnonzero(~positive), int(positive.sum())
     working = positive.copy()
-    working[negatives[:: max(1, len(negatives) // max(500, 2 * size))]] = True
+    working[negatives[:: max(1, len(negatives) // max(constants.SVM_START_ROWS, 2 * size))]] = True
     if working.mean() > 0.2:
         working[:] = True  # too little to save
     while True:

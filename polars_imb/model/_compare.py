@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from polars_imb._columns import Columns, Schema, col, group_keys, label_dtype, selected, unknown_label
+from polars_imb._columns import Columns, Schema, col, group_keys, is_identifier, label_dtype, selected, unknown_label
 from polars_imb._config import Settings
 from polars_imb._errors import ImbalanceError, listing, plural
-from polars_imb._namespace.scoring import Scoring
+from polars_imb._frame.layout import ORIGIN
+from polars_imb._frame.lineage import Lineage, refuse_resampled
+from polars_imb._frame.roles import candidate_features, no_features
 from polars_imb._namespace.weights import Weights
 from polars_imb._options import seed_of, whole
 from polars_imb._progress import steps, watched
 from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.ranking import ranking_metrics
 from polars_imb._samplers.learners import seeded
-from polars_imb.model._sampler import Methods, named_chains
+from polars_imb.model._sampler import Methods, named_chains, with_defaults
 from polars_imb.model._trial import Outcome, Task, Trial
 
 _BASELINES: dict[str, Callable[[Trial], Outcome]] = {
@@ -41,19 +45,25 @@ class Comparison:
         cv: int,
         groups: Columns | None,
         features: Columns | None,
+        categorical: Columns | None,
         costs: Costs | None,
         positive: Any,
         seed: int | None,
+        lineage: Lineage,
     ) -> None:
         label_dtype(schema, target)
         self._target, self._groups, self._positive = target, group_keys(schema, groups, target), positive
-        self._features = _features(schema, features, [target, *self._groups])
+        self._features, self._lineage = _features(schema, features, [target, *self._groups]), lineage
+        # The samplers measure what the estimator is given, identifiers included if they were named.
+        measured = [cs.all(), *(name for name in self._features if is_identifier(name))]
+        codes = cs.by_name(list(selected(schema, categorical)), require_all=False)
         self._cv, self._costs = whole("cv", cv, least=2), None if costs is None else CostTable(costs)
         rng = np.random.default_rng(seed_of(seed))
         self._estimator, self._seed = seeded(estimator, rng), int(rng.integers(2**31))
         if isinstance(methods, list | tuple):  # naming a baseline is harmless, as they are always there
             methods = [method for method in methods if not (isinstance(method, str) and method in _BASELINES)]
         chains = named_chains(_USUAL if methods is None else methods, taken=list(_BASELINES))
+        chains = {name: with_defaults(chain, features=measured, categorical=codes) for name, chain in chains.items()}
         self._methods = _BASELINES | {name: partial(Trial.resampled, chain=chain) for name, chain in chains.items()}
         self._metrics = ["balanced_accuracy", "average_precision", "brier", *["cost"] * (costs is not None)]
         figures = [
@@ -82,12 +92,11 @@ class Comparison:
                     errors[name] = f"{type(error).__name__}: {error}"
                 else:
                     found[name].append(_scores(task, task.codes[test], outcome, len(folds)))
-        tables = {
-            name: pl.DataFrame(found[name], dict.fromkeys([*self._metrics, "seconds"], pl.Float64)) for name in found
-        }
-        for name, table in tables.items():
+        tables = {name: _by_fold(found[name], self._metrics) for name in found if name not in errors}
+        for name in self._methods:
             row: dict[str, Any] = {"method": name, "error": errors.get(name)}
             if name not in errors:
+                table = tables[name]
                 row |= table.mean().row(0, named=True)
                 for metric in self._metrics:
                     paired = table[metric] - tables["none"][metric]
@@ -95,6 +104,7 @@ class Comparison:
             yield row
 
     def _task(self, frame: pl.DataFrame) -> Task:
+        refuse_resampled("compare", self._lineage, frame.get_column(ORIGIN, default=None))
         Weights(frame).class_weights(self._target)  # refuses null and fractional labels, and a single class
         classes, codes, counts = np.unique(frame[self._target].to_numpy(), return_inverse=True, return_counts=True)
         labels = classes.tolist()
@@ -116,46 +126,68 @@ class Comparison:
             positive = 1 if labels == [0, 1] else int(counts.argmin())
         listed = {} if self._costs is None else self._costs.listed
         costs = None if self._costs is None else {(code(a), code(b)): cost for (a, b), cost in listed.items()}
-        return Task(frame[self._features], codes, self._group_numbers(frame), classes, costs, positive)
+        kept = [name for name, named in self._features.items() if named or not _counts_rows(frame[name])]
+        return Task(frame[kept or list(self._features)], codes, self._group_numbers(frame), classes, costs, positive)
 
     def _group_numbers(self, frame: pl.DataFrame) -> Any:
         if not self._groups:
             return None
-        numbers = frame.select(pl.struct(map(col, self._groups)).rank("dense")).to_series().to_numpy()
+        keys = frame.select(col(name).alias(str(place)) for place, name in enumerate(self._groups)).fill_nan(None)
+        own_group = pl.when(pl.any_horizontal(pl.all().is_null())).then(pl.int_range(pl.len())).alias("row")
+        numbers = keys.select(pl.struct(pl.all(), own_group).rank("dense")).to_series().to_numpy()
         if numbers.max() < self._cv:
             found = plural(numbers.max(), "group")
             raise ImbalanceError(f"{listing(self._groups)} forms {found}, too few for cv={self._cv} folds")
         return numbers
 
 
-def _features(schema: Schema, features: Columns | None, reserved: list[str]) -> list[str]:
-    chosen = dict.fromkeys(schema, False) if features is None else selected(schema, features)
-    if leaks := [name for name in reserved if chosen.get(name)]:
+def _features(schema: Schema, features: Columns | None, reserved: list[str]) -> dict[str, bool]:
+    if leaks := [name for name in reserved if selected(schema, features).get(name)]:
         raise ImbalanceError(f"column {leaks[0]!r} is the target or a group key, so it cannot be a feature")
-    names = [name for name, named in chosen.items() if name not in reserved and (named or not name.startswith("imb_"))]
-    if not names:
-        raise ImbalanceError(f"no feature column is left beside {listing(reserved)}")
-    return names
+    chosen = candidate_features(schema, features, reserved)
+    if not chosen:
+        raise no_features(reserved, [name for name in schema if is_identifier(name) and name not in reserved])
+    return chosen
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    """Whether a column numbers the rows in steps of one, in whatever order they now are."""
+    if not column.dtype.is_integer() or column.has_nulls():
+        return False
+    return bool(column.max() - column.min() == len(column) - 1 == column.n_unique() - 1)  # type: ignore[operator]
 
 
 def _scores(task: Task, truth: Any, outcome: Outcome, folds: int) -> dict[str, Any]:
-    """One fold's metrics. Its cost is scaled up to all the folds, so that the mean is the total."""
-    frame, score = pl.DataFrame({"y": truth, "predicted": outcome.predicted}), None
+    """One fold's metrics, some of them for each class. Its cost is scaled up, so that the mean is the total."""
+    classes = range(len(task.classes))
+    scored = list(classes) if task.positive is None else [task.positive]
+    precisions, brier = [None] * len(scored), None
+    recalls = [np.mean(outcome.predicted[truth == code] == code) if code in truth else None for code in classes]
     if outcome.scores is not None:
-        score = {code: str(code) for code in range(len(task.classes))}
-        frame = frame.hstack(pl.DataFrame(outcome.scores, list(score.values()), orient="row"))
-    # A small class may be missing from a fold. Rows of no weight keep every class known.
-    every = np.arange(len(task.classes))
-    ballast = frame[every * 0].with_columns(y=every, predicted=every, weight=0.0)
-    frame = pl.concat([frame.with_columns(weight=1.0), ballast], how="vertical_relaxed")
-    found = Scoring(frame).metrics(
-        "y", "predicted", score=score, costs=task.costs, positive=task.positive, weight="weight"
-    )
-    row = found.row(0, named=True)
+        frame = pl.DataFrame(outcome.scores, orient="row").with_columns(y=truth)
+        rankings = [ranking_metrics(pl.nth(code), pl.col("y") == code, None) for code in scored]
+        precisions = [frame.select(ranking["average_precision"]).item() for ranking in rankings]
+        if outcome.probabilities:
+            brier = np.square(outcome.scores[:, scored] - (truth[:, None] == scored)).sum(axis=1).mean()
+    costs = np.array([[CostTable(task.costs or {}).of(actual, guess) for guess in classes] for actual in classes])
     return {
-        "balanced_accuracy": row["balanced_accuracy"],
-        "average_precision": row.get("average_precision"),
-        "brier": row["brier"] if outcome.probabilities else None,
-        "cost": row.get("cost", 0) * folds,
-        "seconds": outcome.seconds,
+        "balanced_accuracy": recalls if len(np.unique(truth)) > 1 else [None] * len(recalls),
+        "average_precision": precisions,
+        "brier": [brier],
+        "cost": [costs[truth, outcome.predicted].sum() * folds],
+        "seconds": [outcome.seconds],
     }
+
+
+def _by_fold(folds: list[dict[str, Any]], metrics: list[str]) -> pl.DataFrame:
+    """
+    A line of metrics for each fold, as means over the classes.
+
+    A class that a fold lacks counts as in the other folds, and a fold of one class has no figure that needs two.
+    """
+    columns = {}
+    for metric in [*metrics, "seconds"]:
+        values = pl.DataFrame(np.array([fold[metric] for fold in folds], float), orient="row").fill_nan(None)
+        mean = pl.mean_horizontal(pl.all().fill_null(pl.all().mean()))
+        columns[metric] = values.select(pl.when(pl.any_horizontal(pl.all().is_not_null())).then(mean)).to_series()
+    return pl.DataFrame(columns)

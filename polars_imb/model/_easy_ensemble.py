@@ -13,6 +13,8 @@ from polars_imb._arrays import Floats
 from polars_imb._namespace.splitting import Splitting
 from polars_imb._options import whole
 from polars_imb._samplers.learners import seeded
+from polars_imb.model._adapter import adapted
+from polars_imb.model._fit_params import params_for_rows
 from polars_imb.model._tables import as_labels, take
 from polars_imb.model._wrapper import Wrapper
 
@@ -64,14 +66,20 @@ class EasyEnsembleClassifier(Wrapper):
         self.ratio = ratio
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         X, y = self._training_rows(X, y)
+        params = self._fit_params(len(y), sample_weight, fit_params)
         rng, count = self._rng(), whole("n_estimators", self.n_estimators)
         rows = Splitting(pl.DataFrame({"y": as_labels(y), "row": np.arange(len(y))}))
         subsets = rows.balanced_subsets("y", n=count, ratio=self.ratio, seed=int(rng.integers(2**63)))
         self.subsets_ = [subset["row"].to_numpy() for subset in subsets]
         model = AdaBoostClassifier() if self.estimator is None else self.estimator
-        fits = (delayed(seeded(model, rng).fit)(take(X, subset), y[subset]) for subset in self.subsets_)
+        fits = (
+            delayed(adapted(seeded(model, rng), X, y).fit)(
+                take(X, subset), y[subset], **params_for_rows(params, len(y), subset)
+            )
+            for subset in self.subsets_
+        )
         self.estimators_ = Parallel(self.n_jobs)(fits)
         return self
 

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from polars_imb._errors import ImbalanceError
+from polars_imb.model._adapter import adapted, inner_has
+from polars_imb.model._fit_params import params_for_rows, per_row_names
 from polars_imb.model._sampler import Chain, links, seeded_links
 from polars_imb.model._wrapper import Wrapper
-
-
-def _inner_has(method: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 class ResampledClassifier(Wrapper):
@@ -55,25 +51,27 @@ class ResampledClassifier(Wrapper):
         self.samplers = samplers
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
-        """Resample and fit. A `sample_weight` among the parameters follows its rows."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Resample and fit. Weights, and any other parameter with a value for each row, follow their rows."""
         X, y = self._training_rows(X, y)
+        params = self._fit_params(len(y), sample_weight, fit_params)
         self.samplers_ = seeded_links(self.samplers, self._rng())
-        weights = [name for name, value in fit_params.items() if name.endswith("sample_weight") and value is not None]
         for sampler in self.samplers_:
+            height = len(y)
             X, y = sampler.fit_resample(X, y)
-            fit_params |= {name: np.asarray(fit_params[name])[sampler.sample_indices_] for name in weights}
-        self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
+            if per_row_names(params, height):
+                params = params_for_rows(params, height, sampler.sample_indices_)
+        self.estimator_ = adapted(clone(self.estimator), X, y).fit(X, y, **params)
         return self
 
     def predict(self, X: Any) -> Any:
         return self._ask("predict", X)
 
-    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         return self._ask("predict_proba", X)
 
-    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
         return self._ask("decision_function", X)
 

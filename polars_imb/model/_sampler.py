@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, clone
 
-from polars_imb._columns import Frame
+from polars_imb._columns import Frame, unused_name
 from polars_imb._errors import ImbalanceError, listing
+from polars_imb._frame.roles import candidate_features
 from polars_imb._namespace.samplers import SAMPLERS, Samplers
 from polars_imb._options import one_of
-from polars_imb.model._tables import as_frame, as_labels, take
+from polars_imb.model._tables import as_frame, as_given, as_labels, mixed_columns, take
 
 _POSITION = "imb_position"
+_ADD_COLUMNS = ("provenance", "weights")
 
 
 class Sampler(BaseEstimator):  # type: ignore[misc]
@@ -31,7 +33,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
     method
         The name of a sampler, such as "smote".
     **options
-        That method's options, except `provenance`. Each is a parameter that a grid search can set.
+        That method's options, except `provenance` and `weights`. Each is a parameter that a grid search can set.
 
     Attributes
     ----------
@@ -66,19 +68,24 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Give the resampled X and y."""
-        (frame, restore), labels = as_frame(X), as_labels(y)
+        if isinstance(X, pl.LazyFrame):
+            rows, labels = self.fit_resample(X.collect(), y)
+            return rows.lazy(), labels
+        frame, labels = as_frame(X), as_labels(y)
         if len(labels) != frame.height:
             raise ImbalanceError(f"X has {frame.height:,} rows and y has {len(labels):,}")
-        target, position = _unused(labels.name or "y", frame), _unused(_POSITION, frame)
+        if not isinstance(X, pl.DataFrame):
+            self._check_mixed(frame)
+        target, position = unused_name(labels.name or "y", frame.columns), unused_name(_POSITION, frame.columns)
         rows = frame.hstack([labels.alias(target), pl.Series(position, np.arange(frame.height))])
         result = self.apply(rows, target).lazy().collect()
         self.sample_indices_ = result[position].to_numpy()
-        return restore(result[frame.columns], self.sample_indices_), take(y, self.sample_indices_)
+        return as_given(X, frame, result[frame.columns], self.sample_indices_), take(y, self.sample_indices_)
 
     def apply(self, frame: Frame, target: str, **extra: Any) -> Frame:
         """Call the method on a Polars frame that includes its target."""
         self._check()
-        result: Frame = getattr(Samplers(frame), self.method)(target, **{**extra, **self._options})
+        result: Frame = getattr(Samplers(frame), self.method)(target, **extra, **self._options)
         return result
 
     def __repr__(self) -> str:
@@ -89,7 +96,16 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
         if self.method not in SAMPLERS:
             return {}
         parameters = inspect.signature(getattr(Samplers, self.method)).parameters.values()
-        return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY and p.name != "provenance"}
+        return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY and p.name not in _ADD_COLUMNS}
+
+    def _check_mixed(self, frame: pl.DataFrame) -> None:
+        if "features" in self._defaults():
+            features = candidate_features(frame.schema, self._options.get("features"), [])
+            if mixed := mixed_columns(frame[list(features)]):
+                raise ImbalanceError(
+                    f"column {mixed[0]!r} holds both text and numbers; make it one or the other, "
+                    "or leave it out of `features`"
+                )
 
     def _check(self) -> None:
         one_of("method", self.method, SAMPLERS)
@@ -117,6 +133,14 @@ def seeded_links(chain: Chain, rng: np.random.Generator) -> list[Any]:
     return copies
 
 
+def with_defaults(chain: Sequence[Sampler], **options: Any) -> list[Sampler]:
+    """Copies of some samplers, with these options wherever a sampler takes them and has none of its own."""
+    unset = [[name for name in options if link.get_params().get(name, False) is None] for link in chain]
+    return [
+        clone(link).set_params(**{name: options[name] for name in own}) for link, own in zip(chain, unset, strict=True)
+    ]
+
+
 def named_chains(methods: Methods, taken: Sequence[str] = ()) -> dict[str, list[Sampler]]:
     """Chains by the names given, or else by names made from their methods and options."""
     if isinstance(methods, Mapping):
@@ -140,9 +164,3 @@ def _title(link: Any) -> str:
         return repr(link)
     options = ", ".join(f"{name}={value!r}" for name, value in link._options.items() if name != "seed")
     return f"{link.method}({options})" if options else link.method
-
-
-def _unused(name: str, frame: pl.DataFrame) -> str:
-    while name in frame.columns:
-        name += "_"
-    return name

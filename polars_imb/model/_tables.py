@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,33 +15,47 @@ from polars_imb._arrays import Ints
 from polars_imb._arrow import to_table
 from polars_imb._errors import ImbalanceError
 
-Restore = Callable[[pl.DataFrame, Ints], Any]
-
 
 def is_frame(data: Any) -> bool:
     return isinstance(data, pl.DataFrame) or (_is_pandas(data) and data.ndim == 2)
 
 
-def as_frame(x: Any) -> tuple[pl.DataFrame, Restore]:
-    """The frame, and a way back for resampled rows, given the position of each row's base."""
+def as_frame(x: Any) -> pl.DataFrame:
+    """The columns as Polars holds them. One that it cannot hold becomes a column of objects, which is no feature."""
     if isinstance(x, pl.DataFrame):
-        return x, lambda frame, _: frame
-    if isinstance(x, pl.LazyFrame):
-        return x.collect(), lambda frame, _: frame.lazy()
+        return x
     if is_frame(x):
-        return _from_pandas(x)
+        return pl.DataFrame([_from_pandas(str(name), column) for name, column in x.items()])
     if issparse(x):
         raise TypeError("sparse input is not supported; convert it with `.toarray()`")
     array = np.asarray(x, dtype=object if isinstance(x, list) else None)
     if array.ndim != 2:
         raise ImbalanceError(f"X must have two dimensions, got the shape {array.shape}")
+    return pl.DataFrame([_series(f"column_{i}", column) for i, column in enumerate(array.T)])
 
-    def restore(frame: pl.DataFrame, _: Ints) -> Any:
-        if array.dtype != object:
-            return frame.to_numpy(order="c", writable=True).astype(array.dtype, copy=False)
-        return [list(row) for row in frame.rows()] if isinstance(x, list) else np.array(frame.rows(), object)
 
-    return pl.DataFrame([_series(f"column_{i}", column) for i, column in enumerate(array.T)]), restore
+def mixed_columns(frame: pl.DataFrame) -> list[str]:
+    """The columns of objects that look like data gone wrong: both text and numbers, and nothing else."""
+    objects = [column for column in frame if column.dtype == pl.Object]
+    kinds = {column.name: {type(value) for value in column.to_list()} - {type(None)} for column in objects}
+    return [name for name, own in kinds.items() if str in own and all(issubclass(k, str | Real) for k in own)]
+
+
+def as_given(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Any:
+    """A sampler's result in the kind of `x`: the base `rows` of `x` itself, with only the changed cells converted."""
+    if isinstance(x, pl.DataFrame):
+        return after
+    if isinstance(x, np.ndarray) and x.dtype.kind in "biuf":
+        return after.to_numpy(order="c", writable=True).astype(x.dtype, copy=False)
+    if is_frame(x):
+        result = take(x, rows)
+        for place, column, changed in _changes(before, after, rows):
+            result.isetitem(place, _to_pandas(result.iloc[:, place], column, changed))
+        return result
+    result = np.asarray(x, dtype=object if isinstance(x, list) else None)[rows]
+    for place, column, changed in _changes(before, after, rows):
+        result[changed, place] = column[changed].to_list()
+    return result.tolist() if isinstance(x, list) else result
 
 
 def as_labels(y: Any) -> pl.Series:
@@ -59,31 +74,42 @@ def take(data: Any, rows: Ints) -> Any:
     if isinstance(data, pl.DataFrame | pl.Series):
         return data[rows]
     if _is_pandas(data):
-        return data.iloc[rows].set_axis(_index(data, rows))
+        return data.iloc[rows].set_axis(data.index[rows] if (rows[1:] > rows[:-1]).all() else range(len(rows)))
     return [data[row] for row in rows] if isinstance(data, list) else np.asarray(data)[rows]
 
 
-def _from_pandas(x: Any) -> tuple[pl.DataFrame, Restore]:
+def _changes(before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Iterator[tuple[int, pl.Series, Ints]]:
+    for place, (old, new) in enumerate(zip(before, after, strict=True)):
+        if old.dtype != pl.Object and len(changed := np.flatnonzero(new.ne_missing(old[rows]).to_numpy())):
+            yield place, new, changed
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if column.dtype == "category":  # as the text of its codes, since Polars would take numeric ones for numbers
+        codes = pl.Series(column.cat.codes.to_numpy())
+        return codes.cast(pl.String).set(codes < 0, None).alias(name)
+    try:
+        values = pa.array(column, from_pandas=True)
+        if not isinstance(values.type, pa.BaseExtensionType):
+            return pl.Series(name, values)
+    except (pa.ArrowException, OverflowError):
+        pass
+    return pl.Series(name, column.to_list(), pl.Object)
+
+
+def _to_pandas(base: Any, column: pl.Series, changed: Ints) -> Any:
     import pandas as pd
 
-    # Categories travel as the text of their codes, since Polars would take numeric ones for numbers.
-    plain = x.rename(columns=str)
-    coded = {name: dtype for name, dtype in plain.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
-    for name in coded:
-        plain[name] = plain[name].cat.codes.astype(str).where(plain[name].notna())
-    table = pa.Table.from_pandas(plain, preserve_index=False)  # its metadata remembers nullable integers
-
-    def restore(frame: pl.DataFrame, rows: Ints) -> Any:
-        result = to_table(frame, table.schema, frame.columns).to_pandas().astype(plain.dtypes)
-        for name, dtype in coded.items():
-            result[name] = pd.Categorical.from_codes(frame[name].cast(pl.Int64).fill_null(-1).to_numpy(), dtype=dtype)
-        return result.set_axis(x.columns, axis=1).set_axis(_index(x, rows))
-
-    return pl.DataFrame(table), restore
-
-
-def _index(data: Any, rows: Ints) -> Any:
-    return data.index[rows] if (rows[1:] > rows[:-1]).all() else range(len(rows))
+    if base.dtype == "category":
+        return pd.Categorical.from_codes(column.cast(pl.Int64).fill_null(-1).to_numpy(), dtype=base.dtype)
+    if base.dtype == object:
+        cells = base.to_numpy(copy=True)
+        cells[changed] = column[changed].to_list()
+        return pd.Series(cells, base.index, object)
+    if base.dtype.kind in "iu" and column.dtype.is_float():  # whole weights that were rescaled
+        return column.to_numpy()
+    schema = pa.Schema.from_pandas(base.to_frame("x"), preserve_index=False)  # it remembers nullable integers
+    return to_table(column.to_frame("x"), schema, ["x"]).to_pandas()["x"].astype(base.dtype).set_axis(base.index)
 
 
 def _series(name: str, values: Any) -> pl.Series:

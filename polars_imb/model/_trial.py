@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._arrays import Floats, Ints
@@ -20,6 +20,8 @@ from polars_imb._errors import ImbalanceError
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.weights import Weights
 from polars_imb._queries.costs import Costs
+from polars_imb.model._adapter import adapted
+from polars_imb.model._fit_params import final_step, weight_parameter
 from polars_imb.model._resampled import ResampledClassifier
 from polars_imb.model._sampler import Chain
 
@@ -74,15 +76,15 @@ class Trial:
         return self._run(ResampledClassifier(self._estimator, chain, random_state=self._seed))
 
     def weighted(self) -> Outcome:
-        model = last = clone(self._estimator)
-        prefix = ""
-        while isinstance(last, Pipeline):
-            prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
+        model = clone(self._estimator)
+        last = final_step(model)[1]
         train = self._train
         weights = Weights(pl.DataFrame({"y": train.codes})).class_weights("y", costs=train.costs)
         if has_fit_parameter(last, "sample_weight"):
             by_code = np.array([weights.get(code, 0) for code in range(len(train.classes))])
-            return self._run(model, **{f"{prefix}sample_weight": by_code[train.codes]})
+            if get_config()["enable_metadata_routing"]:
+                last.set_fit_request(sample_weight=True)
+            return self._run(model, **{weight_parameter(model): by_code[train.codes]})
         if "class_weight" not in last.get_params():
             raise ImbalanceError(f"{type(last).__name__} takes neither `sample_weight` nor `class_weight`")
         last.set_params(class_weight={train.classes[code]: weight for code, weight in weights.items()})
@@ -123,6 +125,8 @@ class Trial:
 
     def _run(self, model: Any, **fit_params: Any) -> Outcome:
         train, started = self._train, time.perf_counter()
+        if not isinstance(model, ResampledClassifier):
+            model = adapted(model, train.x, train.y)
         model.fit(train.x, train.y, **fit_params)
         seconds = time.perf_counter() - started
         predicted, seen = np.searchsorted(train.classes, model.predict(self._test)), np.unique(train.codes)

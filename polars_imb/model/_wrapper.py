@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polars_imb._columns import missing_labels
 from polars_imb._options import seed_of
+from polars_imb.model._fit_params import per_row_names, weight_parameter
 from polars_imb.model._tables import as_labels, is_frame
 
 
 class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     estimator: Any
     random_state: Any
+
+    # Under metadata routing, weights arrive if the estimator asks for them, or if `set_fit_request` does here.
+    __metadata_request__fit: ClassVar = {"sample_weight": False}
+
+    def get_metadata_routing(self) -> Any:
+        own = super().get_metadata_routing()
+        if self.estimator is None:
+            return own
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return MetadataRouter(owner=self).add_self_request(own).add(estimator=self.estimator, method_mapping=mapping)
+
+    def _fit_params(self, height: int, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
+        """What the estimator is to be given for all the rows."""
+        weights = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)}
+        per_row_names(params | weights, height)
+        if get_config()["enable_metadata_routing"] and self.estimator is not None:
+            if not super().get_metadata_routing().fit.requests["sample_weight"]:
+                params, weights = params | weights, {}
+            params = dict(process_routing(self, "fit", **params).estimator.fit) if params else {}
+        return params | {weight_parameter(self.estimator): values for values in weights.values()}
 
     def _training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
         if y is None:

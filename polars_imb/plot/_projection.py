@@ -18,7 +18,7 @@ def principal_components(rows: pl.DataFrame, fitted: int, layout: Layout) -> pl.
     encoder.learn(keyed)
     raw = encoder.raw(keyed)
     moments = Moments.of(raw[:fitted, : len(encoder.units)])
-    space = fit_space("standard", "euclidean", moments, encoder.units, list)
+    space = fit_space("standard", "euclidean", moments, encoder.units, encoder.epsilons, list)
     matrix = np.pad(space.metric.design_matrix(space.points(raw)), [(0, 0), (0, 1)])  # one feature makes a line
     matrix -= matrix[:fitted].mean(axis=0)
     axes = np.linalg.svd(matrix[:fitted], full_matrices=False)[2][:2]

@@ -10,16 +10,18 @@ import polars as pl
 
 from polars_imb._columns import Columns, Frame, col, dtype_of
 from polars_imb._errors import ImbalanceError, ImbalanceWarning
-from polars_imb._frame.layout import ORIGIN, PROVENANCE, ROW, Geometry, Layout
+from polars_imb._frame.layout import ORIGIN, ROW, Geometry, Layout
+from polars_imb._frame.roles import PROVENANCE
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.inspection import Inspection
 from polars_imb._namespace.samplers import SAMPLERS, Samplers
 from polars_imb._options import seed_of, whole
-from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links
+from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links, with_defaults
 from polars_imb.plot._projection import principal_components
 from polars_imb.plot._style import as_text, check_classes, colours
 
 _STATES = ["kept", "removed", "new"]
+_CROSS = "M-1,-.12H-.12V-1H.12V-.12H1V.12H.12V1H-.12V.12H-1Z"  # filled, as a legend draws no outlines
 
 
 @documented
@@ -31,6 +33,7 @@ def samplers(
     *,
     methods: Methods | None = None,
     features: Columns | None = None,
+    categorical: Columns | None = None,
     max_rows: int = 500,
     columns: int = 3,
     seed: int | None = None,
@@ -57,7 +60,7 @@ def samplers(
     >>> chart = payments.imb.plot.samplers("fraud", methods=["smote", "tomek_links"], seed=0)
     """
     frame = frame.lazy().drop(PROVENANCE, strict=False)
-    layout = Layout(frame.collect_schema(), target, None, Geometry(features))
+    layout = Layout(frame.collect_schema(), target, None, Geometry(features, categorical))
     axes = _axes(layout, x, y)
     chains = named_chains(list(SAMPLERS) if methods is None else methods, taken=["input"])
     rng, most = np.random.default_rng(seed_of(seed)), min(whole("max_rows", max_rows), 2000)
@@ -66,7 +69,9 @@ def samplers(
     # The input's rows come first, and then the new rows that each panel shows.
     drawn, panels = [rows], [("input", f"{rows.height:,} rows", np.arange(rows.height), 0)]
     for name, chain in chains.items():
-        result, note = _resampled(rows, target, seeded_links(chain, rng), features)
+        result, note = _resampled(
+            rows, target, with_defaults(seeded_links(chain, rng), features=features, categorical=categorical)
+        )
         kept, new = result.filter(pl.col(ORIGIN) == "original"), result.filter(pl.col(ORIGIN) != "original")
         drawn.append(new.drop(PROVENANCE).gather_every(new.height // (most + 1) + 1))
         summary = f"{new.height:,} new, {rows.height - kept.height:,} removed{note}"
@@ -109,15 +114,12 @@ def _thinned(frame: pl.LazyFrame, target: str, most: int, seed: int) -> tuple[pl
     return rows, table["class"].cast(pl.String).to_list(), total
 
 
-def _resampled(
-    rows: pl.DataFrame, target: str, chain: list[Sampler], features: Columns | None
-) -> tuple[pl.DataFrame, str]:
+def _resampled(rows: pl.DataFrame, target: str, chain: list[Sampler]) -> tuple[pl.DataFrame, str]:
     """A chain's result, and a remark for the panel in place of any warning."""
     result: Frame = rows
     with warnings.catch_warnings(record=True, action="always", category=ImbalanceWarning) as caught:
         for link in chain:
-            extra = {"features": features} if "features" in link.get_params() else {}
-            result = link.apply(result, target, provenance=True, **extra)
+            result = link.apply(result, target, provenance=True)
     fell_back = any(issubclass(warning.category, ImbalanceWarning) for warning in caught)
     return result.lazy().collect(), " (with a fallback)" * fell_back
 
@@ -137,17 +139,16 @@ def _scatter(target: str, labels: list[str], axes: list[str]) -> alt.Chart:
     free = alt.Scale(zero=False, nice=False, padding=6)
     chart: alt.Chart = (
         alt.Chart(width=210, height=170)
-        .mark_point(filled=True, strokeWidth=1)
+        .mark_point(filled=True)
         .encode(
             alt.X("x:Q", title=axes[0], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
             alt.Y("y:Q", title=axes[1], scale=free).axis(grid=False, tickCount=4, titleFontWeight="normal"),
             alt.Color("label:N", title=target, scale=colours(labels)).legend(symbolOpacity=1, symbolSize=80),
-            alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", "M-1,0H1M0,-1V1"])).legend(
-                symbolFillColor="black", symbolStrokeColor="black", symbolStrokeWidth=1
+            alt.Shape("state:N", title="rows", scale=by_state(["circle", "circle", _CROSS])).legend(
+                symbolFillColor="black"
             ),
             alt.Opacity("state:N", title="rows", scale=by_state([0.95, 0.15, 0.7])),
             alt.Size("state:N", title="rows", scale=by_state([20.0, 20.0, 64.0])),
-            alt.Stroke("label:N", scale=colours(labels), legend=None),
         )
     )
     return chart

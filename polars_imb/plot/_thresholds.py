@@ -11,7 +11,7 @@ import polars as pl
 from polars_imb._columns import Frame
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.costs import Costs
+from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.rates import MetricName
 from polars_imb.plot._style import GREY, colours
 
@@ -35,6 +35,8 @@ def thresholds(
 ) -> alt.LayerChart:
     """
     Draw precision, recall and F1 against the threshold, and mark the one that `best_threshold` picks.
+
+    With `costs`, the total cost is drawn too, against an axis of its own.
 
     Parameters
     ----------
@@ -64,11 +66,13 @@ def thresholds(
     # A point is kept for each small step across, and for each small step in recall or precision.
     moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
     curve = scores.threshold_curve(target, score, positive=positive, weight=weight).filter(threshold.is_finite())
-    points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES).collect()
+    by_cost = costs is not None or metric == "cost"
+    cost = [_cost(CostTable(costs or {}), True if positive is None else positive)] if by_cost else []
+    points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES, *cost).collect()
 
     x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))
     lines = (
-        alt.Chart(points.unpivot(index="threshold", variable_name="metric"))
+        alt.Chart(points.unpivot(_LINES, index="threshold", variable_name="metric"))
         .mark_line(interpolate="step-before")
         .encode(
             x,
@@ -77,8 +81,17 @@ def thresholds(
             alt.StrokeDash("metric:N", title=None, scale=alt.Scale(domain=_LINES, range=[[6, 3], [2, 2], [1, 0]])),
         )
     )
-    goal = "Least cost" if costs is not None or metric == "cost" else f"Best {metric}"
-    if not math.isfinite(best):
-        return alt.LayerChart(layer=[lines], title=f"{goal}: flag nothing", width=480, height=280)
-    mark = alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x)
-    return alt.LayerChart(layer=[lines, mark], title=f"{goal} at {best:.4g}", width=480, height=280)
+    layers, title = [lines], "Least cost" if by_cost else f"Best {metric}"
+    if by_cost:
+        axis = alt.Y("cost:Q", title="total cost (grey area)").axis(orient="right", grid=False)
+        area = alt.Chart(points.select(threshold, "cost")).mark_area(color=GREY, opacity=0.2, interpolate="step-before")
+        layers.append(area.encode(x, axis))
+    if math.isfinite(best):
+        layers.append(alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x))
+    title += f" at {best:.4g}" if math.isfinite(best) else ": flag nothing"
+    resolve = alt.Resolve(scale=alt.ScaleResolveMap(y="independent"))
+    return alt.LayerChart(layer=layers, title=title, width=480, height=280, resolve=resolve)
+
+
+def _cost(costs: CostTable, positive: Any) -> pl.Expr:
+    return pl.sum_horizontal(pl.col(cell) * cost for cell, cost in costs.cells(positive).items()).alias("cost")

@@ -1,10 +1,13 @@
-"""Assertions about resampled frames. Each collects a lazy one."""
+"""Assertions about resampled frames. Each collects a lazy one, and allows for the `imb_*` columns."""
 
 from __future__ import annotations
 
+import polars as pl
+import polars.selectors as cs
 from polars.testing import assert_frame_equal
 
 from polars_imb._columns import Frame
+from polars_imb._frame.layout import WEIGHT
 from polars_imb._namespace.inspection import Inspection
 
 
@@ -32,8 +35,8 @@ def assert_rows_kept(before: Frame, after: Frame) -> None:
     >>> from polars_imb.testing import assert_rows_kept
     >>> assert_rows_kept(payments, payments.imb.smote("fraud"))
     """
-    rows = before.lazy().collect()
-    assert_frame_equal(rows, after.lazy().head(rows.height).collect(), check_exact=True)
+    given, result = _comparable(before, after)
+    assert_frame_equal(given, result.head(given.height), check_exact=True)
 
 
 def assert_rows_from(before: Frame, after: Frame) -> None:
@@ -45,7 +48,7 @@ def assert_rows_from(before: Frame, after: Frame) -> None:
     >>> from polars_imb.testing import assert_rows_from
     >>> assert_rows_from(payments, payments.imb.random_under("fraud"))
     """
-    given, left = before.lazy().collect(), after.lazy().collect()
+    given, left = _comparable(before, after)
     if given.schema != left.schema:
         raise AssertionError(f"the schema changed from {given.schema} to {left.schema}")
     # By their reprs, so that NaN equals NaN, and physical, so that nanoseconds count.
@@ -55,3 +58,11 @@ def assert_rows_from(before: Frame, after: Frame) -> None:
     for position, row in enumerate(wanted):
         if row not in remaining:
             raise AssertionError(f"row {position}, {left.row(position)}, is new, changed or out of order")
+
+
+def _comparable(before: Frame, after: Frame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Both frames without the library's columns that were added or may have been worked out anew."""
+    given, result = before.lazy().collect(), after.lazy().collect()
+    added = [name for name in result.columns if name.startswith("imb_") and name not in given]
+    ignored = cs.by_name(*added, WEIGHT, "imb_region", "imb_prediction", require_all=False)
+    return given.drop(ignored), result.drop(ignored)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -33,9 +33,11 @@ def imbalanced_frames(
     label_dtypes: Sequence[Dtype] = (pl.Int64,),
     nulls: bool = False,
     lazy: bool | None = False,
+    schema: Mapping[str, Dtype] | None = None,
+    target: str = "label",
 ) -> st.SearchStrategy[Frame]:
     """
-    Generate frames with the features `x0`, `x1` and so on, and the target `label`.
+    Generate frames with the features `x0`, `x1` and so on and the target `label`, or with your own `schema`.
 
     A pair gives a range to draw from, with both ends included.
 
@@ -57,6 +59,11 @@ def imbalanced_frames(
         Let features hold nulls and NaNs. Labels never do.
     lazy
         Give LazyFrames; with None, either kind.
+    schema
+        `{name: dtype}` for the columns, in place of `features` and `dtypes`. If it has the target, that
+        dtype replaces `label_dtypes`, and a Boolean or Enum limits the number of classes.
+    target
+        The name of the target, which comes last unless `schema` has it.
 
     Examples
     --------
@@ -71,9 +78,13 @@ def imbalanced_frames(
     sizes = st.integers(*(whole("smallest", end) for end in _range(smallest)))
     widths = st.integers(*(whole("features", end) for end in _range(features)))
     low, high = map(ratio_of, _range(ratio))
-    cells = [(dtype, _values(dtype, nulls=nulls)) for dtype in (d() if isinstance(d, type) else d for d in dtypes)]
-    if _range(classes)[1] > 2 and all(dtype == pl.Boolean for dtype in label_dtypes):
-        raise ImbalanceError("Boolean labels have two classes, so give `classes=2`")
+    given = dict(pl.Schema(schema or {}))
+    label_dtypes = [given.pop(target)] if target in given else label_dtypes
+    cells = [(dtype, _values(dtype, nulls=nulls)) for dtype in given.values() or map(_instance, dtypes)]
+    room = max(map(_most_classes, label_dtypes))
+    if room < _range(classes)[0] or (room < _range(classes)[1] and target not in (schema or ())):
+        raise ImbalanceError(f"labels of type {label_dtypes[0]} have {room} classes at most, so give `classes={room}`")
+    class_counts = class_counts.filter(lambda number: number <= room)
 
     @st.composite
     def frames(draw: st.DrawFn) -> Frame:
@@ -82,17 +93,29 @@ def imbalanced_frames(
         most = draw(st.integers(*ends)) if ends[0] <= ends[1] else round(least * low)
         counts = [most, *(draw(st.integers(least, most)) for _ in range(number - 2)), least]
         codes = draw(st.permutations([code for code, count in enumerate(counts) for _ in range(count)]))
-        columns = []
-        for place in range(draw(widths)):
-            dtype, values = draw(st.sampled_from(cells))
-            columns.append(
-                _column(f"x{place}", draw(st.lists(values, min_size=len(codes), max_size=len(codes))), dtype)
-            )
-        label_dtype = draw(st.sampled_from([dtype for dtype in label_dtypes if dtype != pl.Boolean or number == 2]))
-        frame = pl.DataFrame([*columns, _labels(codes, label_dtype)])
+        if schema is None:
+            chosen = {f"x{place}": draw(st.sampled_from(cells)) for place in range(draw(widths))}
+        else:
+            chosen = dict(zip(given, cells, strict=False))
+        columns = {
+            name: _column(draw(st.lists(values, min_size=len(codes), max_size=len(codes))), dtype)
+            for name, (dtype, values) in chosen.items()
+        }
+        label_dtype = draw(st.sampled_from([dtype for dtype in label_dtypes if number <= _most_classes(dtype)]))
+        columns[target] = _labels(codes, label_dtype)
+        frame = pl.DataFrame({name: columns[name] for name in [*(schema or ()), *columns]})
         return frame.lazy() if lazy or (lazy is None and draw(st.booleans())) else frame
 
     return frames()
+
+
+def _instance(dtype: Any) -> pl.DataType:
+    instance: pl.DataType = dtype() if isinstance(dtype, type) else dtype
+    return instance
+
+
+def _most_classes(dtype: Dtype) -> float:
+    return len(dtype.categories) if isinstance(dtype, pl.Enum) else 2 if dtype == pl.Boolean else math.inf
 
 
 def _range(value: Any) -> tuple[Any, Any]:
@@ -103,8 +126,13 @@ def _values(dtype: pl.DataType, *, nulls: bool) -> st.SearchStrategy[Any]:
     """Cells as they are stored. Small values come often, so that there are ties and duplicates."""
     values: st.SearchStrategy[Any]
     if isinstance(dtype, pl.Array):
-        inner = dtype.inner() if isinstance(dtype.inner, type) else dtype.inner
-        values = st.lists(_values(inner, nulls=nulls), min_size=dtype.size, max_size=dtype.size)
+        values = st.lists(_values(_instance(dtype.inner), nulls=nulls), min_size=dtype.size, max_size=dtype.size)
+    elif isinstance(dtype, pl.List):
+        values = st.lists(_values(_instance(dtype.inner), nulls=nulls), max_size=3)
+    elif isinstance(dtype, pl.Struct):
+        values = st.fixed_dictionaries({f.name: _values(_instance(f.dtype), nulls=nulls) for f in dtype.fields})
+    elif dtype == pl.Binary:
+        values = st.binary(max_size=3)
     elif is_categorical(dtype):
         values = st.sampled_from(dtype.categories.to_list()[:3] if isinstance(dtype, pl.Enum) else ["a", "b", "c", ""])
     elif dtype == pl.Boolean:
@@ -121,16 +149,16 @@ def _values(dtype: pl.DataType, *, nulls: bool) -> st.SearchStrategy[Any]:
     elif dtype.is_temporal():
         values = st.integers(0, 4) | st.integers(0, 20_000 if dtype == pl.Date else 10**13)
     else:
-        raise ImbalanceError(f"cannot generate features of type {dtype}")
+        raise ImbalanceError(f"cannot generate columns of type {dtype}")
     return (
         st.tuples(st.integers(0, 4), values).map(lambda drawn: drawn[1] if drawn[0] < 4 else None) if nulls else values
     )
 
 
-def _column(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
+def _column(values: list[Any], dtype: pl.DataType) -> pl.Series:
     if dtype.is_decimal():
-        return pl.Series(name, values, pl.Int128).reinterpret(dtype=dtype)
-    return pl.Series(name, values, pl.Int64).cast(dtype) if dtype.is_temporal() else pl.Series(name, values, dtype)
+        return pl.Series(values, dtype=pl.Int128).reinterpret(dtype=dtype)
+    return pl.Series(values, dtype=pl.Int64).cast(dtype) if dtype.is_temporal() else pl.Series(values, dtype=dtype)
 
 
 def _labels(codes: list[int], dtype: Dtype) -> pl.Series:

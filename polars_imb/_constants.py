@@ -1,0 +1,24 @@
+"""
+Sizes that are part of a result or a stated limit. Changing one needs an entry in the changelog.
+
+Read them as `constants.NAME` where they are used, so that tests can shrink them.
+"""
+
+# Limits
+MAX_CLASSES = 10_000  # beyond this, a target in which most classes have one row is taken for an identifier
+MAX_NEIGHBORS = 1000
+MAX_CONFUSION_CELLS = 25 * 10**6
+
+# Float sums and random draws go by blocks of these sizes, whatever chunks arrive, so that results repeat.
+MOMENT_CELLS = 2**19
+MIN_MOMENT_ROWS = 256
+DRAW_ROWS = 2**16
+NOISE_CELLS = 2**20
+UNDER_SAMPLE_ROWS = 2**20
+
+# Where an algorithm changes its method
+ONE_HOT_LEVELS = 16  # the commonest levels of a category that a model inside a sampler is given
+FOREST_ROWS = 200  # instance hardness fits a forest from here on, and nearest neighbours below
+MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this
+CLUSTER_SAMPLE_ROWS = 1000  # rows on which a cluster's mean distance is measured
+SVM_START_ROWS = 500  # rows of other classes in an SVM's first working set

@@ -1,0 +1,50 @@
+"""Fit parameters: which of them hold a value for each row, and what an estimator calls its weights."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.pipeline import Pipeline
+
+from polars_imb._arrays import Ints
+from polars_imb._errors import ImbalanceError
+from polars_imb.model._tables import take
+
+_ALWAYS_PER_ROW = re.compile(r"sample_weight|groups|init_score|base_margin|baseline")
+_NEVER_PER_ROW = re.compile(r".*(eval|feature|classes|callbacks).*|.*_(val|init)")
+
+
+def per_row_names(params: dict[str, Any], height: int) -> list[str]:
+    """Those that follow their rows: the ones known to, and any other array with a value for each row."""
+    names = []
+    for name, value in params.items():
+        own = name.rpartition("__")[2]
+        shape = (len(value),) if isinstance(value, list | tuple) else np.shape(value)
+        if _NEVER_PER_ROW.fullmatch(own) or not shape:
+            continue
+        if shape[0] == height:
+            names.append(name)
+        elif _ALWAYS_PER_ROW.fullmatch(own):
+            raise ImbalanceError(f"`{name}` has {shape[0]:,} values, and X has {height:,} rows")
+    return names
+
+
+def params_for_rows(params: dict[str, Any], height: int, rows: Ints) -> dict[str, Any]:
+    """The parameters for some rows of an X of this height."""
+    return params | {name: take(params[name], rows) for name in per_row_names(params, height)}
+
+
+def final_step(estimator: Any) -> tuple[str, Any]:
+    """The last estimator of any nested pipelines, with the prefix that sends it a parameter."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def weight_parameter(estimator: Any) -> str:
+    return "sample_weight" if get_config()["enable_metadata_routing"] else f"{final_step(estimator)[0]}sample_weight"
