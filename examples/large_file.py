@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 import polars_imb
 
@@ -36,8 +35,8 @@ with tempfile.TemporaryDirectory() as folder, polars_imb.Config(memory_budget="1
     started = time.perf_counter()
     (
         payments.imb.random_under("fraud", ratio=10, seed=0)
-        .imb.smote("fraud", features=cs.exclude("id"), seed=0)
-        .imb.tomek_links("fraud", features=cs.exclude("id"))
+        .imb.smote("fraud", seed=0)
+        .imb.tomek_links("fraud")
         .sink_parquet(result)
     )
     print(f"Resampled {ROWS:,} rows in {time.perf_counter() - started:.1f} s")

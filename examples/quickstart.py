@@ -15,8 +15,9 @@ import polars.selectors as cs
 
 import polars_imb
 
-MISSING = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"]
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"]
 LOOKS_LIKE_A_NUMBER = r"^\s*[-+(\u2212]?[$€£]?\s?\.?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)€]?\s*$"
+LOOKS_LIKE_A_DATE = r"^\s*(\d{1,4}[-/. ]\w{1,9}|[A-Z][a-z]{2,8}[-/. ]\d{1,2},?)[-/. ]\d{2,4}\b"
 
 
 def breast_cancer() -> pl.LazyFrame:
@@ -34,7 +35,12 @@ def scan(path: Path, separator: str | None, *, decimal_comma: bool) -> pl.LazyFr
     if separator is None:
         with path.open(encoding="utf-8") as file:
             separator = csv.Sniffer().sniff(next(filter(str.strip, file), ""), delimiters=",;\t|").delimiter
-    options = {"glob": False, "separator": separator, "decimal_comma": decimal_comma}
+    options = {
+        "glob": False,
+        "separator": separator,
+        "decimal_comma": decimal_comma,
+        "with_column_names": lambda names: [name.strip() for name in names],
+    }
     typed = pl.scan_csv(path, null_values=MISSING, infer_schema_length=None, try_parse_dates=True, **options)
     # Among numbers "NA" is a gap, but among words it may be Namibia, so text columns are read as they stand.
     text = cs.by_name(typed.select(cs.string()).collect_schema().names())
@@ -42,20 +48,24 @@ def scan(path: Path, separator: str | None, *, decimal_comma: bool) -> pl.LazyFr
     rows = pl.concat([typed.drop(text), as_written], how="horizontal").select(
         cs.by_name(typed.collect_schema().names())
     )
-    return rows.filter(pl.any_horizontal(pl.all().is_not_null()))  # without blank rows
+    return rows.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))  # without blank rows
 
 
 def check_categories(rows: pl.LazyFrame, names: list[str]) -> None:
-    """Stop at a column of numbers that was read as text, which would silently count as a category."""
+    """Stop at a column of numbers or dates that was read as text, which would silently count as a category."""
     for column in rows.select(cs.by_name(names) & cs.string()).head(10_000).collect():
         values = column.alias("value").drop_nulls()
-        if (values.str.contains(LOOKS_LIKE_A_NUMBER).mean() or 0) > 0.8:
-            odd = values.filter(values.cast(pl.Float64, strict=False).is_null())
-            sys.exit(
-                f"error: column {column.name!r} looks like numbers but was read as text"
-                + (f", because of values such as {odd[0]!r}" if len(odd) else "")
-                + "; mend them, pass --decimal-comma if 1,5 means 1.5, or name it in --categorical if it holds codes"
-            )
+        odd = values.filter(values.cast(pl.Float64, strict=False).is_null())
+        for kind, pattern, remedy in [
+            ("dates", LOOKS_LIKE_A_DATE, "write them as 2026-12-31"),
+            ("numbers", LOOKS_LIKE_A_NUMBER, "mend them, pass --decimal-comma if 1,5 means 1.5"),
+        ]:
+            if (values.str.contains(pattern).mean() or 0) > 0.8:
+                cause = f", because of values such as {odd[0]!r}" if len(odd) else ""
+                sys.exit(
+                    f"error: column {column.name!r} looks like {kind} but was read as text{cause}; "
+                    f"{remedy}, or name the column in --categorical if it holds codes"
+                )
 
 
 def balance(rows: pl.LazyFrame, target: str, categorical: list[str], output: Path) -> None:

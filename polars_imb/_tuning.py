@@ -6,6 +6,8 @@ Read them as `tuning.NAME` where they are used, so that tests can shrink them an
 
 # Reading and holding rows
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
+WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
+SLICE_BYTES = 32 * 10**6
 OPEN_SOURCES = 16  # lazy samplers that run at once, at each depth of a chain
 FEW_CLASSES = 8  # up to here, a comparison for each class beats hashing or sorting the labels
 GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to count

@@ -104,6 +104,8 @@ def real_data(name):
 SHRUNK = {
     tuning: {
         "PIECE_BYTES": 100,
+        "WIDE_ROW_BYTES": 0,
+        "SLICE_BYTES": 1000,
         "OPEN_SOURCES": 2,
         "FEW_CLASSES": 2,
         "GUESS_LABELS_ROWS": 4,

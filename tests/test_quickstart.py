@@ -44,6 +44,8 @@ def test_ids_strings_and_nulls_need_no_options(quickstart, capsys):
         "\ufeff" + CLEAN,
         "\n" + CLEAN.replace("\n5,", "\n\n,,,\n5,") + "\n\n",
         CLEAN.replace("3,,", "3,NA,"),
+        CLEAN.replace(",label", ", label "),
+        "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
     ],
 )
 def test_other_ways_of_saving_give_the_same_rows(quickstart, text):
@@ -67,6 +69,7 @@ def test_parquet(quickstart, tmp_path):
     [
         (CLEAN, "lable", "did you mean 'label'"),
         (CLEAN.replace("3,,", "3,unknown,"), "label", "'amount' looks like numbers .* 'unknown'"),
+        (CLEAN.replace(".5,", "/31/2026,"), "label", "'amount' looks like dates"),
         ("Payments\n" + CLEAN, "label", "must be the header"),
         (CLEAN.encode("utf-16"), "label", "not UTF-8"),
         (CLEAN + "16,1.5,FR,\n", "label", "has 1 null"),

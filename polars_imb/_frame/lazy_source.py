@@ -1,35 +1,20 @@
-"""From a lazy query to pieces, and from pieces to a lazy query. The only file that uses Polars' unstable IO calls."""
+"""Turns work that yields pieces into a lazy frame. The only file that uses Polars' unstable IO source."""
 
 from __future__ import annotations
 
 import atexit
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Self
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from polars_imb import _tuning as tuning
 from polars_imb._columns import Schema
 from polars_imb._frame.admission import Admission, admission
 from polars_imb._progress import exiting
-
-
-def read_batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """Run a query once. Polars' own batches are taken as they come, since only they know how large a row is."""
-    waiting: list[pl.DataFrame] = []
-    size = 0.0
-    for batch in query.collect_batches():
-        waiting.append(batch)
-        size += batch.estimated_size()
-        if size >= tuning.PIECE_BYTES:
-            yield pl.concat(waiting)
-            waiting, size = [], 0
-    if waiting:
-        yield pl.concat(waiting)
 
 
 def lazy_source(

@@ -13,8 +13,9 @@ import polars as pl
 from polars_imb._arrays import Ints
 from polars_imb._columns import Frame, Schema
 from polars_imb._config import Settings
+from polars_imb._frame.batches import read_batches
 from polars_imb._frame.layout import Layout
-from polars_imb._frame.lazy_source import lazy_source, read_batches
+from polars_imb._frame.lazy_source import lazy_source
 from polars_imb._progress import steps, watched
 
 _VIEWS = (pl.String, pl.Binary)
