@@ -2,10 +2,12 @@
 
 from polars_imb import _accessor
 from polars_imb._accessor import FrameNamespace, imb
-from polars_imb._config import Config
-from polars_imb._errors import ImbalanceError, ImbalanceWarning
 from polars_imb._namespace.expr import ExprNamespace
 from polars_imb._namespace.series import SeriesNamespace
+from polars_imb._utils.config import Config
+from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
+
+__version__ = "0.2.0"
 
 __all__ = ["Config", "ExprNamespace", "FrameNamespace", "ImbalanceError", "ImbalanceWarning", "SeriesNamespace", "imb"]
 

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 import polars as pl
 
-from polars_imb._columns import Columns, Frame
-from polars_imb._frame.source import deferred
+from polars_imb._execution.source import deferred
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.docs import documented
@@ -21,6 +20,7 @@ from polars_imb._namespace.series import SeriesNamespace
 from polars_imb._namespace.splitting import Splitting
 from polars_imb._namespace.weights import Weights
 from polars_imb._queries.costs import Costs
+from polars_imb._utils.columns import Columns, Frame
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -159,11 +159,25 @@ def imb(data: Any) -> FrameNamespace[Any] | ExprNamespace | SeriesNamespace:
     return FrameNamespace(data)
 
 
+class _Uncached:
+    """Polars caches a namespace on its frame: a cycle that keeps a large frame until the next garbage collection."""
+
+    def __init__(self, namespace: type) -> None:
+        self._namespace = namespace
+
+    def __get__(self, data: object, _: type) -> object:
+        return self._namespace if data is None else self._namespace(data)
+
+
 def register() -> None:
-    # Not `pl.api.register_*_namespace`: that caches the namespace on its frame, a reference cycle
-    # which keeps a large frame in memory until the next garbage collection.
-    for kind in (pl.DataFrame, pl.LazyFrame, pl.Expr, pl.Series):
-        setattr(kind, "imb", property(imb))  # noqa: B010
+    for kind, register_namespace, namespace in [
+        (pl.DataFrame, pl.api.register_dataframe_namespace, FrameNamespace),
+        (pl.LazyFrame, pl.api.register_lazyframe_namespace, FrameNamespace),
+        (pl.Expr, pl.api.register_expr_namespace, ExprNamespace),
+        (pl.Series, pl.api.register_series_namespace, SeriesNamespace),
+    ]:
+        register_namespace("imb")(namespace)
+        setattr(kind, "imb", _Uncached(namespace))  # noqa: B010
 
 
 def _bound(chart: Callable[Concatenate[Frame, P], R], frame: Frame) -> Callable[P, R]:

@@ -15,9 +15,8 @@ from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 from polars_imb import FrameNamespace, ImbalanceWarning
-from polars_imb import _constants as constants
-from polars_imb import _tuning as tuning
 from polars_imb._namespace.samplers import SAMPLERS
+from polars_imb._utils import constants, tuning
 
 ROOT = Path(__file__).parent.parent
 ENGINES = ["streaming", "in-memory"]

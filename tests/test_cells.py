@@ -133,11 +133,11 @@ def test_one_hot_columns_stay_valid(method, dtype):
 def test_large_ids_and_other_riders_are_untouched(method):
     x, y = blobs([40, 10])
     ids = pl.Series([2**53 + 1 + 2 * i for i in range(50)])
-    riders = {"id": ids, "blob": ids.cast(pl.String).cast(pl.Binary), "tags": pl.Series([["a"]] * 50), "none": None}
-    frame = frame_of(x, y).with_columns(**riders)
+    carried = {"id": ids, "blob": ids.cast(pl.String).cast(pl.Binary), "tags": pl.Series([["a"]] * 50), "none": None}
+    frame = frame_of(x, y).with_columns(**carried)
     options = {"features": cs.exclude("id")} if method in samplers(taking="features") else {}
     result = run(frame, method, provenance=True, **options)
-    assert_same(result.select(*riders), frame.select(*riders)[result["imb_row"]])
+    assert_same(result.select(*carried), frame.select(*carried)[result["imb_row"]])
     assert_rows_from(frame, run(frame, method, provenance=True).filter(imb_origin="original").drop(PROVENANCE))
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from polars_imb._samplers import editor
+from polars_imb._samplers.cleaning import _editing as editor
 from tests import reference
 from tests.helpers import blobs, frame_of, kept, point_sets
 

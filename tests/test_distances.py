@@ -11,7 +11,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import polars_imb
-from polars_imb import _tuning as tuning
+from polars_imb._utils import tuning
 from tests import reference
 from tests.helpers import assert_same, blobs, frame_of, kept, run, samplers
 
@@ -24,8 +24,8 @@ def nearest_rows(frame, **options):
 
 
 def expected_rows(d, y):
-    kin = reference.members(y, 0)
-    return [reference.neighbors(d, row, 1, kin)[0] for row in kin]
+    class_rows = reference.members(y, 0)
+    return [reference.neighbors(d, row, 1, class_rows)[0] for row in class_rows]
 
 
 @pytest.mark.parametrize("size", [30, 400])
@@ -83,8 +83,8 @@ def test_vdm_compares_levels_by_their_class_shares():
     codes[:, 2] = codes[:, 2] > 4
     shares = [[[np.mean(y[column == level] == c) for c in range(3)] for level in column] for column in codes.T]
     found, d = nearest_rows(frame, metric="vdm"), reference.distances(np.hstack(shares))
-    kin = reference.members(y, 0)
-    assert d[kin, found] == pytest.approx(d[kin, expected_rows(d, y)], abs=1e-12)
+    class_rows = reference.members(y, 0)
+    assert d[class_rows, found] == pytest.approx(d[class_rows, expected_rows(d, y)], abs=1e-12)
 
 
 def test_under_cosine_a_zero_vector_is_at_a_right_angle_to_all_others():

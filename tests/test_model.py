@@ -231,14 +231,14 @@ def test_weights_arrive_through_other_estimators(wrap, request_on, outer):
 
 @pytest.mark.parametrize("method", ["random_under", "random_over", "smote", "tomek_links"])
 def test_pandas_columns_that_only_ride_along_are_untouched(method):
-    riders = {
+    carried = {
         "big": [2**53 + 1, None],
         "huge": [2**80, 1],
         "mixed": ["a", 1.5],
         "things": [{"a": 1}, object()],
         "gaps": [None, float("nan")],
     }
-    x = pd.DataFrame({name: pd.Series(values * 72, dtype=object) for name, values in riders.items()})
+    x = pd.DataFrame({name: pd.Series(values * 72, dtype=object) for name, values in carried.items()})
     x = x.assign(month=pd.period_range("2020-01", periods=144, freq="M"), x=X[:, 0])
     sampler = Sampler(method, **({"features": "x"} if takes(method, "features") else {}))
     result, _ = sampler.fit_resample(x, Y)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polars_imb._neighbors import Index, Metric, Rows, farthest, juries, nearest_others, neighbor_positions
-from polars_imb._neighbors.exhaustive import Exhaustive
-from polars_imb._neighbors.products import Products
+from polars_imb._neighbors import Distance, Index, Rows, farthest, juries, nearest_others, neighbor_positions
+from polars_imb._neighbors.backends.exhaustive import ExhaustiveSearch
+from polars_imb._neighbors.backends.gemm import GemmSearch
 from tests.helpers import blobs
 
 SHAPES = {
@@ -24,7 +24,7 @@ SHAPES = {
 }
 BACKENDS = {
     "chosen": Index.backend,
-    "exhaustive": lambda index, *_, **__: Exhaustive(index.metric, index.points),
+    "exhaustive": lambda index, *_, **__: ExhaustiveSearch(index.metric, index.points),
     "tree": lambda index, *_, **__: index.tree,
     "products": lambda index, *_, **__: index.products,
 }
@@ -40,7 +40,7 @@ def problems(draw, backend, rows=(2, 400)):
     points = np.column_stack([x, *(rng.integers(level, size=count) for level in levels)])
     power = 2 if backend == "products" else draw(st.sampled_from([2, 2, 1, np.inf]))
     weights = rng.uniform(0.1, 3, width) if draw(st.booleans()) else np.ones(width)
-    return Metric(weights, power), Rows(np.arange(count), y, points)
+    return Distance(weights, power), Rows(np.arange(count), y, points)
 
 
 def all_distances(metric, rows):
@@ -68,7 +68,7 @@ def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block, own):
 def test_asking_in_parts_changes_nothing(problem, k, part):
     metric, rows = problem
     which = np.random.default_rng(0).permutation(len(rows))[: len(rows) // 2]
-    with mock.patch("polars_imb._tuning.QUERY_ROWS", part):
+    with mock.patch("polars_imb._utils.tuning.QUERY_ROWS", part):
         found = neighbor_positions(Index(metric, rows), which, k)
     expected = np.argsort(all_distances(metric, rows), axis=1, kind="stable")[which, : min(k, len(rows) - 1)]
     np.testing.assert_array_equal(found, expected)
@@ -108,11 +108,11 @@ def test_farthest(problem, k):
 
 def test_products_are_exact_over_many_blocks_and_nominate_few_in_far_clusters():
     x, y = blobs([9000, 100], width=20)
-    rows, metric = Rows(np.arange(len(y)), y, x + 1e6 * (np.arange(len(y)) % 2)[:, None]), Metric(np.ones(20))
+    rows, metric = Rows(np.arange(len(y)), y, x + 1e6 * (np.arange(len(y)) % 2)[:, None]), Distance(np.ones(20))
     index, queries = Index(metric, rows), rows.points[:256]
     pairs = {
         pair
-        for batch in Products(index.embedding, rows.points).nominate(queries, 5)
+        for batch in GemmSearch(index.embedding, rows.points).candidates(queries, 5)
         for pair in zip(*batch, strict=True)
     }
     truth = np.argsort([metric.between(rows.points, query) for query in queries], axis=1)[:, :5]
@@ -122,7 +122,7 @@ def test_products_are_exact_over_many_blocks_and_nominate_few_in_far_clusters():
 
 def test_duplicates_are_searched_once():
     points = np.repeat([[0.0, 0.0], [1.0, 1.0]], 100_000, axis=0)
-    rows, metric = Rows(np.arange(len(points)), np.zeros(len(points), int), points), Metric(np.ones(2))
+    rows, metric = Rows(np.arange(len(points)), np.zeros(len(points), int), points), Distance(np.ones(2))
     index = Index(metric, rows)
     assert len(index.points) == 2
     found = nearest_others(metric, [index], rows, 2).position

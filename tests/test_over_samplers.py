@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn.svm import SVC
 
 from polars_imb import ImbalanceWarning
-from polars_imb._samplers.support import support_vectors
+from polars_imb._samplers.over._support_vectors import support_vectors
 from tests import reference
 from tests.helpers import assert_same, blobs, counts, frame_of, point_sets, run
 
@@ -32,12 +32,12 @@ def children(x, y, method, **options):
         yield reference.members(y, label), made
 
 
-def assert_smote(d, k, kin, bases, made):
+def assert_smote(d, k, class_rows, bases, made):
     uses = Counter(base for base, _, _ in made)
     assert set(uses) <= set(bases)
     assert max(uses[base] for base in bases) - min(uses[base] for base in bases) <= 1
     for base, other, gap in made:
-        assert other in (reference.neighbors(d, base, k, kin) or [None])
+        assert other in (reference.neighbors(d, base, k, class_rows) or [None])
         assert -1e-9 <= gap <= 1
 
 
@@ -45,8 +45,8 @@ def assert_smote(d, k, kin, bases, made):
 @pytest.mark.usefixtures("sizes_of_work")
 def test_smote(points, k):
     x, y = points
-    for kin, made in children(x, y, "smote", k=k):
-        assert_smote(reference.distances(x), k, kin, kin, made)
+    for class_rows, made in children(x, y, "smote", k=k):
+        assert_smote(reference.distances(x), k, class_rows, class_rows, made)
 
 
 def test_smote_draws_neighbors_and_gaps_uniformly():
@@ -74,22 +74,22 @@ def test_with_regions(points, m):
 def test_borderline_smote(points, k, m, variant):
     x, y = points
     d = reference.distances(x)
-    for kin, made in children(x, y, "borderline_smote", k=k, m=m, variant=variant):
-        danger = [row for row in kin if reference.region(d, y, row, m) == "danger"]
+    for class_rows, made in children(x, y, "borderline_smote", k=k, m=m, variant=variant):
+        danger = [row for row in class_rows if reference.region(d, y, row, m) == "danger"]
         if variant == 2 and danger:
-            strangers = [row for row in range(len(y)) if row not in kin]
+            strangers = [row for row in range(len(y)) if row not in class_rows]
             for base, other, gap in made:
                 assert base in danger
-                assert other in reference.neighbors(d, base, k, kin) + reference.neighbors(d, base, 1, strangers)
-                assert -1e-9 <= gap <= (1 if other in kin else 0.5)
+                assert other in reference.neighbors(d, base, k, class_rows) + reference.neighbors(d, base, 1, strangers)
+                assert -1e-9 <= gap <= (1 if other in class_rows else 0.5)
         else:
-            assert_smote(d, k, kin, danger or kin, made)
+            assert_smote(d, k, class_rows, danger or class_rows, made)
 
 
 def test_borderline_variant_2_does_step_towards_the_other_class():
     x, y = blobs([200, 40])
-    ((kin, made),) = children(x, y, "borderline_smote", variant=2)
-    assert 10 < sum(other not in kin for _, other, _ in made) < 50
+    ((class_rows, made),) = children(x, y, "borderline_smote", variant=2)
+    assert 10 < sum(other not in class_rows for _, other, _ in made) < 50
 
 
 @given(point_sets(), ks)
@@ -97,16 +97,16 @@ def test_borderline_variant_2_does_step_towards_the_other_class():
 def test_adasyn(points, k):
     x, y = points
     d = reference.distances(x)
-    for kin, made in children(x, y, "adasyn", k=k):
-        hostile = {row: int(reference.enemies(d, y, row, k)[0]) for row in kin}
+    for class_rows, made in children(x, y, "adasyn", k=k):
+        hostile = {row: int(reference.enemies(d, y, row, k)[0]) for row in class_rows}
         if not any(hostile.values()):
-            assert_smote(d, k, kin, kin, made)
+            assert_smote(d, k, class_rows, class_rows, made)
             continue
-        shares = {row: Fraction(len(made) * hostile[row], sum(hostile.values())) for row in kin}
+        shares = {row: Fraction(len(made) * hostile[row], sum(hostile.values())) for row in class_rows}
         quotas = Counter({row: int(share) for row, share in shares.items()})
-        quotas.update(sorted(kin, key=lambda row: -(shares[row] % 1))[: len(made) - quotas.total()])
+        quotas.update(sorted(class_rows, key=lambda row: -(shares[row] % 1))[: len(made) - quotas.total()])
         assert Counter(base for base, _, _ in made) == quotas
-        assert all(other in (reference.neighbors(d, base, k, kin) or [None]) for base, other, _ in made)
+        assert all(other in (reference.neighbors(d, base, k, class_rows) or [None]) for base, other, _ in made)
 
 
 @given(point_sets(), ks, st.integers(2, 10))
@@ -114,10 +114,10 @@ def test_adasyn(points, k):
 def test_svm_smote(points, k, m):
     x, y = points
     d, svm = reference.distances(x), SVC(gamma=0.5)
-    for kin, made in children(x, y, "svm_smote", k=k, m=m, estimator=svm, clip=False):
-        vectors = set(svm.fit(x - x.mean(axis=0), y == y[kin[0]]).support_) & set(kin)
+    for class_rows, made in children(x, y, "svm_smote", k=k, m=m, estimator=svm, clip=False):
+        vectors = set(svm.fit(x - x.mean(axis=0), y == y[class_rows[0]]).support_) & set(class_rows)
         inwards = [(b, o, -gap if reference.region(d, y, b, m) == "safe" else gap) for b, o, gap in made]
-        assert_smote(d, k, kin, vectors, inwards)
+        assert_smote(d, k, class_rows, vectors, inwards)
 
 
 def test_the_working_set_finds_the_support_vectors_of_a_full_fit():

@@ -5,15 +5,21 @@ import gc
 import subprocess
 import sys
 import weakref
+from importlib.metadata import version
 
 import polars as pl
 import pytest
 
+import polars_imb
 from polars_imb import imb
+from polars_imb._namespace.samplers import SAMPLERS, Samplers
 from tests.helpers import ROOT
 
 PACKAGE = ROOT / "polars_imb"
-LAYERS = ["_neighbors", "_samplers", "_frame", "_queries", "_namespace", "model", "testing", "plot", "_accessor"]
+LAYERS = [
+    *("_utils", "_neighbors", "_features", "_execution", "_core", "_samplers", "_queries", "_namespace"),
+    *("model", "testing", "plot", "_accessor"),
+]
 
 
 def python(code):
@@ -46,7 +52,11 @@ def test_a_missing_extra_is_named(package, use, extra):
 def test_imports_run_one_way(path):
     own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
     above = [] if own == "__init__" else LAYERS[LAYERS.index(own) + 1 :] if own in LAYERS else LAYERS
-    banned = ["imblearn", *(f"polars_imb.{layer}" for layer in above), *["polars"] * (own in LAYERS[:2])]
+    banned = [
+        "imblearn",
+        *(f"polars_imb.{layer}" for layer in above),
+        *["polars"] * (own in ("_neighbors", "_samplers")),
+    ]
     assert [name for name in imports(path) for ban in banned if f"{name}.".startswith(f"{ban}.")] == []
 
 
@@ -87,3 +97,16 @@ imb(pl.DataFrame()).smote("y", scale="robust")  # type: ignore[arg-type]
         [*command, "--config-file", tmp_path / "mypy.ini"], cwd=ROOT, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_namespace_is_registered_with_polars():
+    assert all("imb" in kind._accessors for kind in (pl.DataFrame, pl.LazyFrame, pl.Expr, pl.Series))
+    assert pl.DataFrame.imb.smote.__doc__.startswith("Add rows")
+
+
+def test_the_version_is_that_of_the_package():
+    assert polars_imb.__version__ == version("polars-imb")
+
+
+def test_every_sampler_is_listed():
+    assert set(SAMPLERS) == {name for name in dir(Samplers) if not name.startswith("_")}

@@ -13,10 +13,11 @@ from unittest import mock
 import polars as pl
 import pytest
 
-from polars_imb import Config, ImbalanceError, _progress
-from polars_imb import _tuning as tuning
-from polars_imb._config import Settings
-from polars_imb._frame.batches import read_batches
+from polars_imb import Config, ImbalanceError
+from polars_imb._execution.batches import read_batches
+from polars_imb._utils import progress as _progress
+from polars_imb._utils import tuning
+from polars_imb._utils.config import Settings
 from tests.helpers import ROOT, SHRUNK, assert_same, blobs, frame_of, shrunk_thresholds, source
 
 FRAME = frame_of(*blobs([900, 100]))

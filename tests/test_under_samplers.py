@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
-from polars_imb import _constants as constants
-from polars_imb._samplers import random_under
+from polars_imb._core import draws
+from polars_imb._utils import constants
 from tests import reference
 from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets, run
 
@@ -21,7 +21,7 @@ from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets
 def test_random_under_makes_every_subset_equally_likely(stretch):
     rng = np.random.default_rng(0)
     with mock.patch.object(constants, "UNDER_SAMPLE_ROWS", stretch):
-        drawn = Counter(tuple(random_under.random_under(5, 2, rng)) for _ in range(3000))
+        drawn = Counter(tuple(draws.random_under(5, 2, rng)) for _ in range(3000))
     assert drawn == pytest.approx(dict.fromkeys(combinations(range(5), 2), 300), rel=0.2)
 
 
@@ -51,10 +51,10 @@ def test_near_miss(points, version, k, m):
     near = [sum(sorted(d[row, rare])[:k]) for row in range(len(y))]
     far = [sum(sorted(d[row, rare])[-k:]) for row in range(len(y))]
     for label in set(y):
-        kin = reference.members(y, label)
-        ranking = sorted(kin, key=(far if version == 2 else near).__getitem__)
+        class_rows = reference.members(y, label)
+        ranking = sorted(class_rows, key=(far if version == 2 else near).__getitem__)
         if version == 3:
-            listed = sorted({other for row in rare for other in reference.neighbors(d, row, m, kin)})
+            listed = sorted({other for row in rare for other in reference.neighbors(d, row, m, class_rows)})
             ranking = sorted(listed, key=lambda row: -near[row]) + [row for row in ranking if row not in listed]
         expected += ranking[: len(rare)]
     assert kept(frame_of(x, y), "near_miss", version=version, k=k, m=m, scale=None) == sorted(expected)

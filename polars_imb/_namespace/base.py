@@ -7,9 +7,9 @@ from typing import Any, Generic, TypeVar, cast
 
 import polars as pl
 
-from polars_imb._arrow import to_table
-from polars_imb._columns import Frame, Schema
-from polars_imb._frame.lineage import Lineage, lineage_of, with_lineage
+from polars_imb._core.lineage import Lineage, lineage_of, with_lineage
+from polars_imb._utils.arrow import to_table
+from polars_imb._utils.columns import Frame, Schema
 
 FrameT = TypeVar("FrameT")
 

@@ -5,19 +5,19 @@ from __future__ import annotations
 from functools import partial
 from typing import get_args
 
-from polars_imb._columns import Columns
+from polars_imb._features.space import DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Classes, Resampling, droppable, geometry
-from polars_imb._neighbors.space import Distance, Scale
-from polars_imb._options import number, one_of, whole
-from polars_imb._samplers.all_knn import all_knn
-from polars_imb._samplers.condensed_nn import condensed_nn
-from polars_imb._samplers.edited_nn import edited_nn
-from polars_imb._samplers.editor import Vote
-from polars_imb._samplers.neighborhood_cleaning import neighborhood_cleaning
-from polars_imb._samplers.one_sided_selection import one_sided_selection
-from polars_imb._samplers.tomek_links import tomek_links
+from polars_imb._namespace.resampling import Classes, Resampling, droppable, feature_options
+from polars_imb._samplers.cleaning._editing import Vote
+from polars_imb._samplers.cleaning.all_knn import all_knn
+from polars_imb._samplers.cleaning.condensed_nn import condensed_nn
+from polars_imb._samplers.cleaning.edited_nn import edited_nn
+from polars_imb._samplers.cleaning.neighborhood_cleaning import neighborhood_cleaning
+from polars_imb._samplers.cleaning.one_sided_selection import one_sided_selection
+from polars_imb._samplers.cleaning.tomek_links import tomek_links
+from polars_imb._utils.columns import Columns
+from polars_imb._utils.validation import check_choice, check_float, check_int
 
 
 class Cleaners(Resampling[FrameT]):
@@ -30,7 +30,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         provenance: bool = False,
     ) -> FrameT:
@@ -50,7 +50,7 @@ class Cleaners(Resampling[FrameT]):
             algorithm,
             target,
             droppable(classes),
-            geometry(features, categorical, scale, metric),
+            feature_options(features, categorical, scale, metric),
             by,
             provenance=provenance,
         )
@@ -67,7 +67,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         provenance: bool = False,
     ) -> FrameT:
@@ -89,12 +89,14 @@ class Cleaners(Resampling[FrameT]):
         >>> payments.imb.edited_nn("fraud", k=2)["amount"].to_list()
         [10, 12, 15, 20, 30, 55, 70, 90]
         """
-        algorithm = partial(edited_nn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)), repeat=repeat)
+        algorithm = partial(
+            edited_nn, k=check_int("k", k), vote=check_choice("vote", vote, get_args(Vote)), repeat=repeat
+        )
         return self._resample(
             algorithm,
             target,
             droppable(classes),
-            geometry(features, categorical, scale, metric),
+            feature_options(features, categorical, scale, metric),
             by,
             provenance=provenance,
         )
@@ -110,7 +112,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         provenance: bool = False,
     ) -> FrameT:
@@ -130,12 +132,12 @@ class Cleaners(Resampling[FrameT]):
         >>> payments.imb.all_knn("fraud", k=2)["amount"].to_list()
         [10, 12, 15, 20, 30, 55, 70, 90]
         """
-        algorithm = partial(all_knn, k=whole("k", k), vote=one_of("vote", vote, get_args(Vote)))
+        algorithm = partial(all_knn, k=check_int("k", k), vote=check_choice("vote", vote, get_args(Vote)))
         return self._resample(
             algorithm,
             target,
             droppable(classes),
-            geometry(features, categorical, scale, metric),
+            feature_options(features, categorical, scale, metric),
             by,
             provenance=provenance,
         )
@@ -151,7 +153,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         provenance: bool = False,
     ) -> FrameT:
@@ -173,12 +175,14 @@ class Cleaners(Resampling[FrameT]):
         >>> payments.imb.neighborhood_cleaning("fraud")["amount"].to_list()
         [10, 12, 15, 20, 30, 55, 70, 90]
         """
-        algorithm = partial(neighborhood_cleaning, k=whole("k", k), threshold=number("threshold", threshold, 0))
+        algorithm = partial(
+            neighborhood_cleaning, k=check_int("k", k), threshold=check_float("threshold", threshold, 0)
+        )
         return self._resample(
             algorithm,
             target,
             droppable(classes),
-            geometry(features, categorical, scale, metric),
+            feature_options(features, categorical, scale, metric),
             by,
             provenance=provenance,
         )
@@ -192,7 +196,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -209,7 +213,13 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(condensed_nn)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, categorical, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            droppable(classes),
+            feature_options(features, categorical, scale, metric),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -221,7 +231,7 @@ class Cleaners(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -239,5 +249,11 @@ class Cleaners(Resampling[FrameT]):
         """
         algorithm = partial(one_sided_selection)
         return self._resample(
-            algorithm, target, droppable(classes), geometry(features, categorical, scale, metric), by, seed, provenance
+            algorithm,
+            target,
+            droppable(classes),
+            feature_options(features, categorical, scale, metric),
+            by,
+            seed,
+            provenance,
         )

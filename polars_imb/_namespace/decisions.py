@@ -7,8 +7,6 @@ from typing import Any, overload
 
 import polars as pl
 
-from polars_imb._columns import Columns
-from polars_imb._errors import ImbalanceError
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.querying import Querying
@@ -18,6 +16,7 @@ from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import Column
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.thresholds import Objective, Scored, reaches, threshold_curve
+from polars_imb._utils.columns import Columns
 
 
 class Decisions(Querying[FrameT]):
@@ -68,7 +67,10 @@ class Decisions(Querying[FrameT]):
         │ 0.4       ┆ 2   ┆ 2   ┆ 0.571429 │
         └───────────┴─────┴─────┴──────────┘
         """
-        scored, groups = self._scored(target, score, weight, positive), Groups(self._schema, by, target, score)
+        scored, groups = (
+            Scored.named(self._schema, target, score, weight, positive),
+            Groups(self._schema, by, target, score),
+        )
         return self._as_given(threshold_curve(self._frame.lazy(), scored, groups))
 
     @overload
@@ -140,15 +142,15 @@ class Decisions(Querying[FrameT]):
         0.3
         """
         objective = Objective(metric, beta, min_precision, min_recall, costs)
-        scored, groups = self._scored(target, score, weight, positive), Groups(self._schema, by, target, score)
-        frame, best = self._frame.lazy(), objective.best(scored)
-        (occurs,) = scored.labels.include([scored.positive])
+        scored, groups = (
+            Scored.named(self._schema, target, score, weight, positive),
+            Groups(self._schema, by, target, score),
+        )
+        frame = self._frame.lazy()
         if by is None:
-            threshold = frame.select(threshold=best, known=occurs).collect()["threshold"].item()
-            if threshold is None:
-                raise self._out_of_reach(scored, objective)
-            return float(threshold)
-        table = groups.aggregate_input(frame, threshold=best)
+            return objective.find(frame, scored)
+        (occurs,) = scored.labels.include([scored.positive])
+        table = groups.aggregate_input(frame, threshold=objective.best(scored))
         table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
         return self._as_given(groups.result(table, threshold=pl.col("threshold")))
 
@@ -212,18 +214,3 @@ class Decisions(Querying[FrameT]):
         └─────┴─────┘
         """
         return self._with_columns(*all_corrected(probability_columns(self._schema, probabilities), trained, actual))
-
-    def _scored(self, target: str, score: str, weight: str | None, positive: Any) -> Scored:
-        return Scored.of(self._labels(target), Column.named(self._schema, score), self._weight(weight), positive)
-
-    def _out_of_reach(self, scored: Scored, objective: Objective) -> ImbalanceError:
-        curve = threshold_curve(self._frame.lazy(), scored, Groups(self._schema, None))
-        recall, precision = pl.col("recall"), pl.col("precision")
-        best = precision.filter(recall >= objective.limits.get("recall", 0)).max()
-        found, most = curve.select(recall.max(), best).collect().row(0)
-        if not found:
-            return ImbalanceError(f"class {scored.positive!r} of {scored.labels.name!r} has no weight")
-        if most is not None and most >= objective.limits.get("precision", 0):
-            return ImbalanceError(f"{objective.metric} needs negative rows, and {scored.labels.name!r} has none")
-        limits = " and ".join(f"min_{name}={low:g}" for name, low in objective.limits.items())
-        return ImbalanceError(f"no threshold meets {limits}; the best precision within reach is {most:.4g}")

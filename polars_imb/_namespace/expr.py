@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._columns import col
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.counts import ratio
@@ -17,6 +16,7 @@ from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.thresholds import Objective, Scored, reaches
 from polars_imb._queries.weights import Scheme, Weighting
+from polars_imb._utils.columns import col
 
 
 class ExprNamespace:

@@ -6,18 +6,16 @@ from functools import partial
 
 import polars as pl
 
-from polars_imb._columns import Columns, label_dtype, too_few_classes
-from polars_imb._frame.roles import column_roles
+from polars_imb._core.strategy import Droppable
+from polars_imb._features.roles import column_roles
+from polars_imb._features.space import DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Resampling, geometry
-from polars_imb._neighbors.space import Distance, Scale
-from polars_imb._options import whole
-from polars_imb._queries.counts import class_counts
-from polars_imb._queries.groups import Groups
-from polars_imb._queries.labels import Labels
-from polars_imb._samplers.goals import Droppable
+from polars_imb._namespace.resampling import Resampling, feature_options
+from polars_imb._queries.counts import class_counts, class_ratio
 from polars_imb._samplers.regions import REGIONS, with_regions
+from polars_imb._utils.columns import Columns, label_dtype
+from polars_imb._utils.validation import check_int
 
 
 class Inspection(Resampling[FrameT]):
@@ -41,7 +39,7 @@ class Inspection(Resampling[FrameT]):
         │ true  ┆ 3     ┆ 0.333333   ┆ 2.0   │
         └───────┴───────┴────────────┴───────┘
         """
-        return self._as_given(self._class_counts(target, by))
+        return self._as_given(class_counts(self._frame.lazy(), target, by))
 
     @documented
     def ratio(self, target: str) -> float:
@@ -53,10 +51,7 @@ class Inspection(Resampling[FrameT]):
         >>> payments.imb.ratio("fraud")
         2.0
         """
-        counts = self._class_counts(target, None).drop_nulls("class").collect()["count"]
-        if counts.is_empty():
-            raise too_few_classes(target, [])
-        return float(counts[0] / counts[-1])
+        return class_ratio(self._frame.lazy(), target)
 
     @documented
     def column_roles(self, target: str, features: Columns | None = None, categorical: Columns | None = None) -> FrameT:
@@ -94,7 +89,7 @@ class Inspection(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
     ) -> FrameT:
         """
@@ -124,10 +119,7 @@ class Inspection(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  ┆ safe       │
         └────────┴──────┴───────┴────────────┘
         """
-        algorithm, grade = partial(with_regions, m=whole("m", m)), ("imb_region", pl.Enum(REGIONS))
+        algorithm, grade = partial(with_regions, m=check_int("m", m)), ("imb_region", pl.Enum(REGIONS))
         return self._resample(
-            algorithm, target, Droppable(), geometry(features, categorical, scale, metric), by, grade=grade
+            algorithm, target, Droppable(), feature_options(features, categorical, scale, metric), by, grade=grade
         )
-
-    def _class_counts(self, target: str, by: Columns | None) -> pl.LazyFrame:
-        return class_counts(self._frame.lazy(), Labels.named(self._schema, target), Groups(self._schema, by, target))

@@ -5,20 +5,20 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal
 
-from polars_imb._columns import Columns
-from polars_imb._frame.layout import CategoryRule
+from polars_imb._features.layout import CategoryRule
+from polars_imb._features.space import DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, geometry, grow
-from polars_imb._neighbors.space import Distance, Scale
-from polars_imb._options import number, one_of, whole
-from polars_imb._samplers.adasyn import adasyn
-from polars_imb._samplers.borderline_smote import borderline_smote
-from polars_imb._samplers.kmeans_smote import kmeans_smote
-from polars_imb._samplers.random_over import random_over
-from polars_imb._samplers.rose import rose
-from polars_imb._samplers.smote import smote
-from polars_imb._samplers.svm_smote import svm_smote
+from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, grow
+from polars_imb._samplers.over.adasyn import adasyn
+from polars_imb._samplers.over.borderline_smote import borderline_smote
+from polars_imb._samplers.over.kmeans_smote import kmeans_smote
+from polars_imb._samplers.over.random_over import random_over
+from polars_imb._samplers.over.rose import rose
+from polars_imb._samplers.over.smote import smote
+from polars_imb._samplers.over.svm_smote import svm_smote
+from polars_imb._utils.columns import Columns
+from polars_imb._utils.validation import check_choice, check_float, check_int
 
 
 class OverSamplers(Resampling[FrameT]):
@@ -64,7 +64,7 @@ class OverSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
@@ -95,12 +95,12 @@ class OverSamplers(Resampling[FrameT]):
         │ 74     ┆ till ┆ true  ┆ synthetic  ┆ 8       ┆ 7            │
         └────────┴──────┴───────┴────────────┴─────────┴──────────────┘
         """
-        algorithm = partial(smote, k=whole("k", k))
+        algorithm = partial(smote, k=check_int("k", k))
         return self._resample(
             algorithm,
             target,
             grow(ratio, counts),
-            geometry(features, categorical, scale, metric, categories),
+            feature_options(features, categorical, scale, metric, categories),
             by,
             seed,
             provenance,
@@ -119,7 +119,7 @@ class OverSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
@@ -153,13 +153,13 @@ class OverSamplers(Resampling[FrameT]):
         │ 74     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
-        variant = one_of("variant", variant, (1, 2))
-        algorithm = partial(borderline_smote, k=whole("k", k), m=whole("m", m), variant=variant)
+        variant = check_choice("variant", variant, (1, 2))
+        algorithm = partial(borderline_smote, k=check_int("k", k), m=check_int("m", m), variant=variant)
         return self._resample(
             algorithm,
             target,
             grow(ratio, counts),
-            geometry(features, categorical, scale, metric, categories),
+            feature_options(features, categorical, scale, metric, categories),
             by,
             seed,
             provenance,
@@ -176,7 +176,7 @@ class OverSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
@@ -207,12 +207,12 @@ class OverSamplers(Resampling[FrameT]):
         │ 89     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
-        algorithm = partial(adasyn, k=whole("k", k))
+        algorithm = partial(adasyn, k=check_int("k", k))
         return self._resample(
             algorithm,
             target,
             grow(ratio, counts),
-            geometry(features, categorical, scale, metric, categories),
+            feature_options(features, categorical, scale, metric, categories),
             by,
             seed,
             provenance,
@@ -232,7 +232,7 @@ class OverSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
@@ -268,12 +268,14 @@ class OverSamplers(Resampling[FrameT]):
         │ 74     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
-        algorithm = partial(svm_smote, k=whole("k", k), m=whole("m", m), estimator=estimator_with("fit", estimator))
+        algorithm = partial(
+            svm_smote, k=check_int("k", k), m=check_int("m", m), estimator=estimator_with("fit", estimator)
+        )
         return self._resample(
             algorithm,
             target,
             grow(ratio, counts),
-            geometry(features, categorical, scale, metric, categories, clip=clip),
+            feature_options(features, categorical, scale, metric, categories, clip=clip),
             by,
             seed,
             provenance,
@@ -293,7 +295,7 @@ class OverSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         categories: CategoryRule | None = None,
         by: Columns | None = None,
         seed: int | None = None,
@@ -333,16 +335,16 @@ class OverSamplers(Resampling[FrameT]):
         """
         algorithm = partial(
             kmeans_smote,
-            k=whole("k", k),
-            clusters=whole("clusters", clusters),
-            max_ratio=number("max_ratio", max_ratio, 0, strict=True),
-            density_exponent=None if density_exponent is None else number("density_exponent", density_exponent, 0),
+            k=check_int("k", k),
+            clusters=check_int("clusters", clusters),
+            max_ratio=check_float("max_ratio", max_ratio, 0, strict=True),
+            density_exponent=None if density_exponent is None else check_float("density_exponent", density_exponent, 0),
         )
         return self._resample(
             algorithm,
             target,
             grow(ratio, counts),
-            geometry(features, categorical, scale, metric, categories),
+            feature_options(features, categorical, scale, metric, categories),
             by,
             seed,
             provenance,
@@ -388,7 +390,13 @@ class OverSamplers(Resampling[FrameT]):
         │ 66     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
-        algorithm = partial(rose, shrinkage=number("shrinkage", shrinkage, 0, 1e6))
+        algorithm = partial(rose, shrinkage=check_float("shrinkage", shrinkage, 0, 1e6))
         return self._resample(
-            algorithm, target, grow(ratio, counts), geometry(features, categorical, clip=clip), by, seed, provenance
+            algorithm,
+            target,
+            grow(ratio, counts),
+            feature_options(features, categorical, clip=clip),
+            by,
+            seed,
+            provenance,
         )

@@ -14,7 +14,7 @@ class Querying(Base[FrameT]):
         return Labels.named(self._schema, name)
 
     def _weight(self, name: str | None) -> Column | None:
-        return None if name is None else Column.named(self._schema, name)
+        return Column.optional(self._schema, name)
 
     def _with_columns(self, *columns: pl.Expr) -> FrameT:
         return self._as_next_step(self._frame.with_columns(columns))

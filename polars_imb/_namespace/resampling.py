@@ -9,19 +9,19 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Columns
-from polars_imb._errors import ImbalanceError
-from polars_imb._frame.census import check_height
-from polars_imb._frame.layout import CategoryRule, Geometry, Layout
-from polars_imb._frame.lineage import Lineage
-from polars_imb._frame.one_pass import one_pass
-from polars_imb._frame.planning import Planner
-from polars_imb._frame.source import deliver
+from polars_imb._core.class_counts import check_height
+from polars_imb._core.lineage import Lineage
+from polars_imb._core.one_pass import one_pass
+from polars_imb._core.plan import Plan
+from polars_imb._core.planning import Planner
+from polars_imb._core.strategy import Droppable, Resize, Strategy
+from polars_imb._execution.source import deliver
+from polars_imb._features.layout import CategoryRule, FeatureOptions, Layout
+from polars_imb._features.space import DistanceName, Scale
 from polars_imb._namespace.base import Base, FrameT
-from polars_imb._neighbors.space import Distance, Scale
-from polars_imb._options import one_of, ratio_of, seed_of, whole
-from polars_imb._samplers.goals import Droppable, Goal, Resize
-from polars_imb._samplers.plan import Plan
+from polars_imb._utils.columns import Columns
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_choice, check_int, check_ratio, resolve_seed
 
 Counts: TypeAlias = Mapping[Any, int]
 Classes: TypeAlias = Iterable[Any] | str | float
@@ -32,8 +32,8 @@ class Resampling(Base[FrameT]):
         self,
         algorithm: partial[Plan],
         target: str,
-        goal: Goal,
-        measure: Geometry | None,
+        goal: Strategy,
+        measure: FeatureOptions | None,
         by: Columns | None,
         seed: int | None = 0,
         provenance: bool = False,
@@ -41,34 +41,34 @@ class Resampling(Base[FrameT]):
     ) -> FrameT:
         name = algorithm.func.__name__
         layout = Layout(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=grade is None)
-        planner, lineage = Planner(name, layout, algorithm, goal, seed_of(seed)), Lineage(self._lineage)
+        planner, lineage = Planner(name, layout, algorithm, goal, resolve_seed(seed)), Lineage(self._lineage)
         result = deliver(self._frame, name, layout, partial(one_pass, layout, planner, lineage))
         return self._as_next_step(result, lineage)
 
 
-def geometry(
+def feature_options(
     features: Columns | None,
     categorical: Columns | None,
     scale: Scale = None,
-    metric: Distance = "euclidean",
+    metric: DistanceName = "euclidean",
     categories: CategoryRule | None = None,
     *,
     clip: bool = True,
-) -> Geometry:
-    one_of("scale", scale, ("standard", "minmax", None))
-    one_of("metric", metric, get_args(Distance))
-    one_of("categories", categories, (*get_args(CategoryRule), None))
-    return Geometry(features, categorical, scale, metric, categories, clip)
+) -> FeatureOptions:
+    check_choice("scale", scale, ("standard", "minmax", None))
+    check_choice("metric", metric, get_args(DistanceName))
+    check_choice("categories", categories, (*get_args(CategoryRule), None))
+    return FeatureOptions(features, categorical, scale, metric, categories, clip)
 
 
 def grow(ratio: float, counts: Counts | None) -> Resize:
-    goal = Resize(True, ratio_of(ratio), _counts(ratio, counts))
+    goal = Resize(True, check_ratio(ratio), _counts(ratio, counts))
     check_height(sum((goal.counts or {}).values()))
     return goal
 
 
 def shrink(ratio: float, counts: Counts | None) -> Resize:
-    return Resize(False, ratio_of(ratio), _counts(ratio, counts))
+    return Resize(False, check_ratio(ratio), _counts(ratio, counts))
 
 
 def droppable(classes: Classes | None) -> Droppable:
@@ -93,4 +93,4 @@ def _counts(ratio: float, counts: Counts | None) -> Counts | None:
         raise TypeError(f"`counts` must be a dict of label to row count, got {counts!r}")
     if ratio != 1:
         raise ImbalanceError("give `ratio` or `counts`, not both")
-    return {label: whole(f"counts[{label!r}]", count) for label, count in counts.items()}
+    return {label: check_int(f"counts[{label!r}]", count) for label, count in counts.items()}

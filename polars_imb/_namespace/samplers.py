@@ -2,20 +2,48 @@
 
 from __future__ import annotations
 
+import inspect
+from typing import Any
+
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.cleaning import Cleaners
 from polars_imb._namespace.over import OverSamplers
 from polars_imb._namespace.under import UnderSamplers
+from polars_imb._utils.columns import Frame
 
 
 class Samplers(OverSamplers[FrameT], UnderSamplers[FrameT], Cleaners[FrameT]):
     pass
 
 
-# Any public method of the three classes is a sampler. The model tools, charts and contract tests read this.
+# Every sampler, with its family. The model tools, the charts and the contract tests read this.
 SAMPLERS = {
-    name: kind
-    for kind, methods in {"over": OverSamplers, "under": UnderSamplers, "clean": Cleaners}.items()
-    for name in vars(methods)
-    if not name.startswith("_")
+    "random_over": "over",
+    "smote": "over",
+    "borderline_smote": "over",
+    "adasyn": "over",
+    "svm_smote": "over",
+    "kmeans_smote": "over",
+    "rose": "over",
+    "random_under": "under",
+    "near_miss": "under",
+    "instance_hardness": "under",
+    "cluster_centroids": "under",
+    "tomek_links": "clean",
+    "edited_nn": "clean",
+    "all_knn": "clean",
+    "neighborhood_cleaning": "clean",
+    "condensed_nn": "clean",
+    "one_sided_selection": "clean",
 }
+
+
+def run_sampler(frame: Frame, name: str, target: str, **options: Any) -> Frame:
+    """Call a sampler by its name."""
+    result: Frame = getattr(Samplers(frame), name)(target, **options)
+    return result
+
+
+def default_options(name: str) -> dict[str, Any]:
+    parameters = inspect.signature(getattr(Samplers, name)).parameters.values()
+    return {parameter.name: parameter.default for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}

@@ -7,14 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._columns import Columns
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.querying import Querying
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups
 from polars_imb._queries.outcomes import Outcomes
 from polars_imb._queries.summary import decision_metrics, score_metrics
+from polars_imb._utils.columns import Columns
 
 
 class Scoring(Querying[FrameT]):
@@ -46,7 +45,7 @@ class Scoring(Querying[FrameT]):
         │ true   ┆ true      ┆ 2     │
         └────────┴───────────┴───────┘
         """
-        return self._as_given(self._outcomes(target, prediction, positive, weight, by).confusion())
+        return self._as_given(Outcomes(self._frame.lazy(), target, prediction, positive, weight, by).confusion())
 
     @documented
     def report(
@@ -76,7 +75,7 @@ class Scoring(Querying[FrameT]):
         │ true  ┆ 3       ┆ 0.666667  ┆ 0.666667 ┆ 0.833333    ┆ 0.666667 ┆ 0.745356 │
         └───────┴─────────┴───────────┴──────────┴─────────────┴──────────┴──────────┘
         """
-        return self._as_given(self._outcomes(target, prediction, positive, weight, by).report())
+        return self._as_given(Outcomes(self._frame.lazy(), target, prediction, positive, weight, by).report())
 
     @documented
     def metrics(
@@ -116,7 +115,7 @@ class Scoring(Querying[FrameT]):
         │ 0.666667 ┆ 0.5 ┆ 0.833333 │
         └──────────┴─────┴──────────┘
         """
-        outcomes = self._outcomes(target, prediction, positive, weight, by)
+        outcomes = Outcomes(self._frame.lazy(), target, prediction, positive, weight, by)
         groups = outcomes.groups
         table = decision_metrics(outcomes, positive, None if costs is None else CostTable(costs))
         if score is not None:
@@ -126,9 +125,3 @@ class Scoring(Querying[FrameT]):
             )
         values = {name: pl.col(name) for name in table.collect_schema() if name not in groups.keys}
         return self._as_given(groups.result(groups.sort(table), **values))
-
-    def _outcomes(
-        self, target: str, prediction: str, positive: Any, weight: str | None, by: Columns | None
-    ) -> Outcomes:
-        labels, groups = (self._labels(target), self._labels(prediction)), Groups(self._schema, by, target, prediction)
-        return Outcomes(self._frame.lazy(), *labels, self._weight(weight), positive, groups)

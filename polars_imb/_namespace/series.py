@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_imb._namespace.expr import ExprNamespace
-from polars_imb._namespace.inspection import Inspection
+from polars_imb._queries.counts import class_ratio
 
 
 class SeriesNamespace:
@@ -26,7 +26,7 @@ class SeriesNamespace:
         >>> pl.Series(["a", "a", "a", "b", "b"]).imb.ratio()
         1.5
         """
-        return Inspection(self._series.to_frame()).ratio(self._series.name)
+        return class_ratio(self._series.to_frame().lazy(), self._series.name)
 
     def weights(self, *, weight: pl.Series | None = None, **options: Any) -> pl.Series:
         """Turn labels into a weight for each row, with a mean of 1."""

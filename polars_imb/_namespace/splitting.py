@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Columns, unused_name
-from polars_imb._frame.layout import Layout
-from polars_imb._frame.source import deliver
-from polars_imb._frame.split import Split
+from polars_imb._core.split import Split
+from polars_imb._execution.source import deliver
+from polars_imb._features.layout import Layout
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
-from polars_imb._options import number, seed_of, whole
+from polars_imb._utils.columns import Columns, unused_name
+from polars_imb._utils.validation import check_float, check_int, resolve_seed
 
 
 class Splitting(UnderSamplers[FrameT]):
@@ -43,8 +43,8 @@ class Splitting(UnderSamplers[FrameT]):
         """
         side = unused_name("imb_test", self._schema)
         layout = Layout(self._schema, target, groups, grade=(side, pl.Boolean()))
-        fraction = number("test_fraction", test_fraction, 0, 1, strict=True)
-        marked = deliver(self._frame, "split", layout, Split(layout, fraction, seed_of(seed), self._lineage))
+        fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
+        marked = deliver(self._frame, "split", layout, Split(layout, fraction, resolve_seed(seed), self._lineage))
         train, test = (self._as_given(marked.filter(rows).drop(side)) for rows in (~pl.col(side), pl.col(side)))
         return train, test
 
@@ -65,5 +65,5 @@ class Splitting(UnderSamplers[FrameT]):
         >>> [subset.height for subset in payments.imb.balanced_subsets("fraud", n=3, seed=0)]
         [6, 6, 6]
         """
-        seeds = np.random.default_rng(seed_of(seed)).integers(2**63, size=whole("n", n))
+        seeds = np.random.default_rng(resolve_seed(seed)).integers(2**63, size=check_int("n", n))
         return [self.random_under(target, ratio=ratio, seed=own) for own in seeds.tolist()]

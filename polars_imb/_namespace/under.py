@@ -5,20 +5,20 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal, get_args
 
-from polars_imb._columns import Columns
-from polars_imb._frame.layout import Layout
-from polars_imb._frame.lineage import Lineage
-from polars_imb._frame.source import deliver
-from polars_imb._frame.two_passes import two_passes
+from polars_imb._core.draws import random_under
+from polars_imb._core.lineage import Lineage
+from polars_imb._core.two_passes import two_passes
+from polars_imb._execution.source import deliver
+from polars_imb._features.layout import Layout
+from polars_imb._features.space import DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, geometry, shrink
-from polars_imb._neighbors.space import Distance, Scale
-from polars_imb._options import one_of, seed_of, whole
-from polars_imb._samplers.cluster_centroids import Prototypes, cluster_centroids
-from polars_imb._samplers.instance_hardness import instance_hardness
-from polars_imb._samplers.near_miss import near_miss
-from polars_imb._samplers.random_under import random_under
+from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, shrink
+from polars_imb._samplers.under.cluster_centroids import Prototypes, cluster_centroids
+from polars_imb._samplers.under.instance_hardness import instance_hardness
+from polars_imb._samplers.under.near_miss import near_miss
+from polars_imb._utils.columns import Columns
+from polars_imb._utils.validation import check_choice, check_int, resolve_seed
 
 
 class UnderSamplers(Resampling[FrameT]):
@@ -67,7 +67,7 @@ class UnderSamplers(Resampling[FrameT]):
         layout = Layout(self._schema, target, by, provenance=provenance, reweighs=True, weights=weights)
         lineage = Lineage(self._lineage)
         pick = partial(random_under, with_replacement=with_replacement)
-        work = partial(two_passes, layout, pick, shrink(ratio, counts), seed_of(seed), lineage)
+        work = partial(two_passes, layout, pick, shrink(ratio, counts), resolve_seed(seed), lineage)
         return self._as_next_step(deliver(self._frame, "random_under", layout, work), lineage)
 
     @documented
@@ -83,7 +83,7 @@ class UnderSamplers(Resampling[FrameT]):
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
-        metric: Distance = "euclidean",
+        metric: DistanceName = "euclidean",
         by: Columns | None = None,
         provenance: bool = False,
     ) -> FrameT:
@@ -118,13 +118,13 @@ class UnderSamplers(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
-        version = one_of("version", version, (1, 2, 3))
-        algorithm = partial(near_miss, version=version, k=whole("k", k), m=whole("m", m))
+        version = check_choice("version", version, (1, 2, 3))
+        algorithm = partial(near_miss, version=version, k=check_int("k", k), m=check_int("m", m))
         return self._resample(
             algorithm,
             target,
             shrink(ratio, counts),
-            geometry(features, categorical, scale, metric),
+            feature_options(features, categorical, scale, metric),
             by,
             provenance=provenance,
         )
@@ -165,9 +165,15 @@ class UnderSamplers(Resampling[FrameT]):
         [False, False, False, True, True, True]
         """
         estimator = estimator_with("predict_proba", estimator)
-        algorithm = partial(instance_hardness, estimator=estimator, cv=whole("cv", cv, least=2))
+        algorithm = partial(instance_hardness, estimator=estimator, cv=check_int("cv", cv, least=2))
         return self._resample(
-            algorithm, target, shrink(ratio, counts), geometry(features, categorical, scale), by, seed, provenance
+            algorithm,
+            target,
+            shrink(ratio, counts),
+            feature_options(features, categorical, scale),
+            by,
+            seed,
+            provenance,
         )
 
     @documented
@@ -211,7 +217,13 @@ class UnderSamplers(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
-        algorithm = partial(cluster_centroids, prototypes=one_of("prototypes", prototypes, get_args(Prototypes)))
+        algorithm = partial(cluster_centroids, prototypes=check_choice("prototypes", prototypes, get_args(Prototypes)))
         return self._resample(
-            algorithm, target, shrink(ratio, counts), geometry(features, categorical, scale), by, seed, provenance
+            algorithm,
+            target,
+            shrink(ratio, counts),
+            feature_options(features, categorical, scale),
+            by,
+            seed,
+            provenance,
         )

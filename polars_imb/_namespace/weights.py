@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from polars_imb._columns import Columns, col, group_keys, too_few_classes
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.querying import Querying
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.weights import Scheme, Weighting
+from polars_imb._utils.columns import Columns, col, group_keys
 
 
 class Weights(Querying[FrameT]):
@@ -33,13 +33,7 @@ class Weights(Querying[FrameT]):
         >>> payments.imb.class_weights("fraud")
         {False: 0.75, True: 1.5}
         """
-        table = Weighting(scheme, beta, costs).of_classes(
-            self._frame.lazy(), self._labels(target), self._weight(weight)
-        )
-        weights = dict(table.collect().iter_rows())
-        if len(weights) < 2:
-            raise too_few_classes(target, list(weights))
-        return weights
+        return Weighting(scheme, beta, costs).by_label(self._frame.lazy(), target, weight)
 
     @documented
     def with_weights(

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb import _tuning as tuning
-from polars_imb._arrays import Floats, spans
-from polars_imb._neighbors.metric import Embedding, Metric
-from polars_imb._neighbors.products import Products
-from polars_imb._threads import in_parallel
+from polars_imb._neighbors.backends.gemm import GemmSearch
+from polars_imb._neighbors.distance import Distance, SearchCoordinates
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, spans
+from polars_imb._utils.threads import in_parallel
 
 
-def farthest(metric: Metric, references: Floats, queries: Floats, k: int) -> Floats:
+def farthest(metric: Distance, references: Floats, queries: Floats, k: int) -> Floats:
     """Each query's distances to its k farthest references, ascending."""
     k = min(k, len(references))
     # The farthest pairs are large beside any rounding error, so float64 scores can rank them.
-    products = Products(Embedding(metric, references), references, np.float64) if metric.power == 2 else None
+    products = GemmSearch(SearchCoordinates(metric, references), references, np.float64) if metric.power == 2 else None
 
     def batch(span: slice) -> Floats:
         part = queries[span]

@@ -7,17 +7,17 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from polars_imb import _tuning as tuning
-from polars_imb._arrays import Floats, Ints, spans
-from polars_imb._neighbors.duplicates import Sites
-from polars_imb._neighbors.exhaustive import Exhaustive
-from polars_imb._neighbors.metric import Embedding, Metric
-from polars_imb._neighbors.products import Products
+from polars_imb._neighbors.backends.exhaustive import ExhaustiveSearch
+from polars_imb._neighbors.backends.gemm import GemmSearch
+from polars_imb._neighbors.backends.kdtree import KDTreeSearch
+from polars_imb._neighbors.distance import Distance, SearchCoordinates
 from polars_imb._neighbors.rows import Hits, Rows, tie_ranks
-from polars_imb._neighbors.tree import Tree
-from polars_imb._threads import even_spans, in_parallel
+from polars_imb._neighbors.unique_points import UniquePoints
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, Ints, spans
+from polars_imb._utils.threads import even_spans, in_parallel
 
-Backend = Exhaustive | Products | Tree
+Backend = ExhaustiveSearch | GemmSearch | KDTreeSearch
 
 
 T = TypeVar("T")
@@ -37,34 +37,34 @@ class _Once(Generic[T]):
 class Index:
     """Rows in ascending position, ready to be searched. Structures are built when first needed."""
 
-    def __init__(self, metric: Metric, rows: Rows) -> None:
+    def __init__(self, metric: Distance, rows: Rows) -> None:
         self.metric, self.rows = metric, rows
 
     @_Once
-    def sites(self) -> Sites | None:
-        return Sites.find(self.metric, self.rows.points, self.rows.label)
+    def sites(self) -> UniquePoints | None:
+        return UniquePoints.find(self.metric, self.rows.points, self.rows.label)
 
     @_Once
     def points(self) -> Floats:
         return self.rows.points if self.sites is None else self.rows.points[self.sites.first]
 
     @_Once
-    def embedding(self) -> Embedding:
-        return Embedding(self.metric, self.points)
+    def embedding(self) -> SearchCoordinates:
+        return SearchCoordinates(self.metric, self.points)
 
     @_Once
-    def tree(self) -> Tree:
-        return Tree(self.embedding, self.points)
+    def tree(self) -> KDTreeSearch:
+        return KDTreeSearch(self.embedding, self.points)
 
     @_Once
-    def products(self) -> Products:
-        return Products(self.embedding, self.points)
+    def products(self) -> GemmSearch:
+        return GemmSearch(self.embedding, self.points)
 
     def backend(self, queries: Floats, k: int, *, share: float = 1) -> Backend:
         """The quickest backend, if products would have to score this share of all pairs."""
         size = len(self.points)
         if len(queries) * self.points.size <= tuning.DISTANCE_CELLS or (self.metric.power != 2 and self.embedding.wide):
-            return Exhaustive(self.metric, self.points)
+            return ExhaustiveSearch(self.metric, self.points)
         if self.metric.power != 2:
             self.tree.pace(queries, k)
             return self.tree
@@ -75,7 +75,9 @@ class Index:
         if self.embedding.wide or width > 64 or len(queries) * scan < 2 * build:
             return self.products
         if not built and size > tuning.PILOT_TREE_ROWS:
-            pilot = Tree(self.embedding, self.points[:: size // 1024 + 1])  # a small tree is quicker than the full one
+            pilot = KDTreeSearch(
+                self.embedding, self.points[:: size // 1024 + 1]
+            )  # a small tree is quicker than the full one
             if 1.5 * pilot.pace(queries, k, limit=scan) > scan:
                 return self.products
         return self.tree if self.tree.pace(queries, k, limit=scan) < scan else self.products
@@ -85,12 +87,12 @@ class Index:
 
         def batch(span: slice) -> Hits:
             part, kept = queries[span], list[Hits]()
-            for query, site in backend.nominate(part, min(k, len(self.points))):
+            for query, site in backend.candidates(part, min(k, len(self.points))):
                 hits = self._measure(part, query, site, k, None if prefer is None else prefer[span])
                 kept = [Hits.concat([*kept, hits]).best(k)]
             return kept[0]._replace(query=kept[0].query + span.start)
 
-        if len(queries) <= backend.batch and isinstance(backend, Exhaustive):
+        if len(queries) <= backend.batch and isinstance(backend, ExhaustiveSearch):
             return batch(slice(0, len(queries)))
         return Hits.concat(in_parallel(batch, even_spans(len(queries), backend.batch), "searching"))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_imb._arrays import Floats, Ints, Mask, starts
+from polars_imb._utils.arrays import Floats, Ints, Mask, starts
 
 _BEYOND_ANY_ROW = np.int64(2**62)
 

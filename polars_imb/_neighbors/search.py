@@ -8,17 +8,19 @@ from operator import methodcaller
 
 import numpy as np
 
-from polars_imb import _tuning as tuning
-from polars_imb._arrays import Floats, Ints, spans
-from polars_imb._neighbors.duplicates import Sites
+from polars_imb._neighbors.backends.kdtree import KDTreeSearch
+from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.index import Backend, Index
-from polars_imb._neighbors.metric import Metric
 from polars_imb._neighbors.rows import Hits, Neighbors, Rows
-from polars_imb._neighbors.tree import Tree
-from polars_imb._threads import even_spans, in_parallel, thread_count
+from polars_imb._neighbors.unique_points import UniquePoints
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, Ints, spans
+from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 
-def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int, prefer: Ints | None = None) -> Neighbors:
+def nearest(
+    metric: Distance, indexes: Iterable[Index], points: Floats, k: int, prefer: Ints | None = None
+) -> Neighbors:
     """
     The k nearest rows to each of one or more points; all the rows, if there are fewer.
 
@@ -30,7 +32,7 @@ def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int, pr
         keys = [distance] if prefer is None else [rows.label != prefer[:, None], distance]
         order = np.lexsort(keys)[:, :k]
         return Neighbors(rows.position[order], rows.label[order], distance[np.arange(len(order))[:, None], order])
-    sites = Sites.find(metric, points, prefer)
+    sites = UniquePoints.find(metric, points, prefer)
     if sites is not None:
         points, prefer = points[sites.first], None if prefer is None else prefer[sites.first]
     hits = _merged(indexes, points, k, prefer)
@@ -42,7 +44,7 @@ def nearest(metric: Metric, indexes: Iterable[Index], points: Floats, k: int, pr
 
 
 def nearest_others(
-    metric: Metric, indexes: Iterable[Index], rows: Rows, k: int, *, own_class_first: bool = False
+    metric: Distance, indexes: Iterable[Index], rows: Rows, k: int, *, own_class_first: bool = False
 ) -> Neighbors:
     """The k nearest neighbours of rows that are themselves in the indexes."""
     found = nearest(metric, indexes, rows.points, k + 1, rows.label if own_class_first else None)
@@ -87,7 +89,7 @@ def _improved(best: Hits | None, index: Index, backend: Backend, points: Floats,
     if best is None:
         return index.search(backend, points, k, prefer)
     live, sizes = np.arange(len(points)), np.bincount(best.query)
-    if isinstance(backend, Tree) and sizes.min() >= k:
+    if isinstance(backend, KDTreeSearch) and sizes.min() >= k:
         # As blocks go by, fewer and fewer hold anything nearer, and a tree can rule that out quickly.
         kth = best.distance[np.cumsum(sizes) - 1]
         parts = even_spans(len(points), backend.batch)

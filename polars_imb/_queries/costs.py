@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from polars_imb._errors import ImbalanceError, listing
-from polars_imb._options import number
 from polars_imb._queries.guards import refuse
 from polars_imb._queries.labels import Labels
+from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.validation import check_float
 
 Costs: TypeAlias = Mapping[tuple[Any, Any], float]
 
@@ -21,7 +21,7 @@ class CostTable:
     def __init__(self, costs: Costs) -> None:
         if not isinstance(costs, Mapping) or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in costs):
             raise ImbalanceError(f"`costs` must be a dict of (actual, predicted) to a cost, got {costs!r}")
-        self.listed = {pair: number(f"costs[{pair!r}]", cost) for pair, cost in costs.items()}
+        self.listed = {pair: check_float(f"costs[{pair!r}]", cost) for pair, cost in costs.items()}
         self.labels = list(dict.fromkeys(label for pair in costs for label in pair))
 
     def of(self, actual: Any, predicted: Any) -> float:

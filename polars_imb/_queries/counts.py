@@ -6,9 +6,12 @@ import polars as pl
 
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.labels import Labels
+from polars_imb._utils.columns import Columns, too_few_classes
 
 
-def class_counts(frame: pl.LazyFrame, labels: Labels, groups: Groups) -> pl.LazyFrame:
+def class_counts(frame: pl.LazyFrame, target: str, by: Columns | None = None) -> pl.LazyFrame:
+    schema = frame.collect_schema()
+    labels, groups = Labels.named(schema, target), Groups(schema, by, target)
     label, count = pl.col("class"), pl.col("count")
     table = frame.group_by(*groups.columns, labels.nan_as_null.alias("class")).agg(count=pl.len())
     # Polars divides by a scalar through its reciprocal, which can be off in the last digit; by a column, exactly.
@@ -21,6 +24,13 @@ def class_counts(frame: pl.LazyFrame, labels: Labels, groups: Groups) -> pl.Lazy
         proportion=count / total,
         ratio=pl.when(label.is_not_null()).then(largest / count),
     )
+
+
+def class_ratio(frame: pl.LazyFrame, target: str) -> float:
+    counts = class_counts(frame, target).drop_nulls("class").collect()["count"]
+    if counts.is_empty():
+        raise too_few_classes(target, [])
+    return float(counts[0] / counts[-1])
 
 
 def ratio(labels: pl.Expr) -> pl.Expr:

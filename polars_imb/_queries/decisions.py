@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Schema
-from polars_imb._errors import ImbalanceError, listing
-from polars_imb._options import number
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import Column, guarded, refuse
+from polars_imb._utils.columns import Schema
+from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.validation import check_float
 
 
 def probability_columns(schema: Schema, columns: Mapping[Any, str]) -> dict[Any, Column]:
@@ -71,14 +71,14 @@ def _priors(name: str, priors: Mapping[Any, float], columns: dict[Any, Column]) 
 
 
 def _positive(name: str, prior: float) -> float:
-    if not number(name, prior) > 0:
+    if not check_float(name, prior) > 0:
         raise ImbalanceError(f"a prior must be positive, and `{name}` is {prior!r}")
     return float(prior)
 
 
 def _prevalence(name: str, share: float | pl.Expr) -> tuple[pl.Expr, list[pl.Expr]]:
     if not isinstance(share, pl.Expr):
-        return pl.lit(number(name, share, 0, 1, strict=True)), []
+        return pl.lit(check_float(name, share, 0, 1, strict=True)), []
     outside = share.filter(~share.is_between(0, 1, closed="none")).first()
 
     def error(value: float) -> Exception:

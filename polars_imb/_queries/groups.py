@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_imb._columns import Columns, Schema, col, group_keys
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.columns import Columns, Schema, col, group_keys
+from polars_imb._utils.errors import ImbalanceError
 
 
 class Groups:

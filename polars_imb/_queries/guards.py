@@ -8,8 +8,8 @@ from typing import Self
 
 import polars as pl
 
-from polars_imb._columns import Schema, col, dtype_of
-from polars_imb._errors import ImbalanceError, plural
+from polars_imb._utils.columns import Schema, col, dtype_of
+from polars_imb._utils.errors import ImbalanceError, plural
 
 
 def refuse(bad: pl.Expr, error: Callable[..., Exception], *facts: pl.Expr) -> pl.Expr:
@@ -42,6 +42,10 @@ class Column:
     def named(cls, schema: Schema, name: str) -> Self:
         dtype = dtype_of(schema, name)
         return cls(col(name), name, dtype)
+
+    @classmethod
+    def optional(cls, schema: Schema, name: str | None) -> Self | None:
+        return None if name is None else cls.named(schema, name)
 
     @property
     def missing(self) -> pl.Expr:

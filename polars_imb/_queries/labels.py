@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_imb import _constants as constants
-from polars_imb._columns import (
+from polars_imb._queries.guards import Column, refuse
+from polars_imb._utils import constants
+from polars_imb._utils.columns import (
     fractional_label,
     is_categorical,
     label_dtype,
@@ -20,8 +21,7 @@ from polars_imb._columns import (
     missing_labels,
     unknown_label,
 )
-from polars_imb._errors import ImbalanceError, listing
-from polars_imb._queries.guards import Column, refuse
+from polars_imb._utils.errors import ImbalanceError, listing
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb import _constants as constants
-from polars_imb._columns import is_categorical
-from polars_imb._errors import ImbalanceError
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import Column, bad_weights, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
+from polars_imb._utils import constants
+from polars_imb._utils.columns import Columns, is_categorical
+from polars_imb._utils.errors import ImbalanceError
 
 ACTUAL, PREDICTED, COUNT = pl.col("actual"), pl.col("predicted"), pl.col("count")
 
@@ -27,12 +27,15 @@ class Outcomes:
     def __init__(
         self,
         frame: pl.LazyFrame,
-        target: Labels,
-        prediction: Labels,
-        weight: Column | None,
+        actual: str,
+        predicted: str,
         positive: Any,
-        groups: Groups,
+        weights: str | None,
+        by: Columns | None = None,
     ) -> None:
+        schema = frame.collect_schema()
+        target, prediction = Labels.named(schema, actual), Labels.named(schema, predicted)
+        weight, groups = Column.optional(schema, weights), Groups(schema, by, actual, predicted)
         self.groups, self.flags = groups, prediction.dtype == pl.Boolean
         self._whole = pl.Int64 if weight is None else pl.Float64
         dtype = target.dtype if self.flags else _common_dtype(target, prediction)

@@ -8,8 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._columns import Schema
-from polars_imb._errors import ImbalanceError
 from polars_imb._queries.costs import CostTable
 from polars_imb._queries.decisions import probability_columns
 from polars_imb._queries.groups import Groups
@@ -19,6 +17,8 @@ from polars_imb._queries.outcomes import COUNT, Outcomes
 from polars_imb._queries.ranking import brier, ranking_metrics
 from polars_imb._queries.rates import Rates, correlation, fraction
 from polars_imb._queries.thresholds import Scored
+from polars_imb._utils.columns import Schema
+from polars_imb._utils.errors import ImbalanceError
 
 
 def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None) -> pl.LazyFrame:

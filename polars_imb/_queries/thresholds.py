@@ -10,14 +10,15 @@ from typing import Any, get_args
 
 import polars as pl
 
-from polars_imb._errors import ImbalanceError
-from polars_imb._options import number, one_of
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side
 from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
+from polars_imb._utils.columns import Schema
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_choice, check_float
 
 
 def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
@@ -49,12 +50,18 @@ class Scored:
         guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
         return Scored(labels, score, weight, positive, guards)
 
+    @staticmethod
+    def named(schema: Schema, target: str, score: str, weight: str | None = None, positive: Any = None) -> Scored:
+        columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
+        return Scored.of(*columns, positive)
+
     @property
     def is_positive(self) -> pl.Expr:
         return self.labels.equal(self.positive)
 
 
-def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups) -> pl.LazyFrame:
+def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups | None = None) -> pl.LazyFrame:
+    groups = groups or Groups({}, None)
     weight = pl.lit(1.0) if scored.weight is None else scored.weight.floats
     guards = [*scored.guards, *scored.labels.include([scored.positive])]
     rows = frame.select(
@@ -79,21 +86,40 @@ class Objective:
     def __init__(
         self,
         metric: MetricName,
-        beta: float,
-        min_precision: float | None,
-        min_recall: float | None,
-        costs: Costs | None,
+        beta: float = 1.0,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        costs: Costs | None = None,
     ) -> None:
-        one_of("metric", metric, get_args(MetricName))
+        check_choice("metric", metric, get_args(MetricName))
         if costs is not None and metric not in ("f1", "cost"):
             raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
         self.metric = "cost" if costs is not None else metric
         self.costs = CostTable(costs or {}) if self.metric == "cost" else None
-        self.beta = number("beta", beta, 0, strict=True)
+        self.beta = check_float("beta", beta, 0, strict=True)
         if beta != 1 and self.metric != "fbeta":
             raise ImbalanceError("`beta` applies to metric='fbeta' only")
         limits = {"precision": min_precision, "recall": min_recall}
-        self.limits = {name: number(f"min_{name}", low, 0, 1) for name, low in limits.items() if low is not None}
+        self.limits = {name: check_float(f"min_{name}", low, 0, 1) for name, low in limits.items() if low is not None}
+
+    def find(self, frame: pl.LazyFrame, scored: Scored) -> float:
+        """The best threshold for a whole frame."""
+        (occurs,) = scored.labels.include([scored.positive])
+        threshold = frame.select(threshold=self.best(scored), known=occurs).collect()["threshold"].item()
+        if threshold is None:
+            raise self._out_of_reach(frame, scored)
+        return float(threshold)
+
+    def _out_of_reach(self, frame: pl.LazyFrame, scored: Scored) -> ImbalanceError:
+        recall, precision = pl.col("recall"), pl.col("precision")
+        best = precision.filter(recall >= self.limits.get("recall", 0)).max()
+        found, most = threshold_curve(frame, scored).select(recall.max(), best).collect().row(0)
+        if not found:
+            return ImbalanceError(f"class {scored.positive!r} of {scored.labels.name!r} has no weight")
+        if most is not None and most >= self.limits.get("precision", 0):
+            return ImbalanceError(f"{self.metric} needs negative rows, and {scored.labels.name!r} has none")
+        limits = " and ".join(f"min_{name}={low:g}" for name, low in self.limits.items())
+        return ImbalanceError(f"no threshold meets {limits}; the best precision within reach is {most:.4g}")
 
     def best(self, scored: Scored) -> pl.Expr:
         """An aggregation: the highest of the best thresholds, or null if none meets the limits."""

@@ -7,24 +7,33 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import polars as pl
 
-from polars_imb._errors import ImbalanceError
-from polars_imb._options import number, one_of
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, sound_weights
 from polars_imb._queries.labels import Labels
+from polars_imb._utils.columns import too_few_classes
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_choice, check_float
 
 Scheme: TypeAlias = Literal["balanced", "sqrt", "effective"]
 
 
 class Weighting:
-    def __init__(self, scheme: Scheme, beta: float, costs: Costs | None) -> None:
-        self._scheme = one_of("scheme", scheme, get_args(Scheme))
-        self._beta = number("beta", beta, 0, 1, strict=True)
+    def __init__(self, scheme: Scheme = "balanced", beta: float = 0.999, costs: Costs | None = None) -> None:
+        self._scheme = check_choice("scheme", scheme, get_args(Scheme))
+        self._beta = check_float("beta", beta, 0, 1, strict=True)
         self._costs = None if costs is None else CostTable(costs)
         if costs is not None and scheme != "balanced":
             raise ImbalanceError("`costs` set the weights in place of a scheme; give `scheme` or `costs`, not both")
 
-    def of_classes(self, frame: pl.LazyFrame, labels: Labels, weight: Column | None) -> pl.LazyFrame:
+    def by_label(self, frame: pl.LazyFrame, target: str, weight: str | None = None) -> dict[Any, float]:
+        schema = frame.collect_schema()
+        table = self._of_classes(frame, Labels.named(schema, target), Column.optional(schema, weight))
+        weights = dict(table.collect().iter_rows())
+        if len(weights) < 2:
+            raise too_few_classes(target, list(weights))
+        return weights
+
+    def _of_classes(self, frame: pl.LazyFrame, labels: Labels, weight: Column | None) -> pl.LazyFrame:
         """A line for each class: `label`, and a `weight` such that the mean over the rows is 1."""
         mass = pl.len() if weight is None else weight.floats.sum()
         bad = pl.lit(0) if weight is None else bad_weights(weight)

@@ -20,8 +20,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metaestimators import available_if
 
-from polars_imb._columns import is_categorical
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.columns import is_categorical
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._tables import as_frame, is_frame
 
 _REFUSED_IN_NAMES = re.compile(r'[",:<\[\]{}]|^$')  # by LightGBM or XGBoost

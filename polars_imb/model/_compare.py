@@ -10,18 +10,27 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._columns import Columns, Schema, col, group_keys, is_identifier, label_dtype, selected, unknown_label
-from polars_imb._config import Settings
-from polars_imb._errors import ImbalanceError, listing, plural
-from polars_imb._frame.layout import ORIGIN
-from polars_imb._frame.lineage import Lineage, refuse_resampled
-from polars_imb._frame.roles import candidate_features, no_features
-from polars_imb._namespace.weights import Weights
-from polars_imb._options import seed_of, whole
-from polars_imb._progress import steps, watched
+from polars_imb._core.lineage import Lineage, refuse_resampled
+from polars_imb._features.layout import ORIGIN
+from polars_imb._features.roles import candidate_features, no_features
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.ranking import ranking_metrics
-from polars_imb._samplers.learners import seeded
+from polars_imb._queries.weights import Weighting
+from polars_imb._utils.columns import (
+    Columns,
+    Schema,
+    col,
+    group_keys,
+    is_identifier,
+    label_dtype,
+    selected,
+    unknown_label,
+)
+from polars_imb._utils.config import Settings
+from polars_imb._utils.errors import ImbalanceError, listing, plural
+from polars_imb._utils.estimators import seeded
+from polars_imb._utils.progress import steps, watched
+from polars_imb._utils.validation import check_int, resolve_seed
 from polars_imb.model._sampler import Methods, named_chains, with_defaults
 from polars_imb.model._trial import Outcome, Task, Trial
 
@@ -57,8 +66,8 @@ class Comparison:
         # The samplers measure what the estimator is given, identifiers included if they were named.
         measured = [cs.all(), *(name for name in self._features if is_identifier(name))]
         codes = cs.by_name(list(selected(schema, categorical)), require_all=False)
-        self._cv, self._costs = whole("cv", cv, least=2), None if costs is None else CostTable(costs)
-        rng = np.random.default_rng(seed_of(seed))
+        self._cv, self._costs = check_int("cv", cv, least=2), None if costs is None else CostTable(costs)
+        rng = np.random.default_rng(resolve_seed(seed))
         self._estimator, self._seed = seeded(estimator, rng), int(rng.integers(2**31))
         if isinstance(methods, list | tuple):  # naming a baseline is harmless, as they are always there
             methods = [method for method in methods if not (isinstance(method, str) and method in _BASELINES)]
@@ -105,7 +114,7 @@ class Comparison:
 
     def _task(self, frame: pl.DataFrame) -> Task:
         refuse_resampled("compare", self._lineage, frame.get_column(ORIGIN, default=None))
-        Weights(frame).class_weights(self._target)  # refuses null and fractional labels, and a single class
+        Weighting().by_label(frame.lazy(), self._target)  # refuses null and fractional labels, and a single class
         classes, codes, counts = np.unique(frame[self._target].to_numpy(), return_inverse=True, return_counts=True)
         labels = classes.tolist()
         if counts.max() < self._cv or (len(labels) == 2 and counts.min() < 2):

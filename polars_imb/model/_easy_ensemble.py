@@ -9,10 +9,10 @@ import polars as pl
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.utils.parallel import Parallel, delayed
 
-from polars_imb._arrays import Floats
-from polars_imb._namespace.splitting import Splitting
-from polars_imb._options import whole
-from polars_imb._samplers.learners import seeded
+from polars_imb._namespace.samplers import run_sampler
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.estimators import seeded
+from polars_imb._utils.validation import check_int
 from polars_imb.model._adapter import adapted
 from polars_imb.model._fit_params import params_for_rows
 from polars_imb.model._tables import as_labels, take
@@ -69,10 +69,11 @@ class EasyEnsembleClassifier(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         X, y = self._training_rows(X, y)
         params = self._fit_params(len(y), sample_weight, fit_params)
-        rng, count = self._rng(), whole("n_estimators", self.n_estimators)
-        rows = Splitting(pl.DataFrame({"y": as_labels(y), "row": np.arange(len(y))}))
-        subsets = rows.balanced_subsets("y", n=count, ratio=self.ratio, seed=int(rng.integers(2**63)))
-        self.subsets_ = [subset["row"].to_numpy() for subset in subsets]
+        rng, count = self._rng(), check_int("n_estimators", self.n_estimators)
+        rows = pl.DataFrame({"y": as_labels(y), "row": np.arange(len(y))})
+        seeds = np.random.default_rng(rng.integers(2**63)).integers(2**63, size=count).tolist()
+        subsets = (run_sampler(rows, "random_under", "y", ratio=self.ratio, seed=seed) for seed in seeds)
+        self.subsets_ = [subset.lazy().collect()["row"].to_numpy() for subset in subsets]
         model = AdaBoostClassifier() if self.estimator is None else self.estimator
         fits = (
             delayed(adapted(seeded(model, rng), X, y).fit)(

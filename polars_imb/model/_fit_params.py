@@ -9,8 +9,8 @@ import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
-from polars_imb._arrays import Ints
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.arrays import Ints
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._tables import take
 
 _ALWAYS_PER_ROW = re.compile(r"sample_weight|groups|init_score|base_margin|baseline")

@@ -7,7 +7,7 @@ from typing import Any, Self
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._adapter import adapted, inner_has
 from polars_imb.model._fit_params import params_for_rows, per_row_names
 from polars_imb.model._sampler import Chain, links, seeded_links

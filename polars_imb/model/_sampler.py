@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
@@ -10,11 +9,11 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, clone
 
-from polars_imb._columns import Frame, unused_name
-from polars_imb._errors import ImbalanceError, listing
-from polars_imb._frame.roles import candidate_features
-from polars_imb._namespace.samplers import SAMPLERS, Samplers
-from polars_imb._options import one_of
+from polars_imb._features.roles import candidate_features
+from polars_imb._namespace.samplers import SAMPLERS, default_options, run_sampler
+from polars_imb._utils.columns import Frame, unused_name
+from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.validation import check_choice
 from polars_imb.model._tables import as_frame, as_given, as_labels, mixed_columns, take
 
 _POSITION = "imb_position"
@@ -85,8 +84,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
     def apply(self, frame: Frame, target: str, **extra: Any) -> Frame:
         """Call the method on a Polars frame that includes its target."""
         self._check()
-        result: Frame = getattr(Samplers(frame), self.method)(target, **extra, **self._options)
-        return result
+        return run_sampler(frame, self.method, target, **extra, **self._options)
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())
@@ -95,8 +93,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
     def _defaults(self) -> dict[str, Any]:
         if self.method not in SAMPLERS:
             return {}
-        parameters = inspect.signature(getattr(Samplers, self.method)).parameters.values()
-        return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY and p.name not in _ADD_COLUMNS}
+        return {name: value for name, value in default_options(self.method).items() if name not in _ADD_COLUMNS}
 
     def _check_mixed(self, frame: pl.DataFrame) -> None:
         if "features" in self._defaults():
@@ -108,7 +105,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
                 )
 
     def _check(self) -> None:
-        one_of("method", self.method, SAMPLERS)
+        check_choice("method", self.method, SAMPLERS)
         known = self._defaults()
         if unknown := [name for name in self._options if name not in known]:
             raise ImbalanceError(f"Sampler({self.method!r}) has no option {unknown[0]!r}; it has {listing(known, 20)}")

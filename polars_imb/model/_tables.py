@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from scipy.sparse import issparse
+from sklearn.utils import _safe_indexing  # public, in spite of its name
 
-from polars_imb._arrays import Ints
-from polars_imb._arrow import to_table
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.arrays import Ints
+from polars_imb._utils.arrow import to_table
+from polars_imb._utils.errors import ImbalanceError
 
 
 def is_frame(data: Any) -> bool:
@@ -71,11 +72,8 @@ def as_labels(y: Any) -> pl.Series:
 
 def take(data: Any, rows: Ints) -> Any:
     """Some rows, of the same kind. pandas keeps its index only if no row is repeated or moved."""
-    if isinstance(data, pl.DataFrame | pl.Series):
-        return data[rows]
-    if _is_pandas(data):
-        return data.iloc[rows].set_axis(data.index[rows] if (rows[1:] > rows[:-1]).all() else range(len(rows)))
-    return [data[row] for row in rows] if isinstance(data, list) else np.asarray(data)[rows]
+    taken = _safe_indexing(data if hasattr(data, "__getitem__") else np.asarray(data), rows)
+    return taken.reset_index(drop=True) if _is_pandas(data) and (rows[1:] <= rows[:-1]).any() else taken
 
 
 def _changes(before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Iterator[tuple[int, pl.Series, Ints]]:

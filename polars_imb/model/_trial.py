@@ -15,11 +15,12 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.validation import has_fit_parameter
 
-from polars_imb._arrays import Floats, Ints
-from polars_imb._errors import ImbalanceError
-from polars_imb._namespace.decisions import Decisions
-from polars_imb._namespace.weights import Weights
 from polars_imb._queries.costs import Costs
+from polars_imb._queries.decisions import decision, probability_columns
+from polars_imb._queries.thresholds import Objective, Scored
+from polars_imb._queries.weights import Weighting
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._adapter import adapted
 from polars_imb.model._fit_params import final_step, weight_parameter
 from polars_imb.model._resampled import ResampledClassifier
@@ -79,7 +80,7 @@ class Trial:
         model = clone(self._estimator)
         last = final_step(model)[1]
         train = self._train
-        weights = Weights(pl.DataFrame({"y": train.codes})).class_weights("y", costs=train.costs)
+        weights = Weighting(costs=train.costs).by_label(pl.LazyFrame({"y": train.codes}), "y")
         if has_fit_parameter(last, "sample_weight"):
             by_code = np.array([weights.get(code, 0) for code in range(len(train.classes))])
             if get_config()["enable_metadata_routing"]:
@@ -107,8 +108,8 @@ class Trial:
         frame, costs = pl.DataFrame(probabilities, orient="row"), self._train.costs
         counts = np.bincount(self._train.codes, minlength=frame.width).clip(1)
         priors = dict(enumerate(counts.tolist())) if costs is None else None
-        decided = Decisions(frame).with_decision(dict(enumerate(frame.columns)), priors=priors, costs=costs)
-        return decided["imb_prediction"].to_numpy()
+        columns = probability_columns(frame.schema, dict(enumerate(frame.columns)))
+        return frame.select(decision(columns, priors, costs)).to_series().to_numpy()
 
     def _tuned_threshold(self, positive: int) -> float:
         """Tuned on out-of-fold scores from the training rows, since a model flatters the rows it has seen."""
@@ -118,10 +119,9 @@ class Trial:
             scores = Trial(train[inner], train.x[held_out], self._estimator, self._seed).plain.scores
             assert scores is not None
             score[held_out] = scores[:, positive]
-        tuning = Decisions(pl.DataFrame({"y": train.codes, "score": score}))
-        if train.costs is None:
-            return tuning.best_threshold("y", "score", metric="balanced_accuracy", positive=positive)
-        return tuning.best_threshold("y", "score", costs=train.costs, positive=positive)
+        rows = pl.LazyFrame({"y": train.codes, "score": score})
+        objective = Objective("balanced_accuracy" if train.costs is None else "cost", costs=train.costs)
+        return objective.find(rows, Scored.named(rows.collect_schema(), "y", "score", positive=positive))
 
     def _run(self, model: Any, **fit_params: Any) -> Outcome:
         train, started = self._train, time.perf_counter()

@@ -12,8 +12,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from polars_imb._columns import missing_labels
-from polars_imb._options import seed_of
+from polars_imb._utils.columns import missing_labels
+from polars_imb._utils.validation import resolve_seed
 from polars_imb.model._fit_params import per_row_names, weight_parameter
 from polars_imb.model._tables import as_labels, is_frame
 
@@ -68,7 +68,7 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
 
     def _rng(self) -> np.random.Generator:
         if self.random_state is None:
-            return np.random.default_rng(seed_of(None))
+            return np.random.default_rng(resolve_seed(None))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def __sklearn_tags__(self) -> Any:

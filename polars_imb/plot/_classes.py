@@ -5,9 +5,9 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from polars_imb._columns import Frame
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.inspection import Inspection
+from polars_imb._queries.counts import class_counts
+from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import BLUE, MOST_CLASSES, as_text
 
 
@@ -20,7 +20,7 @@ def classes(frame: Frame, target: str) -> alt.LayerChart:
     --------
     >>> chart = payments.imb.plot.classes("fraud")
     """
-    counts = Inspection(frame.lazy()).class_counts(target).collect()
+    counts = class_counts(frame.lazy(), target).collect()
     title = f"Rows by {target}"
     if counts.height > MOST_CLASSES:
         title += f" (the largest and smallest of {counts.height:,})"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from polars_imb._columns import Frame
-from polars_imb._errors import ImbalanceError
 from polars_imb._namespace.docs import documented
+from polars_imb._utils.columns import Frame
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.plot._style import BLUE, GREY, VERMILION
 
 _HIGHER_IS_BETTER = {"balanced_accuracy": True, "average_precision": True, "brier": False, "cost": False}

@@ -7,9 +7,9 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_imb._columns import Frame
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.scoring import Scoring
+from polars_imb._queries.outcomes import Outcomes
+from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import as_text, check_classes
 
 
@@ -24,7 +24,7 @@ def confusion(
     --------
     >>> chart = scored.imb.with_threshold("score", 0.5).imb.plot.confusion("fraud", "imb_prediction")
     """
-    cells = Scoring(frame.lazy()).confusion(target, prediction, positive=positive, weight=weight).collect()
+    cells = Outcomes(frame.lazy(), target, prediction, positive, weight).confusion().collect()
     size = cells["actual"].n_unique()
     check_classes(target, size)
     count = pl.col("count")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from polars_imb._frame.encoder import Encoder
-from polars_imb._frame.layout import Layout
-from polars_imb._neighbors.moments import Moments
-from polars_imb._neighbors.space import fit_space
+from polars_imb._features.encoder import Encoder
+from polars_imb._features.layout import Layout
+from polars_imb._features.moments import Moments
+from polars_imb._features.space import fit_space
 
 
 def principal_components(rows: pl.DataFrame, fitted: int, layout: Layout) -> pl.DataFrame:

@@ -8,14 +8,14 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_imb._columns import Columns, Frame, col, dtype_of
-from polars_imb._errors import ImbalanceError, ImbalanceWarning
-from polars_imb._frame.layout import ORIGIN, ROW, Geometry, Layout
-from polars_imb._frame.roles import PROVENANCE
+from polars_imb._features.layout import ORIGIN, ROW, FeatureOptions, Layout
+from polars_imb._features.roles import PROVENANCE
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.inspection import Inspection
-from polars_imb._namespace.samplers import SAMPLERS, Samplers
-from polars_imb._options import seed_of, whole
+from polars_imb._namespace.samplers import SAMPLERS, run_sampler
+from polars_imb._queries.counts import class_counts
+from polars_imb._utils.columns import Columns, Frame, col, dtype_of
+from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
+from polars_imb._utils.validation import check_int, resolve_seed
 from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links, with_defaults
 from polars_imb.plot._projection import principal_components
 from polars_imb.plot._style import as_text, check_classes, colours
@@ -60,10 +60,10 @@ def samplers(
     >>> chart = payments.imb.plot.samplers("fraud", methods=["smote", "tomek_links"], seed=0)
     """
     frame = frame.lazy().drop(PROVENANCE, strict=False)
-    layout = Layout(frame.collect_schema(), target, None, Geometry(features, categorical))
+    layout = Layout(frame.collect_schema(), target, None, FeatureOptions(features, categorical))
     axes = _axes(layout, x, y)
     chains = named_chains(list(SAMPLERS) if methods is None else methods, taken=["input"])
-    rng, most = np.random.default_rng(seed_of(seed)), min(whole("max_rows", max_rows), 2000)
+    rng, most = np.random.default_rng(resolve_seed(seed)), min(check_int("max_rows", max_rows), 2000)
     rows, labels, total = _thinned(frame, target, most, int(rng.integers(2**63)))
 
     # The input's rows come first, and then the new rows that each panel shows.
@@ -89,7 +89,7 @@ def samplers(
         start += added
     note = f"Thinned from {total:,} rows to {rows.height:,} before resampling" if rows.height < total else ""
     shared = alt.Resolve(scale=alt.ScaleResolveMap(x="shared", y="shared"))
-    return alt.ConcatChart(concat=charts, columns=whole("columns", columns), title=note, resolve=shared)
+    return alt.ConcatChart(concat=charts, columns=check_int("columns", columns), title=note, resolve=shared)
 
 
 def _axes(layout: Layout, x: str | None, y: str | None) -> list[str]:
@@ -104,13 +104,13 @@ def _axes(layout: Layout, x: str | None, y: str | None) -> list[str]:
 
 def _thinned(frame: pl.LazyFrame, target: str, most: int, seed: int) -> tuple[pl.DataFrame, list[str], int]:
     """The rows to draw, their classes as text from the largest down, and the number of rows there were."""
-    table = Inspection(frame).class_counts(target).drop_nulls("class").collect()
+    table = class_counts(frame, target).drop_nulls("class").collect()
     check_classes(target, table.height)
     total, floor = int(table["count"].sum()), max(1, most // max(10, 2 * table.height))
     counts = {
         label: min(count, max(floor, count * most // total)) for label, count in table.select("class", "count").rows()
     }
-    rows = Samplers(frame).random_under(target, counts=counts, seed=seed).collect()
+    rows = run_sampler(frame, "random_under", target, counts=counts, seed=seed).lazy().collect()
     return rows, table["class"].cast(pl.String).to_list(), total
 
 

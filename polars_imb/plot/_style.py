@@ -5,7 +5,7 @@ from __future__ import annotations
 import altair as alt
 import polars as pl
 
-from polars_imb._errors import ImbalanceError
+from polars_imb._utils.errors import ImbalanceError
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets stay distinct under colour blindness.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933", "#332288"]

@@ -8,11 +8,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_imb._columns import Frame
-from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.rates import MetricName
+from polars_imb._queries.thresholds import Objective, Scored, threshold_curve
+from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import GREY, colours
 
 _LINES = ["precision", "recall", "f1"]
@@ -49,25 +49,15 @@ def thresholds(
     --------
     >>> chart = scored.imb.plot.thresholds("fraud", "score")
     """
-    scores = Decisions(frame.lazy())
-    best = scores.best_threshold(
-        target,
-        score,
-        metric=metric,
-        beta=beta,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        costs=costs,
-        positive=positive,
-        weight=weight,
-    )
+    scored = Scored.named(frame.collect_schema(), target, score, weight, positive)
+    best = Objective(metric, beta, min_precision, min_recall, costs).find(frame.lazy(), scored)
     threshold = pl.col("threshold")
     across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
     # A point is kept for each small step across, and for each small step in recall or precision.
     moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
-    curve = scores.threshold_curve(target, score, positive=positive, weight=weight).filter(threshold.is_finite())
+    curve = threshold_curve(frame.lazy(), scored).filter(threshold.is_finite())
     by_cost = costs is not None or metric == "cost"
-    cost = [_cost(CostTable(costs or {}), True if positive is None else positive)] if by_cost else []
+    cost = [_cost(CostTable(costs or {}), scored.positive)] if by_cost else []
     points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES, *cost).collect()
 
     x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))

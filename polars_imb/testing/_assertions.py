@@ -6,9 +6,9 @@ import polars as pl
 import polars.selectors as cs
 from polars.testing import assert_frame_equal
 
-from polars_imb._columns import Frame
-from polars_imb._frame.layout import WEIGHT
-from polars_imb._namespace.inspection import Inspection
+from polars_imb._features.layout import WEIGHT
+from polars_imb._queries.counts import class_counts, class_ratio
+from polars_imb._utils.columns import Frame
 
 
 def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> None:
@@ -20,9 +20,9 @@ def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> Non
     >>> from polars_imb.testing import assert_ratio
     >>> assert_ratio(payments.imb.smote("fraud", ratio=1.5), "fraud", 1.5)
     """
-    rows = Inspection(frame.lazy().collect())
-    if (found := rows.ratio(target)) > ratio:
-        counts = dict(rows.class_counts(target).select("class", "count").iter_rows())
+    rows = frame.lazy().collect().lazy()
+    if (found := class_ratio(rows, target)) > ratio:
+        counts = dict(class_counts(rows, target).select("class", "count").collect().iter_rows())
         raise AssertionError(f"the ratio of {target!r} is {found:g}, above {ratio:g}; the counts are {counts}")
 
 

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import polars as pl
 from hypothesis import strategies as st
 
-from polars_imb._columns import Frame, is_categorical
-from polars_imb._errors import ImbalanceError
-from polars_imb._options import ratio_of, whole
+from polars_imb._utils.columns import Frame, is_categorical
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_int, check_ratio
 
 Dtype: TypeAlias = pl.DataType | type[pl.DataType]
 
@@ -74,10 +74,10 @@ def imbalanced_frames(
     ...     assert_ratio(frame.imb.smote("label"))
     >>> test_balance()
     """
-    class_counts = st.integers(*(whole("classes", end, least=2) for end in _range(classes)))
-    sizes = st.integers(*(whole("smallest", end) for end in _range(smallest)))
-    widths = st.integers(*(whole("features", end) for end in _range(features)))
-    low, high = map(ratio_of, _range(ratio))
+    class_counts = st.integers(*(check_int("classes", end, least=2) for end in _range(classes)))
+    sizes = st.integers(*(check_int("smallest", end) for end in _range(smallest)))
+    widths = st.integers(*(check_int("features", end) for end in _range(features)))
+    low, high = map(check_ratio, _range(ratio))
     given = dict(pl.Schema(schema or {}))
     label_dtypes = [given.pop(target)] if target in given else label_dtypes
     cells = [(dtype, _values(dtype, nulls=nulls)) for dtype in given.values() or map(_instance, dtypes)]

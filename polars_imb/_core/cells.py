@@ -1,0 +1,178 @@
+"""The cells of a synthetic row, by dtype: interpolated, rounded or voted on."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polars_imb._core.plan import SampleBatch
+from polars_imb._features.encoder import as_levels
+from polars_imb._features.layout import Feature
+from polars_imb._utils.arrays import Floats, Ints, Mask, plurality
+
+# Whole numbers below this can be added and subtracted in int64. Larger ones become Python integers.
+_ROOMY = 2**61
+_EXACT = 2**53
+_python_ints = np.frompyfunc(int, 1, 1)
+
+
+class Limits(NamedTuple):
+    """What each raw numeric column holds in the input, with a line for each new row or one for them all."""
+
+    low: Floats
+    high: Floats
+    binary: Mask
+
+
+class Numbers:
+    """One numeric, temporal or boolean feature. `columns` is its place among the raw numeric columns."""
+
+    def __init__(self, feature: Feature, parents: pl.Series, columns: slice, origin: int, *, clip: bool) -> None:
+        self.key, self._feature, self._parents, self._columns = feature.key, feature, parents, columns
+        self._flat, self._clip = feature.flat(parents), clip
+        self._kind = _Reals(self._flat) if feature.scalar.is_float() else _Wholes(self._flat, origin)
+        self._values = self._kind.values.reshape(len(parents), feature.width)
+        missing = self._kind.missing.reshape(self._values.shape)
+        self._missing = missing if missing.any() else None
+
+    def cells(self, births: SampleBatch, limits: Limits) -> pl.Series:
+        flat = self._kind.series(self._made(births, limits).ravel())
+        if self._missing is None:
+            return self._shaped(flat)
+        nearer, width = _nearer(births), self._feature.width
+        inherited = self._flat.gather((nearer[:, None].astype(np.int64) * width + np.arange(width)).ravel())
+        cells = self._shaped(inherited.zip_with(pl.Series(_either(self._missing, births).ravel()), flat))
+        if self._feature.shape and self._parents.has_nulls():
+            whole = self._parents.gather(nearer)
+            return whole.zip_with(whole.is_null(), cells)
+        return cells
+
+    def _made(self, births: SampleBatch, limits: Limits) -> NDArray[Any]:
+        base = self._values.take(births.base, axis=0)
+        if births.shift is not None:
+            made, outside = self._kind.shifted(base, births.shift[:, self._columns]), True
+        else:
+            assert births.neighbor is not None
+            assert births.gap is not None
+            outside = bool(births.gap.min() < 0)
+            neighbor = self._values.take(births.neighbor, axis=0)
+            made = self._kind.between(base, neighbor, births.gap[:, None], outside=outside)
+        if outside and self._clip:
+            low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
+            made = np.clip(made, np.fmin(low, base), np.fmax(high, base))
+        # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
+        flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
+        return np.where(flags, self._values.take(_nearer(births), axis=0), made) if flags.any() else made
+
+    def _shaped(self, flat: pl.Series) -> pl.Series:
+        return flat.reshape((-1, *self._feature.shape)) if self._feature.shape else flat
+
+
+class _Reals:
+    counts_from_zero = True
+
+    def __init__(self, parents: pl.Series) -> None:
+        self._name, stored = parents.name, parents.to_numpy()
+        self._dtype = stored.dtype
+        self.values: Floats = stored.astype(np.float64, copy=False)
+        self.missing: Mask = np.isnan(stored)
+
+    def between(self, base: Floats, neighbor: Floats, gap: Floats, *, outside: bool) -> Floats:
+        neighbor -= base
+        neighbor *= gap
+        neighbor += base
+        return neighbor
+
+    def shifted(self, base: Floats, shift: Floats) -> Floats:
+        return base + shift
+
+    def bounds(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return low, high
+
+    def series(self, values: Floats) -> pl.Series:
+        if self._dtype != np.float64:
+            largest = float(np.finfo(self._dtype).max)
+            values = values.clip(-largest, largest, out=np.empty(len(values), self._dtype), casting="same_kind")
+        return pl.Series(self._name, values)
+
+
+class _Wholes:
+    """Integers, and whatever is stored as one. They never pass through a float: only their steps do."""
+
+    def __init__(self, parents: pl.Series, origin: int) -> None:
+        self._name, self._dtype, self._origin = parents.name, parents.dtype, origin
+        self.counts_from_zero = origin == 0
+        stored = parents.cast(pl.UInt8) if parents.dtype == pl.Boolean else parents.to_physical()
+        self._storage = stored.dtype
+        self.missing: Mask = stored.is_null().to_numpy()
+        stored = stored.fill_null(0) if stored.has_nulls() else stored
+        low, high = int(stored.min()), int(stored.max())  # type: ignore[arg-type]
+        self._huge = max(-low, high) >= _ROOMY
+        self.values = np.array(stored.to_list(), object) if self._huge else stored.cast(pl.Int64).to_numpy()
+
+    def between(self, base: NDArray[Any], neighbor: NDArray[Any], gap: Floats, *, outside: bool) -> NDArray[Any]:
+        return self._stepped(base, (neighbor - base).astype(np.float64) * gap, clip=outside)
+
+    def shifted(self, base: NDArray[Any], shift: Floats) -> NDArray[Any]:
+        return self._stepped(base, shift, clip=True)
+
+    def bounds(self, low: Floats, high: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Raw limits as stored values. A float may have rounded a large one outwards, so it moves back in."""
+        low, high = np.nan_to_num(low), np.nan_to_num(high)
+        if self._origin == 0 and max(-low.min(), high.max()) < _EXACT:
+            return low.astype(np.int64), high.astype(np.int64)
+        low = np.where(np.abs(low) < _EXACT, low, np.nextafter(low, np.inf))
+        high = np.where(np.abs(high) < _EXACT, high, np.nextafter(high, -np.inf))
+        return np.asarray(_python_ints(low)) + self._origin, np.asarray(_python_ints(high)) + self._origin
+
+    def series(self, values: NDArray[Any]) -> pl.Series:
+        stored = pl.Series(self._name, values.tolist() if values.dtype == object else values, self._storage)
+        return stored.reinterpret(dtype=self._dtype) if self._dtype.is_decimal() else stored.cast(self._dtype)
+
+    def _stepped(self, base: NDArray[Any], step: Floats, *, clip: bool) -> NDArray[Any]:
+        step = np.rint(step)
+        huge = self._huge or (clip and np.abs(step).max() > 2 * _ROOMY)
+        moved = np.asarray(base + (_python_ints(step) if huge else step.astype(np.int64)))
+        return np.asarray(moved.clip(*self._dtype_bounds())) if clip else moved
+
+    def _dtype_bounds(self) -> tuple[int, int]:
+        if isinstance(self._dtype, pl.Decimal):
+            largest = 10 ** (self._dtype.precision or 38) - 1
+            return -largest, largest
+        if self._dtype == pl.Time:
+            return 0, 24 * 3600 * 10**9 - 1
+        column = pl.Series(dtype=self._storage)
+        return column.lower_bound().item(), column.upper_bound().item()
+
+
+class Categories:
+    """One categorical feature: the nearer parent's, or with `voters` the vote of a base row and its neighbours."""
+
+    def __init__(self, parents: pl.Series, voters: Ints | None) -> None:
+        self.key, self._parents = parents.name, parents
+        self._elected: Ints | None = None
+        if voters is not None:
+            levels = as_levels(parents)
+            self._missing = levels.is_null().to_numpy()
+            codes = np.append(levels.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy(), -1)  # nulls abstain
+            self._elected = voters[np.arange(len(voters)), plurality(codes[voters])]
+
+    def cells(self, births: SampleBatch, _: Limits) -> pl.Series:
+        source = _nearer(births)
+        if self._elected is not None:
+            source = np.where(_either(self._missing, births), source, self._elected[births.base])
+        return self._parents.gather(source)
+
+
+def _either(missing: Mask, births: SampleBatch) -> Mask:
+    """Where either parent lacks a value."""
+    return missing[births.base] if births.neighbor is None else missing[births.base] | missing[births.neighbor]
+
+
+def _nearer(births: SampleBatch) -> Ints:
+    if births.neighbor is None or births.gap is None:
+        return births.base
+    return np.where(births.gap > 0.5, births.neighbor, births.base)

@@ -1,0 +1,47 @@
+"""Remembers which frames came straight from samplers that added rows, so that a later split can refuse them."""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import dataclass
+from typing import TypeVar
+
+import polars as pl
+
+from polars_imb._utils.errors import ImbalanceError
+
+T = TypeVar("T")
+
+# By `id`, since frames cannot be hashed. An entry goes when its frame does.
+_lineages: dict[int, Lineage] = {}
+
+
+@dataclass
+class Lineage:
+    """One step in a chain. A lazy step knows whether it added rows once it has run."""
+
+    before: Lineage | None = None
+    added_rows: bool = False
+
+    @property
+    def has_new_rows(self) -> bool:
+        return self.added_rows or (self.before is not None and self.before.has_new_rows)
+
+
+def lineage_of(frame: object) -> Lineage:
+    return _lineages.get(id(frame)) or Lineage()
+
+
+def with_lineage(frame: T, lineage: Lineage) -> T:
+    _lineages[id(frame)] = lineage
+    weakref.finalize(frame, _lineages.pop, id(frame), None)
+    return frame
+
+
+def refuse_resampled(method: str, lineage: Lineage, origins: pl.Series | None) -> None:
+    """Raise if rows that have been read are copies or synthetic, by their lineage or their `imb_origin`."""
+    if lineage.has_new_rows or (origins is not None and origins.cast(pl.String).is_in(["copy", "synthetic"]).any()):
+        raise ImbalanceError(
+            f"`{method}` was given rows that a sampler has added, so test rows would leak into training; "
+            "split first, and resample the training rows only"
+        )

@@ -1,0 +1,1 @@
+"""Cleaning methods. Each is told which classes may lose rows."""

@@ -1,0 +1,16 @@
+"""All k-NN editing: Tomek, 1976."""
+
+from __future__ import annotations
+
+from polars_imb._core.dataset import Dataset
+from polars_imb._core.plan import Plan
+from polars_imb._samplers.cleaning._editing import Editor, Vote
+from polars_imb._utils.arrays import Mask
+
+
+def all_knn(data: Dataset, droppable: Mask, *, k: int, vote: Vote) -> Plan:
+    """Edit with 1 neighbour, edit what is left with 2, and so on up to k."""
+    editor = Editor(data, droppable, k)
+    for size in range(1, min(k, len(editor.rows)) + 1):
+        editor.edit(size, vote)
+    return editor.plan()

@@ -1,0 +1,1 @@
+"""Under-samplers. Each is given the number of rows to keep in each class."""

@@ -1,0 +1,69 @@
+"""Array types and the few NumPy idioms that several layers need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polars_imb._utils import tuning
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into slices of `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def starts(sizes: Ints) -> Ints:
+    """Where each run begins, when runs of these sizes are laid end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def ranges(first: Ints, sizes: Ints) -> Ints:
+    """Concatenate `arange(first[i], first[i] + sizes[i])` over all i."""
+    return np.arange(sizes.sum()) + np.repeat(first - starts(sizes), sizes)
+
+
+def tally(codes: Ints, length: int) -> Ints:
+    """Count each code below `length`."""
+    if length <= tuning.FEW_CLASSES:  # a comparison per code beats bincount, which first widens its input
+        return np.array([np.count_nonzero(codes == code) for code in range(length)])
+    return np.bincount(codes, minlength=length)[:length]
+
+
+def grouping(codes: Ints, length: int) -> Ints:
+    """The stable order that puts equal codes together."""
+    if length <= tuning.FEW_CLASSES:
+        return np.concatenate([np.flatnonzero(codes == code) for code in range(length)])
+    return np.argsort(codes.astype(np.min_scalar_type(length)), kind="stable")
+
+
+def members(codes: Ints, length: int) -> Iterator[Ints]:
+    """For each code in turn, the ascending positions that hold it."""
+    order, start = grouping(codes, length), 0
+    for size in tally(codes, length).tolist():
+        yield order[start : start + size]
+        start += size
+
+
+def plurality(ballots: Ints) -> Ints:
+    """For each row, the first column that holds its commonest value. Negative values abstain."""
+    votes = np.zeros(ballots.shape, dtype=np.int32)
+    for ballot in ballots.T:
+        votes += ballots == ballot[:, None]
+    winner: Ints = np.argmax(votes * (ballots >= 0), axis=1)
+    return winner
+
+
+def apportion(total: int, shares: Floats) -> Ints:
+    """Whole numbers in proportion to `shares` that add up to `total`, by largest remainder."""
+    quota, remainder = np.divmod(shares * total, shares.sum())
+    whole: Ints = quota.astype(np.int64)
+    whole[np.argsort(-remainder, kind="stable")[: total - whole.sum()]] += 1
+    return whole

@@ -1,0 +1,131 @@
+"""Finds columns by name, never reading a name as a pattern, and checks their dtypes."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Container, Iterable, Mapping
+from typing import TypeAlias
+
+import polars as pl
+import polars.selectors as cs
+
+from polars_imb._utils import constants
+from polars_imb._utils.errors import ImbalanceError, listing, plural
+
+Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
+Schema: TypeAlias = Mapping[str, pl.DataType]
+Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
+
+_ID_WORDS = {"id", "uuid", "guid"}
+_WRITTEN_INDEX = re.compile(r"|index|row_nr|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_WORD_BREAK = re.compile(r"[\W\d_]+|(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+def col(name: str) -> pl.Expr:
+    """Like `pl.col`, but "*" and "^a.*$" are names like any other."""
+    return cs.by_name(name).as_expr()
+
+
+def dtype_of(schema: Schema, name: str) -> pl.DataType:
+    if not isinstance(name, str):
+        raise TypeError(f"expected a column name, got {type(name).__name__}")
+    if name not in schema:
+        similar = difflib.get_close_matches(name, schema, n=1)
+        hint = f"did you mean {similar[0]!r}?" if similar else f"the columns are {listing(schema)}"
+        raise ImbalanceError(f"there is no column {name!r}; {hint}")
+    return schema[name]
+
+
+def is_categorical(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column is called like an id (`id`, `customer_id`, `CustomerID`) or like an index that tools write."""
+    words = [word.lower() for word in _WORD_BREAK.split(name) if word]
+    return bool(_ID_WORDS.intersection(words[:1] + words[-1:]) or _WRITTEN_INDEX.fullmatch(name))
+
+
+def label_dtype(schema: Schema, name: str) -> pl.DataType:
+    """The dtype of a column that must hold labels."""
+    dtype = dtype_of(schema, name)
+    if not (dtype.is_integer() or dtype.is_float() or is_categorical(dtype) or dtype in (pl.Boolean, pl.Null)):
+        raise ImbalanceError(
+            f"column {name!r} is of type {dtype}, and labels must be integers, whole floats, booleans, "
+            "strings, Categorical or Enum; cast it first"
+        )
+    return dtype
+
+
+def selected(schema: Schema, columns: Columns | None) -> dict[str, bool]:
+    """The columns that some names and selectors stand for, and whether each was named outright."""
+    found: dict[str, bool] = {}
+    for item in [columns] if isinstance(columns, str | pl.Expr) else () if columns is None else columns:
+        if not isinstance(item, pl.Expr):
+            dtype_of(schema, item)
+            found[item] = True
+        elif not item.meta.is_column_selection():
+            raise ImbalanceError(f"expected column names or selectors, got the expression {item}")
+        else:
+            try:
+                names = pl.LazyFrame(schema=schema).select(item).collect_schema()
+            except pl.exceptions.ColumnNotFoundError as error:
+                raise ImbalanceError(f"a selected column does not exist: {error}") from None
+            for name in names:
+                named = item.meta.is_column() or (is_identifier(name) and _requires(schema, item, name))
+                found[name] = named or found.get(name, False)
+    return found
+
+
+def _requires(schema: Schema, selector: pl.Expr, name: str) -> bool:
+    """Whether a selector lists this column by name, as `pl.col("a", "b")` does and `cs.numeric()` does not."""
+    others = {other: dtype for other, dtype in schema.items() if other != name}
+    try:
+        pl.LazyFrame(schema=others).select(selector).collect_schema()
+    except pl.exceptions.ColumnNotFoundError:
+        return True
+    return False
+
+
+def group_keys(schema: Schema, by: Columns | None, *taken: str) -> list[str]:
+    """The columns to group by, which cannot be among those already `taken` for another role."""
+    keys = list(selected(schema, by))
+    if clash := [key for key in keys if key in taken]:
+        raise ImbalanceError(f"cannot group by {clash[0]!r}, which this call already uses as another column")
+    return keys
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def missing_labels(target: str, count: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {target!r} has {plural(count, 'null')} (NaN counts as null), and every row needs a label; "
+        "drop those rows or fill them in"
+    )
+
+
+def fractional_label(target: str, label: float) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {target!r} has the fractional label {label!r}; classes must be whole numbers, so bin or round it"
+    )
+
+
+def too_few_classes(target: str, labels: list[object]) -> ImbalanceError:
+    found = f"only one class, {labels[0]!r}" if labels else "no labelled rows"
+    return ImbalanceError(f"column {target!r} has {found}, and at least two classes are needed")
+
+
+def unknown_label(target: str, label: object, labels: Iterable[object]) -> ImbalanceError:
+    return ImbalanceError(f"column {target!r} has no class {label!r}; its classes are {listing(labels)}")
+
+
+def labels_are_ids(target: str, classes: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {target!r} has {classes:,} classes, most of them with one row, and the limit for that is "
+        f"{constants.MAX_CLASSES:,}; it looks like an id or a measurement, so name the column of class labels"
+    )

@@ -1,0 +1,38 @@
+"""The library's exception and warning, and the wording they share."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class ImbalanceError(ValueError):
+    """The data or an option does not allow what was asked for."""
+
+
+class ImbalanceWarning(UserWarning):
+    """A method had to depart from its definition for some class."""
+
+
+def warn(message: str) -> None:
+    """Issue an `ImbalanceWarning` that points at the user's line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ImbalanceWarning, stacklevel=level)
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    """Quote the first few values, and count the rest."""
+    quoted = [repr(value) for value in values]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def plural(count: int, noun: str) -> str:
+    """Write "1 null" or "2 nulls"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

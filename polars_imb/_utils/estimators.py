@@ -1,0 +1,48 @@
+"""Runs scikit-learn's estimators so that they repeat at any thread count and give way to Ctrl-C."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from polars_imb._utils import constants, tuning
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.threads import in_background, native_pools, serial_blas
+
+R = TypeVar("R")
+
+
+def learn(work: Callable[[], R], matrix: Floats, stage: str) -> R:
+    """Do some work on a matrix with native thread pools held at one, since their sums depend on their size."""
+
+    def serially() -> R:
+        with serial_blas(), native_pools("openmp").limit(limits=1):
+            return work()
+
+    return serially() if len(matrix) < tuning.BACKGROUND_FIT_ROWS else in_background(serially, stage)
+
+
+def seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    """A fresh copy of an estimator, with a seed wherever it lacks one."""
+    from sklearn.base import clone
+
+    copy = clone(estimator)
+    unset = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
+    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
+
+
+def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:
+    """Fit k-means, by mini-batches if the matrix is large. Duplicate rows may leave some clusters empty."""
+    from sklearn.cluster import KMeans, MiniBatchKMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    seed = int(rng.integers(2**31))
+    if len(matrix) > max(constants.MINI_BATCH_ROWS, 20 * clusters):
+        model = MiniBatchKMeans(clusters, batch_size=max(1024, 8 * clusters), random_state=seed)
+    else:
+        model = KMeans(clusters, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return learn(lambda: model.fit(matrix), matrix, "clustering")

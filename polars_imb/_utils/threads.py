@@ -1,0 +1,127 @@
+"""Spreads NumPy and SciPy work over as many threads as Polars uses, and no more."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import polars as pl
+
+from polars_imb._utils.arrays import spans
+from polars_imb._utils.progress import steps
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORKER = "polars_imb"
+
+
+def thread_count() -> int:
+    """The threads that this caller may use: one, if it is a worker already."""
+    return 1 if threading.current_thread().name.startswith(_WORKER) else pl.thread_pool_size()
+
+
+def even_spans(length: int, most: int) -> list[slice]:
+    """Cut work into slices of at most `most`, and if it takes several, into as many for every thread."""
+    threads = thread_count()
+    parts = 1 if length <= most else -(-length // (most * threads)) * threads
+    return spans(length, -(-length // parts))
+
+
+def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
+    """Apply a short task to every item, and return the results in order."""
+    if len(items) <= 1:
+        return [task(item) for item in steps(items, stage)]
+    with serial_blas():
+        if thread_count() == 1:
+            return [task(item) for item in steps(items, stage)]
+        futures = [_pool(os.getpid()).submit(task, item) for item in items]
+        try:
+            return [future.result() for future in steps(futures, stage)]
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+def in_waves(task: Callable[[T], R], items: Iterable[T], stage: str) -> Iterator[R]:
+    """Like `in_parallel`, for items and results that are too large to hold more than a few of."""
+    remaining = iter(items)
+    while wave := list(itertools.islice(remaining, min(2 * thread_count(), 8))):
+        yield from [task(wave[0])] if len(wave) == 1 else in_parallel(task, wave, stage)
+
+
+def in_background(task: Callable[[], R], stage: str) -> R:
+    """Run one long native call on a thread that Ctrl-C can walk away from."""
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(task())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    for _ in steps(itertools.count(), stage):
+        if wait([outcome], timeout=0.1).done:
+            break
+    return outcome.result()
+
+
+class _SerialBlas:
+    """
+    Holds BLAS at one thread for as long as any job is running its own threads on top of it.
+
+    One thread sets and lifts the limit for all jobs, as threadpoolctl ignores a restore from another.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit: Any = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._limit = _blas_thread(os.getpid()).submit(native_pools("blas").limit, limits=1).result()
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    _blas_thread(os.getpid()).submit(self._limit.restore_original_limits).result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
+
+
+@cache
+def _blas_thread(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "blas_limits")
+
+
+def native_pools(kind: str) -> Any:
+    """The thread pools of "blas" or "openmp". Finding them is slow, so it is done anew only after a large import."""
+    return _native_pools(kind, "scipy.linalg" in sys.modules, "sklearn" in sys.modules)
+
+
+@cache
+def _native_pools(kind: str, *imported: bool) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=kind)
+
+
+serial_blas = _SerialBlas().held
