@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 import polars as pl
 
-from polars_imb._execution.source import deferred
+from polars_imb._core.delivery import deferred
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.docs import documented

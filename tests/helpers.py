@@ -14,7 +14,7 @@ from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
-from polars_imb import FrameNamespace, ImbalanceWarning
+from polars_imb import Config, FrameNamespace, ImbalanceWarning
 from polars_imb._namespace.samplers import SAMPLERS
 from polars_imb._utils import constants, tuning
 
@@ -102,6 +102,7 @@ def real_data(name):
 # Small enough that a few dozen rows take the paths of a large input.
 SHRUNK = {
     tuning: {
+        "PARTITION_CELLS": 24,
         "PIECE_BYTES": 100,
         "WIDE_ROW_BYTES": 0,
         "SLICE_BYTES": 1000,
@@ -110,34 +111,40 @@ SHRUNK = {
         "GUESS_LABELS_ROWS": 4,
         "COUNT_TABLES": 2,
         "HASHED_ROWS": 16,
+        "ENCODE_CELLS": 16,
+        "GROUP_BYTES": 400,
         "EAGER_SEARCH_BYTES": 0,
-        "BATCH_CELLS": 16,
-        "COLUMN_CELLS": 16,
-        "MIN_BATCH_ROWS": 7,
         "SORT_PAIRS": 0,
         "DEDUPLICATE_ROWS": 2,
+        "DUPLICATE_SHARE": 0,
         "DISTANCE_CELLS": 64,
         "QUERY_ROWS": 16,
         "MIN_INDEX_ROWS": 8,
         "INDEX_ROWS_PER_QUERY": 0,
-        "SPLIT_INDEX_ROWS_PER_QUERY": 0,
         "PREFILTER_ROWS": 8,
         "PREFILTER_ROWS_PER_NEIGHBOR": 1,
-        "PILOT_TREE_ROWS": 40,
-        "TREE_BUILD_NANOSECONDS": -(10**9),
-        "PRESORT_TREE_ROWS": 4,
+        "AXIS_LEVELS": 3,
+        "TREE_BUILD_NANOSECONDS": -20_000,
+        "ORDERED_QUERY_ROWS": 4,
         "BACKGROUND_TREE_ROWS": 30,
         "TREE_HITS": 64,
+        "GEMM_BUILD_NANOSECONDS": 0,
         "SCORE_CELLS": 256,
         "FACTOR_CELLS": 64,
-        "CONDENSE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
     },
-    constants: {"MOMENT_CELLS": 0, "MIN_MOMENT_ROWS": 16, "DRAW_ROWS": 11, "NOISE_CELLS": 16, "UNDER_SAMPLE_ROWS": 8},
+    constants: {
+        "MOMENT_CELLS": 0,
+        "MIN_MOMENT_ROWS": 16,
+        "MAX_DRAW_ROWS": 11,
+        "UNDER_SAMPLE_ROWS": 8,
+        "CONDENSE_ROWS": 4,
+    },
 }
 
 
 @contextmanager
 def shrunk_thresholds():
-    with mock.patch.multiple(tuning, **SHRUNK[tuning]), mock.patch.multiple(constants, **SHRUNK[constants]):
+    sizes = mock.patch.multiple(tuning, **SHRUNK[tuning]), mock.patch.multiple(constants, **SHRUNK[constants])
+    with sizes[0], sizes[1], Config(memory_budget=0):
         yield

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from polars_imb._samplers.cleaning import _editing as editor
+from polars_imb._core.dataset import Dataset
+from polars_imb._core.draws import generator
 from tests import reference
 from tests.helpers import blobs, frame_of, kept, point_sets
 
@@ -52,7 +53,7 @@ def test_edited_nn(points, k, vote, repeat):
 
 def test_later_rounds_search_only_for_rows_that_lost_a_neighbor():
     x, y = blobs([3000, 60], apart=3)
-    with mock.patch.object(editor, "nearest_others", wraps=editor.nearest_others) as search:
+    with mock.patch.object(Dataset, "nearest", autospec=True, side_effect=Dataset.nearest) as search:
         left = ours(x, y, "edited_nn", repeat=True)
     assert 0 < sum(len(call.args[2]) for call in search.call_args_list) < 5 * (len(y) - len(left))
 
@@ -90,7 +91,7 @@ def test_condensed_nn_classifies_every_dropped_row_rightly(points, seed):
 
 def test_condensed_nn_is_harts_rule_for_the_order_that_the_seed_gives():
     x, y = blobs([2500, 40], width=2, apart=2)
-    first, *order = np.random.default_rng(3).permutation(np.flatnonzero(y == 0))
+    first, *order = generator(3, ()).permutation(np.flatnonzero(y == 0))
     store, size = [*np.flatnonzero(y == 1), first], 0
     while size < (size := len(store)):
         for row in order:

@@ -1,5 +1,9 @@
 """What every sampler promises. The samplers are found by themselves."""
 
+import pickle
+from itertools import islice, pairwise
+from unittest import mock
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,8 +11,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polars_imb
+from polars_imb._execution.partitions import MemoryPartition, renamed
+from polars_imb._execution.sources import PartitionedSource
+from polars_imb._utils import constants
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, assert_rows_kept, imbalanced_frames
-from tests.helpers import ENGINES, PROVENANCE, assert_same, call, counts, run, samplers, source
+from tests.helpers import (
+    ENGINES,
+    PROVENANCE,
+    SHRUNK,
+    assert_same,
+    blobs,
+    call,
+    counts,
+    frame_of,
+    run,
+    samplers,
+    shrunk_thresholds,
+    source,
+    takes,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
@@ -141,8 +162,8 @@ def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
         alone = call(rows.drop("group"), method) if len(counts(rows)) > 1 else rows.drop("group")
         if method not in samplers(taking="seed") or len(counts(rows)) == 1:
             assert_same(result.drop("group"), alone)
-        else:  # groups share one stream of draws, so the rows are compared for a group that is alone
-            assert_same(call(rows, method, by="group").drop("group"), alone)
+        else:  # its key goes into a group's draws, and nothing else of the frame does
+            assert_same(result, call(rows, method, by="group"))
             assert method in samplers("clean") or counts(result) == counts(alone)
 
 
@@ -198,3 +219,49 @@ def test_the_total_weight_of_each_class_holds(method, frame, by, dtype):
     keys = ["label", *([by] if by else [])]
     before, after = (rows.group_by(keys).agg(pl.col("imb_weight").sum()).sort(keys) for rows in (frame, result))
     assert after["imb_weight"].to_list() == pytest.approx(before["imb_weight"].to_list())
+
+
+class ShuffledExecutor:
+    """Runs a few tasks at a time in random order, each as a copy that has been through pickle, as is its result."""
+
+    workers = 3
+
+    def __init__(self, rng):
+        self._rng = rng
+
+    def map(self, function, items, *shared):
+        sent, remaining = pickle.dumps((function, shared)), iter(items)
+        while wave := [pickle.dumps(item) for item in islice(remaining, 4)]:
+            results = {}
+            for place in self._rng.permutation(len(wave)):
+                task, arguments = pickle.loads(sent)
+                results[place] = pickle.dumps(task(pickle.loads(wave[place]), *arguments))
+            yield from (pickle.loads(results[place]) for place in range(len(wave)))
+
+
+@pytest.mark.parametrize("method", [*samplers(), "with_regions", "split"])
+@fewer
+@given(frame=frames, seed=seeds, by=st.booleans(), metric=st.sampled_from(["euclidean", "cosine", "mahalanobis"]))
+def test_any_partitions_on_any_executor_give_the_same_rows(method, frame, seed, by, metric):
+    rng = np.random.default_rng(seed)
+
+    def cut_at_random(frame, names, width, settings):
+        cuts = pairwise([0, *sorted(rng.integers(frame.height + 1, size=4).tolist()), frame.height])
+        partitions = [MemoryPartition(renamed(frame[start:stop], names)) for start, stop in cuts]
+        return PartitionedSource(partitions, ShuffledExecutor(rng), budget=0)
+
+    frame = frame.with_columns(group=pl.int_range(pl.len()) % 2, imb_weight=1.0)
+    wanted = {"by": "group" if by else None, "metric": metric, "provenance": True}
+    options = {name: value for name, value in wanted.items() if takes(method, name)}
+    with mock.patch.multiple(constants, **SHRUNK[constants]):
+        expected = call(frame, method, seed=seed, **options)
+    with shrunk_thresholds(), mock.patch("polars_imb._core.delivery.frame_source", cut_at_random):
+        result = call(frame, method, seed=seed, **options)
+    assert_same(*((pl.concat(result), pl.concat(expected)) if method == "split" else (result, expected)))
+
+
+@pytest.mark.parametrize("method", ["smote", "rose", "random_over", "random_under"])
+def test_the_rows_of_one_class_do_not_depend_on_the_goal_of_another(method):
+    frame, change = frame_of(*blobs([30, 20, 10])), -5 if method == "random_under" else 5
+    both, one = (call(frame, method, counts={1: 20 + change, **other}) for other in ({0: 30 + change}, {}))
+    assert_same(both.filter(label=1), one.filter(label=1))

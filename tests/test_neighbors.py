@@ -1,5 +1,6 @@
 """Every backend gives the answer of a full sort by distance and position."""
 
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -7,9 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polars_imb._neighbors import Distance, Index, Rows, farthest, juries, nearest_others, neighbor_positions
-from polars_imb._neighbors.backends.exhaustive import ExhaustiveSearch
-from polars_imb._neighbors.backends.gemm import GemmSearch
+from polars_imb._execution.executor import SerialExecutor
+from polars_imb._neighbors import backends
+from polars_imb._neighbors.backends import ExhaustiveSearch, GemmSearch, KDTreeSearch
+from polars_imb._neighbors.coordinates import References
+from polars_imb._neighbors.distance import Distance
+from polars_imb._neighbors.farthest import farthest
+from polars_imb._neighbors.index import Index
+from polars_imb._neighbors.prefilter import neighbors_or_witnesses
+from polars_imb._neighbors.rows import Neighbors, Rows
+from polars_imb._neighbors.search import Queries, search_blocks
 from tests.helpers import blobs
 
 SHAPES = {
@@ -23,10 +31,10 @@ SHAPES = {
     "tiny": lambda x, rng: x * 1e-30,
 }
 BACKENDS = {
-    "chosen": Index.backend,
-    "exhaustive": lambda index, *_, **__: ExhaustiveSearch(index.metric, index.points),
-    "tree": lambda index, *_, **__: index.tree,
-    "products": lambda index, *_, **__: index.products,
+    "chosen": backends.BACKENDS,
+    "exhaustive": [ExhaustiveSearch],
+    "tree": [KDTreeSearch],
+    "products": [GemmSearch],
 }
 
 
@@ -36,8 +44,8 @@ def problems(draw, backend, rows=(2, 400)):
     rng, count = np.random.default_rng(seed), draw(st.integers(*rows))
     x, y = blobs([count - count // 9 - 1, count // 9, 1], width, draw(st.sampled_from([0, 3])), seed)
     x = SHAPES[draw(st.sampled_from(list(SHAPES)))](x, rng)
-    levels = draw(st.lists(st.sampled_from([2, 5] if backend == "tree" else [2, 5, 40, 10**6]), max_size=2))
-    points = np.column_stack([x, *(rng.integers(level, size=count) for level in levels)])
+    levels = draw(st.lists(st.sampled_from([2, 3] if backend == "tree" else [2, 5, 40, 10**6]), max_size=2))
+    points = np.column_stack([x, *(rng.integers(level, size=count) / level for level in levels)])
     power = 2 if backend == "products" else draw(st.sampled_from([2, 2, 1, np.inf]))
     weights = rng.uniform(0.1, 3, width) if draw(st.booleans()) else np.ones(width)
     return Distance(weights, power), Rows(np.arange(count), y, points)
@@ -55,37 +63,30 @@ def all_distances(metric, rows):
 def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block, own):
     metric, rows = data.draw(problems(backend))
     indexes = [Index(metric, rows[start : start + block]) for start in range(0, len(rows), block)]
-    with mock.patch.object(Index, "backend", BACKENDS[backend]):
-        found = nearest_others(metric, indexes, rows, k, own_class_first=own)
+    with mock.patch.object(backends, "BACKENDS", BACKENDS[backend]):
+        found = Neighbors.empty(len(rows), min(k + 1, len(rows)), rows.code.dtype)
+        blocks = [SimpleNamespace(load=lambda index=index: index) for index in indexes]
+        search_blocks(blocks, Queries(rows.points, rows.code if own else None, None), found, SerialExecutor().map, 1)
+    found = found.without(rows.position)
     table = all_distances(metric, rows)
-    expected = np.lexsort((own & (rows.label[:, None] != rows.label), table))[:, : min(k, len(rows) - 1)]
-    np.testing.assert_array_equal(found.position, expected)
-    np.testing.assert_array_equal(found.label, rows.label[expected])
+    expected = np.lexsort((own & (rows.code[:, None] != rows.code), table))[:, : min(k, len(rows) - 1)]
+    np.testing.assert_array_equal(found.row, expected)
+    np.testing.assert_array_equal(found.code, rows.code[expected])
     np.testing.assert_array_equal(found.distance, np.take_along_axis(table, expected, axis=1))
-
-
-@given(problem=problems("chosen"), k=st.sampled_from([1, 5]), part=st.sampled_from([7, 100]))
-def test_asking_in_parts_changes_nothing(problem, k, part):
-    metric, rows = problem
-    which = np.random.default_rng(0).permutation(len(rows))[: len(rows) // 2]
-    with mock.patch("polars_imb._utils.tuning.QUERY_ROWS", part):
-        found = neighbor_positions(Index(metric, rows), which, k)
-    expected = np.argsort(all_distances(metric, rows), axis=1, kind="stable")[which, : min(k, len(rows) - 1)]
-    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("backend", ["tree", "products"])
 @given(data=st.data(), k=st.sampled_from([1, 3, 10]))
-def test_a_jury_has_the_classes_of_the_true_neighbors(backend, data, k):
+def test_witnesses_have_the_classes_of_the_true_neighbors(backend, data, k):
     metric, rows = data.draw(problems(backend, rows=(2100, 2300)))
-    with mock.patch.object(Index, "backend", BACKENDS[backend]):
-        jury = juries(Index(metric, rows), rows.position, k)
-    assert (np.diff(np.sort(np.column_stack([jury, rows.position]), axis=1), axis=1) > 0).all()
+    with mock.patch.object(backends, "BACKENDS", BACKENDS[backend]):
+        found = neighbors_or_witnesses(Index(metric, rows), rows.position, k, own_class_first=False)
+    assert (np.diff(np.sort(np.column_stack([found, rows.position]), axis=1), axis=1) > 0).all()
     for row in range(0, len(rows), 7):
         distance = metric.between(rows.points, rows.points[row])
         distance[row] = np.inf
-        if (jury[row] != np.argsort(distance, kind="stable")[:k]).any():
-            assert distance[jury[row]].max() < distance[rows.label != rows.label[row]].min()
+        if (found[row] != np.argsort(distance, kind="stable")[:k]).any():
+            assert distance[found[row]].max() < distance[rows.code != rows.code[row]].min()
 
 
 @given(problem=problems("exhaustive", rows=(2, 100)))
@@ -109,10 +110,10 @@ def test_farthest(problem, k):
 def test_products_are_exact_over_many_blocks_and_nominate_few_in_far_clusters():
     x, y = blobs([9000, 100], width=20)
     rows, metric = Rows(np.arange(len(y)), y, x + 1e6 * (np.arange(len(y)) % 2)[:, None]), Distance(np.ones(20))
-    index, queries = Index(metric, rows), rows.points[:256]
+    queries = rows.points[:256]
     pairs = {
         pair
-        for batch in GemmSearch(index.embedding, rows.points).candidates(queries, 5)
+        for batch in GemmSearch(References(metric, rows.points)).candidates(queries, 5, None)
         for pair in zip(*batch, strict=True)
     }
     truth = np.argsort([metric.between(rows.points, query) for query in queries], axis=1)[:, :5]
@@ -124,6 +125,6 @@ def test_duplicates_are_searched_once():
     points = np.repeat([[0.0, 0.0], [1.0, 1.0]], 100_000, axis=0)
     rows, metric = Rows(np.arange(len(points)), np.zeros(len(points), int), points), Distance(np.ones(2))
     index = Index(metric, rows)
-    assert len(index.points) == 2
-    found = nearest_others(metric, [index], rows, 2).position
+    assert len(index.references.points) == 2
+    found = index.own_neighbors(rows, 2).row
     assert found[[0, 1, 5, 100_000, -1]].tolist() == [[1, 2], [0, 2], [0, 1], [100_001, 100_002], [100_000, 100_001]]

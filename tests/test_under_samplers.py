@@ -21,7 +21,7 @@ from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets
 def test_random_under_makes_every_subset_equally_likely(stretch):
     rng = np.random.default_rng(0)
     with mock.patch.object(constants, "UNDER_SAMPLE_ROWS", stretch):
-        drawn = Counter(tuple(draws.random_under(5, 2, rng)) for _ in range(3000))
+        drawn = Counter(tuple(draws.sample_ranks(5, 2, rng)) for _ in range(3000))
     assert drawn == pytest.approx(dict.fromkeys(combinations(range(5), 2), 300), rel=0.2)
 
 
@@ -73,7 +73,8 @@ def test_instance_hardness_keeps_the_best_out_of_fold_probabilities():
 @pytest.mark.parametrize("sizes", [[300, 60], [120, 40]])
 def test_instance_hardness_by_default_keeps_rows_far_from_the_other_class(sizes):
     frame = frame_of(*blobs(sizes, width=1, apart=2))
-    assert frame.imb.instance_hardness("label", seed=0).filter(label=0)["x0"].mean() < -0.3
+    left = pl.concat(frame.imb.instance_hardness("label", seed=seed) for seed in range(4))
+    assert (left.filter(label=0)["x0"] > 1).mean() < 0.6 * (frame.filter(label=0)["x0"] > 1).mean()
 
 
 @pytest.mark.parametrize("cv", [2, 5])

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polars_imb._core.plan import SampleBatch
+from polars_imb._features.column_roles import Feature
 from polars_imb._features.encoder import as_levels
-from polars_imb._features.layout import Feature
 from polars_imb._utils.arrays import Floats, Ints, Mask, plurality
 
 # Whole numbers below this can be added and subtracted in int64. Larger ones become Python integers.
@@ -38,34 +38,34 @@ class Numbers:
         missing = self._kind.missing.reshape(self._values.shape)
         self._missing = missing if missing.any() else None
 
-    def cells(self, births: SampleBatch, limits: Limits) -> pl.Series:
-        flat = self._kind.series(self._made(births, limits).ravel())
+    def cells(self, batch: SampleBatch, limits: Limits) -> pl.Series:
+        flat = self._kind.series(self._made(batch, limits).ravel())
         if self._missing is None:
             return self._shaped(flat)
-        nearer, width = _nearer(births), self._feature.width
+        nearer, width = _nearer(batch), self._feature.width
         inherited = self._flat.gather((nearer[:, None].astype(np.int64) * width + np.arange(width)).ravel())
-        cells = self._shaped(inherited.zip_with(pl.Series(_either(self._missing, births).ravel()), flat))
+        cells = self._shaped(inherited.zip_with(pl.Series(_either(self._missing, batch).ravel()), flat))
         if self._feature.shape and self._parents.has_nulls():
             whole = self._parents.gather(nearer)
             return whole.zip_with(whole.is_null(), cells)
         return cells
 
-    def _made(self, births: SampleBatch, limits: Limits) -> NDArray[Any]:
-        base = self._values.take(births.base, axis=0)
-        if births.shift is not None:
-            made, outside = self._kind.shifted(base, births.shift[:, self._columns]), True
+    def _made(self, batch: SampleBatch, limits: Limits) -> NDArray[Any]:
+        base = self._values.take(batch.base, axis=0)
+        if batch.shift is not None:
+            made, outside = self._kind.shifted(base, batch.shift[:, self._columns]), True
         else:
-            assert births.neighbor is not None
-            assert births.gap is not None
-            outside = bool(births.gap.min() < 0)
-            neighbor = self._values.take(births.neighbor, axis=0)
-            made = self._kind.between(base, neighbor, births.gap[:, None], outside=outside)
+            assert batch.neighbor is not None
+            assert batch.gap is not None
+            outside = bool(batch.gap.min() < 0)
+            neighbor = self._values.take(batch.neighbor, axis=0)
+            made = self._kind.between(base, neighbor, batch.gap[:, None], outside=outside)
         if outside and self._clip:
             low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
             made = np.clip(made, np.fmin(low, base), np.fmax(high, base))
         # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
         flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
-        return np.where(flags, self._values.take(_nearer(births), axis=0), made) if flags.any() else made
+        return np.where(flags, self._values.take(_nearer(batch), axis=0), made) if flags.any() else made
 
     def _shaped(self, flat: pl.Series) -> pl.Series:
         return flat.reshape((-1, *self._feature.shape)) if self._feature.shape else flat
@@ -160,19 +160,19 @@ class Categories:
             codes = np.append(levels.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy(), -1)  # nulls abstain
             self._elected = voters[np.arange(len(voters)), plurality(codes[voters])]
 
-    def cells(self, births: SampleBatch, _: Limits) -> pl.Series:
-        source = _nearer(births)
+    def cells(self, batch: SampleBatch, _: Limits) -> pl.Series:
+        source = _nearer(batch)
         if self._elected is not None:
-            source = np.where(_either(self._missing, births), source, self._elected[births.base])
+            source = np.where(_either(self._missing, batch), source, self._elected[batch.base])
         return self._parents.gather(source)
 
 
-def _either(missing: Mask, births: SampleBatch) -> Mask:
+def _either(missing: Mask, batch: SampleBatch) -> Mask:
     """Where either parent lacks a value."""
-    return missing[births.base] if births.neighbor is None else missing[births.base] | missing[births.neighbor]
+    return missing[batch.base] if batch.neighbor is None else missing[batch.base] | missing[batch.neighbor]
 
 
-def _nearer(births: SampleBatch) -> Ints:
-    if births.neighbor is None or births.gap is None:
-        return births.base
-    return np.where(births.gap > 0.5, births.neighbor, births.base)
+def _nearer(batch: SampleBatch) -> Ints:
+    if batch.neighbor is None or batch.gap is None:
+        return batch.base
+    return np.where(batch.gap > 0.5, batch.neighbor, batch.base)

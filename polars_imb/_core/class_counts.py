@@ -10,7 +10,10 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.strategy import Resize, Strategy
-from polars_imb._features.layout import Layout
+from polars_imb._execution.executor import Executor
+from polars_imb._execution.partitions import Partition
+from polars_imb._features.column_roles import ColumnRoles
+from polars_imb._features.encoder import as_levels
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Ints, Mask
 from polars_imb._utils.columns import (
@@ -22,11 +25,15 @@ from polars_imb._utils.columns import (
     unknown_label,
 )
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.progress import steps
+
+_SAMPLED_LABELS = 2048
 
 
 class Group(NamedTuple):
     """The rows that are resampled together: the whole frame, or one group of `by`."""
 
+    key: tuple[Any, ...]
     strata: slice
     labels: list[object]
     counts: Ints
@@ -34,41 +41,39 @@ class Group(NamedTuple):
 
 class ClassCounts:
     """
-    Classes are numbered in the order of their labels. A stratum is one class within one group;
+    A class's code is its place in the order of the labels. A stratum is one class within one group;
     strata are numbered by group key and then by class. Neither depends on the order of the rows.
     """
 
-    def __init__(self, layout: Layout, pieces: Iterable[pl.DataFrame]) -> None:
-        self._layout, self._target = layout, layout.key(layout.target)
+    def __init__(self, roles: ColumnRoles, partitions: Iterable[Partition], executor: Executor) -> None:
+        self._roles, self._target = roles, roles.key(roles.target)
+        self.heights: list[int] = []
         tables: list[pl.DataFrame] = []
-        for piece in pieces:
-            tables.append(self._count(piece))
+        for table in steps(executor.map(count_strata, partitions, roles.strata_keys), "reading"):
+            self.heights.append(int(table["rows"].sum()))
+            tables.append(table)
             if len(tables) >= tuning.COUNT_TABLES:
-                tables = [_summed(tables, layout.strata_keys)]
+                tables = [_summed(tables, roles.strata_keys)]
         if not tables:
-            raise too_few_classes(layout.target, [])
-        table = _summed(tables, layout.strata_keys) if len(tables) > 1 else tables[0]
-        totals = _summed([table[[self._target, "rows"]]], [self._target]) if layout.by else table
-        check_labels(layout.target, totals[self._target], totals["rows"])
+            raise too_few_classes(roles.target, [])
+        table = _summed(tables, roles.strata_keys) if len(tables) > 1 else tables[0]
+        totals = _summed([table[[self._target, "rows"]]], [self._target]) if roles.by else table
+        check_labels(roles.target, totals[self._target], totals["rows"])
         sizes = dict(totals.iter_rows())
         self.labels: list[object] = sorted(sizes)
         if len(self.labels) < 2:
-            raise too_few_classes(layout.target, self.labels)
+            raise too_few_classes(roles.target, self.labels)
 
         self._table: pl.DataFrame | None = None
         self.counts: Ints = np.array([sizes[label] for label in self.labels])
         self.class_of: Ints = np.arange(len(self.labels))
         self.group_of: Ints = np.zeros(len(self.labels), np.int64)
-        if layout.by:
-            keys = layout.strata_keys[:-1]
-            table = (
-                table.with_columns(code=self.classes(table))
-                .sort(*keys, "code")
-                .with_columns(stratum=pl.int_range(pl.len()))
-            )
+        if roles.by:
+            keys = roles.strata_keys[:-1]
+            table = table.with_columns(code=self.classes(table)).sort(*keys, "code")
             self.counts, self.class_of = table["rows"].to_numpy(), table["code"].to_numpy()
             self.group_of = table.select(pl.struct(keys).rle_id().cast(pl.Int64)).to_series().to_numpy()
-            self._table = table
+            self._table = table.with_columns(stratum=pl.int_range(pl.len()))
 
     def classes(self, piece: pl.DataFrame) -> Ints:
         """Each row's class, or the number of classes for a label that was not counted."""
@@ -78,71 +83,76 @@ class ClassCounts:
             old = pl.Series(self.labels, dtype=column.dtype)
             return column.replace_strict(old, range(unknown), default=unknown, return_dtype=pl.UInt32).to_numpy()
         codes = np.full(len(column), unknown, np.uint8)
+        plain = column.to_numpy() if column.dtype in (pl.Int8, pl.Int32, pl.Int64, pl.Float64) else None
         for code, label in enumerate(self.labels):
-            codes -= (column == label).to_numpy().view(np.uint8) * np.uint8(unknown - code)
+            matches = (column == label).cast(pl.UInt8).to_numpy() if plain is None else (plain == label).view(np.uint8)
+            codes -= matches * np.uint8(unknown - code)  # without branches, which a masked write would mispredict
         return codes
 
     def strata(self, piece: pl.DataFrame) -> Ints:
         """Each row's stratum, or the number of strata for one that was not counted."""
         if self._table is None:
             return self.classes(piece)
-        keys = self._layout.strata_keys
+        keys = self._roles.strata_keys
         found = piece[keys].join(self._table, on=keys, how="left", nulls_equal=True, maintain_order="left")
         return found["stratum"].fill_null(len(self.counts)).to_numpy()
 
     def null_keys(self) -> Mask:
         """Mark the strata in which a group key is null or NaN."""
         assert self._table is not None
-        keys = self._table[self._layout.strata_keys[:-1]].fill_nan(None)
+        keys = self._table[self._roles.strata_keys[:-1]].fill_nan(None)
         return keys.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
 
     def groups(self) -> Iterator[Group]:
-        edges = np.flatnonzero(self.group_of[1:] != self.group_of[:-1]) + 1
-        for start, stop in pairwise([0, *edges.tolist(), len(self.counts)]):
-            labels = [self.labels[code] for code in self.class_of[start:stop].tolist()]
-            yield Group(slice(start, stop), labels, self.counts[start:stop])
+        firsts = [0, *(np.flatnonzero(self.group_of[1:] != self.group_of[:-1]) + 1).tolist()]
+        keys: Iterable[tuple[Any, ...]] = [()]
+        if self._table is not None:
+            keys = zip(*(_plain(column) for column in self._table[firsts, self._roles.strata_keys[:-1]]), strict=True)
+        labels = [self.labels[code] for code in self.class_of.tolist()]
+        for key, (start, stop) in zip(keys, pairwise([*firsts, len(labels)]), strict=True):
+            yield Group(key, slice(start, stop), labels[start:stop], self.counts[start:stop])
 
-    def goals(self, goal: Strategy) -> list[tuple[Group, Any]]:
+    def goals(self, strategy: Strategy) -> list[tuple[Group, Any]]:
         """What each group should become, or None for a group of one class, which passes through."""
-        for label in goal.named:
+        for label in strategy.named:
             if label not in self.labels:
-                raise unknown_label(self._layout.target, label, self.labels)
-        goals = [(group, self._goal(goal, group)) for group in self.groups()]
-        if isinstance(goal, Resize) and goal.grow:
-            check_height(int(self.counts.sum()) + sum(int(needs.sum()) for _, needs in goals if needs is not None))
+                raise unknown_label(self._roles.target, label, self.labels)
+        goals = [(group, self._goal(strategy, group)) for group in self.groups()]
+        if isinstance(strategy, Resize) and strategy.grow:
+            check_height(int(strategy.final_counts(goals).sum()))
         return goals
 
-    def resized(self, goal: Resize) -> Ints:
-        """The rows of each stratum once the goal is met."""
-        return np.concatenate(
-            [
-                group.counts if rows is None else group.counts + rows if goal.grow else rows
-                for group, rows in self.goals(goal)
-            ]
-        )
-
-    def _goal(self, goal: Strategy, group: Group) -> Any:
+    def _goal(self, strategy: Strategy, group: Group) -> Any:
         try:
-            return goal(group.labels, group.counts) if len(group.labels) > 1 else None
+            return strategy(group.labels, group.counts) if len(group.labels) > 1 else None
         except ImbalanceError as error:
-            place = f"column {self._layout.target!r}"
+            place = f"column {self._roles.target!r}"
             if self._table is not None:
-                keys = self._table[self._layout.strata_keys[:-1]].row(group.strata.start)
-                place += f", group {dict(zip(self._layout.by, keys, strict=True))}"
+                keys = self._table[self._roles.strata_keys[:-1]].row(group.strata.start)
+                place += f", group {dict(zip(self._roles.by, keys, strict=True))}"
             raise ImbalanceError(f"in {place}, {error}") from None
 
-    def _count(self, piece: pl.DataFrame) -> pl.DataFrame:
-        """The strata in a piece, with their `rows`."""
-        if self._layout.by:
-            return piece.group_by(self._layout.strata_keys).agg(rows=pl.len().cast(pl.Int64))
-        column = piece[self._target]
-        if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
-            guesses = column.gather_every(len(column) // 2**11 + 1).unique()
-            if len(guesses) <= tuning.FEW_CLASSES:
-                counts = [int((column == label).sum()) for label in guesses]
-                if sum(counts) == len(column):
-                    return pl.DataFrame([guesses, pl.Series("rows", counts)])
-        return column.value_counts(name="rows").cast({"rows": pl.Int64})
+
+def count_strata(partition: Partition, keys: list[str]) -> pl.DataFrame:
+    """The strata in a partition, with their `rows`."""
+    piece = partition.read(keys)
+    if len(keys) > 1:
+        return piece.group_by(keys).agg(rows=pl.len().cast(pl.Int64))
+    column = piece.to_series()
+    if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
+        guesses = column.gather_every(len(column) // _SAMPLED_LABELS + 1).unique()
+        if len(guesses) <= tuning.FEW_CLASSES:
+            counts = [int((column == label).sum()) for label in guesses]
+            if sum(counts) == len(column):
+                return pl.DataFrame([guesses, pl.Series("rows", counts)])
+    labels, counts_of = column.value_counts(name="rows")
+    return pl.DataFrame([labels, counts_of.cast(pl.Int64)])
+
+
+def _plain(keys: pl.Series) -> list[Any]:
+    """Group keys as values whose text does not depend on the process, or on which row was seen first."""
+    values = as_levels(keys).to_list()
+    return [value + 0.0 if isinstance(value, float) else value for value in values]  # -0.0 is 0.0
 
 
 def check_labels(target: str, labels: pl.Series, counts: pl.Series) -> None:

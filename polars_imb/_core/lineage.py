@@ -38,9 +38,13 @@ def with_lineage(frame: T, lineage: Lineage) -> T:
     return frame
 
 
-def refuse_resampled(method: str, lineage: Lineage, origins: pl.Series | None) -> None:
-    """Raise if rows that have been read are copies or synthetic, by their lineage or their `imb_origin`."""
-    if lineage.has_new_rows or (origins is not None and origins.cast(pl.String).is_in(["copy", "synthetic"]).any()):
+def shows_new_rows(origins: pl.Series) -> bool:
+    """Whether a column `imb_origin` has copies or synthetic rows."""
+    return origins.cast(pl.String).is_in(["copy", "synthetic"]).any()
+
+
+def refuse_resampled(method: str, has_new_rows: bool) -> None:
+    if has_new_rows:
         raise ImbalanceError(
             f"`{method}` was given rows that a sampler has added, so test rows would leak into training; "
             "split first, and resample the training rows only"

@@ -1,21 +1,25 @@
-"""An algorithm's answer: which rows go, and how to make the new ones."""
+"""An algorithm's answer: which rows go, and how to make the new ones. Plans hold arrays only, and pickle."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._features.moments import Moments
-from polars_imb._utils.arrays import Floats, Ints, Mask
+from polars_imb._core.draws import Key, generator
+from polars_imb._utils.arrays import Floats, Ints
+
+
+def _none() -> Ints:
+    return np.empty(0, np.int64)
 
 
 class SampleBatch(NamedTuple):
     """
-    A batch of new rows, whose `base` and `neighbor` count within their brood's parents.
+    New rows, whose `base` and `neighbor` count within their plan's parents.
 
     A row is `base + gap * (neighbor - base)`, or `base + shift` with a shift for each numeric
     feature, or else a copy of `base`.
@@ -28,47 +32,51 @@ class SampleBatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SynthesisPlan:
-    """
-    New rows from one set of parents, drawn as they are needed.
-
-    `voters` has a line for each of the first parents. It lists the other parents that vote on the
-    categories of that parent's children, nearest first, padded with -1.
-    """
+class SynthesisPlan(ABC):
+    """How to make `count` rows from the `parents` at some positions, with draws under this `key`."""
 
     parents: Ints
-    births: Iterable[SampleBatch]
-    voters: Ints | None = None
-    moments: Moments | None = None  # of the frame or group that the parents are from
+    count: int
+    key: Key
+
+    def batch(self, number: int, size: int) -> SampleBatch:
+        """One of the batches of this size. It depends on the plan and its number alone."""
+        rows = slice(number * size, min((number + 1) * size, self.count))
+        return self.draw(rows, generator(*self.key, number))
+
+    @abstractmethod
+    def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch: ...
+
+    def voters(self) -> Ints | None:
+        """For each parent, the others that vote on its new rows' categories: nearest first, and then -1."""
+        return None
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The ascending positions of the rows to drop, the rows to add, and any grade for each input row."""
+    """
+    The `listed` rows are dropped, by their positions. In the `replaced` classes they are the only ones kept.
 
-    drop: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    broods: Sequence[SynthesisPlan] = ()
+    With `grades`, no row is dropped: each listed row gets its grade, and all others get 0.
+    """
+
+    listed: Ints = field(default_factory=_none)
+    replaced: Ints = field(default_factory=_none)
+    new_rows: Sequence[SynthesisPlan] = ()
     grades: Ints | None = None
 
     @staticmethod
-    def merged(parts: Sequence[tuple[Ints, Plan]], length: int) -> Plan:
-        """One plan from those for separate groups, each given with the positions of its rows."""
-        broods = [replace(brood, parents=rows[brood.parents]) for rows, plan in parts for brood in plan.broods]
-        grades = np.zeros(length, np.uint8)
-        for rows, plan in parts:
-            if plan.grades is not None:
-                grades[rows] = plan.grades
-        return replace(dropping([rows[plan.drop] for rows, plan in parts], broods), grades=grades)
+    def keeping(kept: dict[int, Ints], new_rows: Sequence[SynthesisPlan] = ()) -> Plan:
+        """Keep only these rows of each of some classes."""
+        return Plan(np.concatenate([_none(), *kept.values()]), np.array(list(kept), np.int64), new_rows)
 
-
-def cleaned(data: Dataset, droppable: Mask, positions: Ints, labels: Ints) -> Plan:
-    """Drop those of these distinct, ascending rows that may go, unless that would empty their class."""
-    emptied = droppable & (np.bincount(labels, minlength=len(data.counts)) == data.counts)
-    for label in np.flatnonzero(emptied).tolist():
-        data.warn(label, "would lose every row, and is left whole")
-    return Plan(positions[(droppable & ~emptied)[labels]])
-
-
-def dropping(positions: Sequence[Ints], broods: Sequence[SynthesisPlan] = ()) -> Plan:
-    """Drop the rows in any number of disjoint sets."""
-    return Plan(np.sort(np.concatenate([Plan().drop, *positions])), broods)
+    @staticmethod
+    def merged(plans: Sequence[Plan], first_strata: Sequence[int]) -> Plan:
+        """One plan from those for separate groups, with its rows in order and strata in place of classes."""
+        listed = np.concatenate([_none(), *(plan.listed for plan in plans)])
+        replaced = [first + plan.replaced for plan, first in zip(plans, first_strata, strict=True)]
+        grades = [plan.grades for plan in plans if plan.grades is not None]
+        order = np.argsort(listed, kind="stable")
+        new_rows = [own for plan in plans for own in plan.new_rows]
+        graded = np.concatenate(grades)[order] if grades else None
+        return Plan(listed[order], np.concatenate([_none(), *replaced]), new_rows, graded)

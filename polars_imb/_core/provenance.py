@@ -6,40 +6,41 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.plan import SampleBatch
-from polars_imb._features.layout import NEIGHBOR, ORIGIN, ORIGINS, ROW, Layout
+from polars_imb._features.column_roles import NEIGHBOR, ORIGIN, ORIGINS, ROW, ColumnRoles
 from polars_imb._utils.arrays import Ints
 
 
-def begin(layout: Layout, rows: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+def begin(roles: ColumnRoles, rows: pl.DataFrame, positions: Ints) -> pl.DataFrame:
     """Add the columns to input rows."""
     return rows.with_columns(
-        pl.lit("original", ORIGINS).alias(layout.key(ORIGIN)),
-        pl.Series(layout.key(ROW), positions, pl.get_index_type()),
-        pl.lit(None, pl.get_index_type()).alias(layout.key(NEIGHBOR)),
+        pl.lit("original", ORIGINS).alias(roles.key(ORIGIN)),
+        pl.Series(roles.key(ROW), positions, pl.get_index_type()),
+        pl.lit(None, pl.get_index_type()).alias(roles.key(NEIGHBOR)),
     )
 
 
 def mark(
-    layout: Layout, rows: pl.DataFrame, births: SampleBatch | None = None, parents: pl.DataFrame | None = None
+    roles: ColumnRoles, rows: pl.DataFrame, batch: SampleBatch | None = None, parents: pl.DataFrame | None = None
 ) -> pl.DataFrame:
     """
-    Update new rows that carry their base rows' provenance. Without `births`, they are copies.
+    Update new rows that carry their base rows' provenance. Without `batch`, they are copies.
 
     A copy of a synthetic row stays synthetic, with the same parents: it equals no input row.
     """
-    if ORIGIN not in layout.output and NEIGHBOR not in layout.output:
+    names = [name for name in (ORIGIN, NEIGHBOR) if name in roles.output and roles.key(name) in rows.columns]
+    if not names:
         return rows
     moved, partner = pl.lit(False), pl.lit(None)
-    if births is not None and births.shift is not None:
-        moved = pl.lit(pl.Series(np.count_nonzero(births.shift, axis=1) > 0))
-    elif births is not None and births.neighbor is not None:
-        moved = pl.lit(pl.Series(births.neighbor != births.base))
-        if parents is not None and ROW in layout.output:
-            partner = pl.lit(parents[layout.key(ROW)].gather(births.neighbor))
+    if batch is not None and batch.shift is not None:
+        moved = pl.lit(pl.Series(np.count_nonzero(batch.shift, axis=1) > 0))
+    elif batch is not None and batch.neighbor is not None:
+        moved = pl.lit(pl.Series(batch.neighbor != batch.base))
+        if parents is not None and ROW in roles.output:
+            partner = pl.lit(parents[roles.key(ROW)].gather(batch.neighbor))
     changes = {}
-    if ORIGIN in layout.output:
-        synthetic = moved | (pl.col(layout.key(ORIGIN)) == "synthetic")
+    if ORIGIN in names:
+        synthetic = moved | (pl.col(roles.key(ORIGIN)) == "synthetic")
         changes[ORIGIN] = pl.when(synthetic).then(pl.lit("synthetic")).otherwise(pl.lit("copy"))
-    if NEIGHBOR in layout.output:
-        changes[NEIGHBOR] = pl.when(moved).then(partner).otherwise(pl.col(layout.key(NEIGHBOR)))
-    return rows.with_columns(value.cast(layout.output[name]).alias(layout.key(name)) for name, value in changes.items())
+    if NEIGHBOR in names:
+        changes[NEIGHBOR] = pl.when(moved).then(partner).otherwise(pl.col(roles.key(NEIGHBOR)))
+    return rows.with_columns(value.cast(roles.output[name]).alias(roles.key(name)) for name, value in changes.items())

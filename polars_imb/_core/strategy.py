@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -32,6 +32,15 @@ class Resize:
         else:
             final = np.minimum(counts, _greatest(int(counts.min()), int(counts.max()), self.ratio))
         return final - counts if self.grow else final
+
+    def final_counts(self, goals: Sequence[tuple[Any, Ints | None]]) -> Ints:
+        """The rows of each stratum once every group, given with its `counts`, has met its goal."""
+        before = np.concatenate([group.counts for group, _ in goals])
+        if self.grow:
+            added = np.concatenate([0 * group.counts if goal is None else goal for group, goal in goals])
+            final: Ints = before + added
+            return final
+        return np.concatenate([group.counts if goal is None else goal for group, goal in goals])
 
     def _named_count(self, label: object, count: int) -> int:
         final = (self.counts or {}).get(label, count)

@@ -1,94 +1,117 @@
-"""Turns broods into frames of new rows."""
+"""New rows, as partitions of the result that are made whenever they are read."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_imb._core import provenance
 from polars_imb._core.cells import Categories, Limits, Numbers
+from polars_imb._core.output import Output
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
-from polars_imb._execution.spool import Spool
+from polars_imb._execution.table import Table
 from polars_imb._features.encoder import Encoder
-from polars_imb._features.layout import Layout
-from polars_imb._utils import constants, tuning
+from polars_imb._features.moments import Moments
+from polars_imb._utils import constants
 from polars_imb._utils.arrays import Ints, spans
-from polars_imb._utils.threads import in_waves
 
 
-def new_rows(layout: Layout, spool: Spool, broods: Sequence[SynthesisPlan]) -> Iterator[pl.DataFrame]:
-    """Features are made from the parents. Every other column is the base row's."""
-    positions = np.concatenate([brood.parents for brood in broods])
-    parents = spool.take(positions)
-    if layout.begins_provenance:
-        parents = provenance.begin(layout, parents, positions)
-    numbers, width, origins = [], 0, Encoder(layout, spool.column).origins
-    for feature in layout.numeric:
-        columns, origin = slice(width, width + feature.width), origins.get(feature.key, 0)
-        numbers.append(Numbers(feature, parents[feature.key], columns, origin, clip=layout.feature_options.clip))
-        width += feature.width
-    widest = max((feature.width for feature in layout.numeric), default=1)
-    voters = _voters(broods) if layout.categorical and layout.votes else None
-    voted = [Categories(parents[feature.key], voters) for feature in layout.categorical]
-    moments = [brood.moments for brood in broods if brood.moments is not None]
-    limits = Limits._make(np.array([getattr(own, field) for own in moments]) for field in Limits._fields)
-    brood_of = np.repeat(np.arange(len(broods)), [len(brood.parents) for brood in broods])
-    makers: list[Numbers | Categories] = [*numbers, *voted]
-    keys, made = parents.columns, {maker.key for maker in makers}
-    carried = parents[[key for key in keys if key not in made]]
+class Synthesis:
+    """The parents of all new rows. Features are made from them, and every other column is the base row's."""
 
-    def make(births: SampleBatch) -> pl.DataFrame:
-        lines = brood_of[births.base] if layout.by else slice(1)
-        own = Limits._make(table[lines] for table in limits)
-        columns = [*carried[births.base], *(maker.cells(births, own) for maker in makers)]
-        found = {column.name: column for column in columns}
-        return provenance.mark(layout, pl.DataFrame([found[key] for key in keys]), births, parents)
+    def __init__(
+        self, table: Table, output: Output, encoder: Encoder, plans: Sequence[SynthesisPlan], moments: Sequence[Moments]
+    ) -> None:
+        """Each plan comes with the moments of its group."""
+        roles = output.roles
+        self._output, self._plans = output, plans
+        self._offsets = [0, *itertools.accumulate(len(plan.parents) for plan in plans)]
+        self._size = min(
+            max(constants.DRAW_CELLS // max(1, len(encoder.units)), constants.MIN_DRAW_ROWS), constants.MAX_DRAW_ROWS
+        )
+        positions = np.concatenate([plan.parents for plan in plans])
+        self._parents = table.take(positions, roles.input_keys)
+        if roles.begins_provenance:
+            self._parents = provenance.begin(roles, self._parents, positions)
+        self._limits = Limits._make(np.array([getattr(own, name) for own in moments]) for name in Limits._fields)
 
-    size = min(tuning.COLUMN_CELLS // widest, tuning.BATCH_CELLS // max(1, width))
-    batches = _batches(broods, min(constants.DRAW_ROWS, max(tuning.MIN_BATCH_ROWS, size)))
-    return in_waves(make, batches, "making rows") if makers else map(make, batches)  # Polars threads its own gathers
+        self._makers: dict[str, Numbers | Categories] = {}
+        start = 0
+        for feature in roles.numeric:
+            columns, origin = slice(start, start + feature.width), encoder.origins.get(feature.key, 0)
+            parents = self._parents[feature.key]
+            self._makers[feature.key] = Numbers(feature, parents, columns, origin, clip=roles.options.clip)
+            start = columns.stop
+        voters = self._voters() if roles.categorical and roles.votes else None
+        for feature in roles.categorical:
+            self._makers[feature.key] = Categories(self._parents[feature.key], voters)
+
+    def partitions(self) -> Iterator[NewRows]:
+        """Each has one batch, or several that are small."""
+        batches: list[tuple[int, int]] = []
+        height = 0
+        for place, plan in enumerate(self._plans):
+            for number, span in enumerate(spans(plan.count, self._size)):
+                if height + span.stop - span.start > self._size:
+                    yield NewRows(self, batches)
+                    batches, height = [], 0
+                batches.append((place, number))
+                height += span.stop - span.start
+        if batches:
+            yield NewRows(self, batches)
+
+    def rows(self, batches: list[tuple[int, int]], columns: Sequence[str]) -> pl.DataFrame:
+        """Some columns of some batches, each named by the place of its plan and its number there."""
+        batch, places = self._drawn(batches)
+        limits = Limits._make(table[places] for table in self._limits)
+        wanted = {*columns, *self._output.inputs_for(columns)}
+        keys = [key for key in self._parents.columns if key in wanted]
+        carried = [key for key in keys if key not in self._makers]
+        found = {column.name: column for column in self._parents[carried][batch.base]} if carried else {}
+        found |= {key: self._makers[key].cells(batch, limits) for key in keys if key in self._makers}
+        rows = provenance.mark(self._output.roles, pl.DataFrame([found[key] for key in keys]), batch, self._parents)
+        return self._output.finished(rows, columns)
+
+    def _drawn(self, batches: list[tuple[int, int]]) -> tuple[SampleBatch, Ints]:
+        """The batches as one, counted within all the parents, with the plan of each row or one for all rows."""
+        drawn = [self._plans[place].batch(number, self._size) for place, number in batches]
+        places = np.array([place for place, _ in batches])
+        batch = drawn[0]
+        offsets: Any = self._offsets[places[0]]
+        if len(drawn) > 1:
+            sizes = [len(own.base) for own in drawn]
+            batch = SampleBatch._make(
+                None if own[0] is None else np.concatenate(own) for own in zip(*drawn, strict=True)
+            )
+            offsets = np.repeat([self._offsets[place] for place, _ in batches], sizes)
+            places = places.repeat(sizes) if self._output.roles.by else places[:1]
+        if len(self._plans) == 1:
+            return batch, places
+        neighbor = None if batch.neighbor is None else batch.neighbor + offsets
+        return batch._replace(base=batch.base + offsets, neighbor=neighbor), places
+
+    def _voters(self) -> Ints | None:
+        """For each parent, itself and then the parents that vote with it. None if the plans hold no votes."""
+        tables = [table for plan in self._plans if (table := plan.voters()) is not None]
+        if not tables:
+            return None
+        voters = np.full((self._offsets[-1], 1 + max(table.shape[1] for table in tables)), -1)
+        voters[:, 0] = np.arange(len(voters))
+        for table, offset in zip(tables, self._offsets, strict=False):
+            voters[offset : offset + len(table), 1 : 1 + table.shape[1]] = np.where(table < 0, -1, table + offset)
+        return voters
 
 
-def _batches(broods: Sequence[SynthesisPlan], size: int) -> Iterator[SampleBatch]:
-    """The births of all broods, counted within all their parents, in batches near one size."""
-    waiting: list[SampleBatch] = []
-    held = offset = 0
-    for brood in broods:
-        for births in brood.births:
-            if offset:
-                neighbor = None if births.neighbor is None else births.neighbor + offset
-                births = births._replace(base=births.base + offset, neighbor=neighbor)
-            waiting.append(births)
-            if (held := held + len(births.base)) >= size:
-                yield from _recut(waiting, size)
-                waiting, held = [], 0
-        offset += len(brood.parents)
-    if waiting:
-        yield from _recut(waiting, size)
+@dataclass(frozen=True)
+class NewRows:
+    synthesis: Synthesis
+    batches: list[tuple[int, int]]
+    in_memory = False
 
-
-def _recut(batches: list[SampleBatch], size: int) -> Iterator[SampleBatch]:
-    fields = [
-        parts[0] if parts[0] is None or len(parts) == 1 else np.concatenate(parts)
-        for parts in zip(*batches, strict=True)
-    ]
-    for span in spans(len(fields[0]), size):
-        yield SampleBatch._make(None if field is None else field[span] for field in fields)
-
-
-def _voters(broods: Sequence[SynthesisPlan]) -> Ints | None:
-    """For each parent, itself and then the parents that vote with it. None if the broods hold no votes."""
-    seats = max(0 if brood.voters is None else brood.voters.shape[1] for brood in broods)
-    if not seats:
-        return None
-    voters = np.full((sum(len(brood.parents) for brood in broods), 1 + seats), -1)
-    voters[:, 0] = np.arange(len(voters))
-    offset = 0
-    for brood in broods:
-        assert brood.voters is not None
-        count, own = brood.voters.shape
-        voters[offset : offset + count, 1 : 1 + own] = np.where(brood.voters < 0, -1, brood.voters + offset)
-        offset += len(brood.parents)
-    return voters
+    def read(self, columns: Sequence[str]) -> pl.DataFrame:
+        return self.synthesis.rows(self.batches, columns)

@@ -2,104 +2,113 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from polars_imb._features.layout import Feature, Layout
+from polars_imb._execution.table import Placed, Table
+from polars_imb._features.column_roles import ColumnRoles, Feature
 from polars_imb._features.moments import Moments
-from polars_imb._utils import constants
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import is_categorical
 from polars_imb._utils.errors import ImbalanceError
 
-# Squares of larger values, summed, would overflow.
-_LARGEST = 1e140
+_LARGEST = 1e140  # squares of larger values, summed, would overflow
+_EXACT = 2**52  # whole numbers up to here, and their differences, are exact as floats
 _EPSILONS: dict[pl.DataType, float] = {pl.Float16(): 2.0**-10, pl.Float32(): 2.0**-23}
 
 
+@dataclass(frozen=True)
 class Encoder:
-    def __init__(self, layout: Layout, column: Callable[[str], Iterable[pl.Series]]) -> None:
-        """`column` gives all of a column, by its key, in any number of pieces."""
-        self._numeric = layout.numeric
-        self._widths = [feature.width for feature in layout.numeric]
-        self.origins = {f.key: _origin(f, column(f.key)) for f in layout.numeric if not f.scalar.is_float()}
-        self._levels = {feature.key: pl.Enum([]) for feature in layout.categorical}
-        self.width = sum(self._widths) + len(self._levels)
+    """A level's code is 53 bits of its hash, so no table of levels has to be gathered, held or sent."""
+
+    numeric: list[Feature]
+    categorical: list[Feature]
+    origins: dict[str, int]
+    units: Floats  # the worth of a raw 1 in each numeric column
+    epsilons: Floats  # the relative rounding error of each
+
+    @staticmethod
+    def fit(roles: ColumnRoles, table: Table) -> Encoder:
+        numeric, widths = roles.numeric, [feature.width for feature in roles.numeric]
         # Decimals are read as their unscaled integers, which keeps equal differences equal.
-        self.units = np.repeat([10.0 ** -getattr(f.scalar, "scale", 0) for f in layout.numeric], self._widths)
-        self.epsilons = np.repeat([_EPSILONS.get(f.scalar, 2.0**-52) for f in layout.numeric], self._widths)
-        self.block_rows = max(constants.MIN_MOMENT_ROWS, constants.MOMENT_CELLS // max(self.width, 4))
+        units = np.repeat([10.0 ** -getattr(feature.scalar, "scale", 0) for feature in numeric], widths)
+        epsilons = np.repeat([_EPSILONS.get(feature.scalar, 2.0**-52) for feature in numeric], widths)
+        return Encoder(numeric, roles.categorical, _origins(numeric, table), units, epsilons)
 
-    def learn(self, frame: pl.DataFrame) -> None:
-        """
-        Give a code to each level in these rows.
-
-        All other levels share one code, which is enough to compare their rows with these.
-        So a column of ids takes memory for the rows that are held, and no others.
-        """
-        for key, known in self._levels.items():
-            found = as_levels(frame[key]).drop_nulls().unique(maintain_order=True).cast(pl.String)
-            self._levels[key] = pl.Enum(pl.concat([known.categories, found]).unique(maintain_order=True))
+    @property
+    def width(self) -> int:
+        return len(self.units) + len(self.categorical)
 
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
         """The matrix for some rows, in whichever memory order most of the frame has."""
+        widest = max((feature.width for feature in self.numeric), default=0)
         shape = (frame.height, self.width if categories else len(self.units))
-        columns = np.empty(shape, order="C" if 2 * max(self._widths, default=0) > max(self.width, 32) else "F").T
-        at = 0
-        for feature, width in zip(self._numeric, self._widths, strict=True):
-            columns[at : (at := at + width)] = self._numbers(feature, frame).reshape(frame.height, width).T
-        for codes, (key, levels) in zip(columns[at:], self._levels.items(), strict=False):
-            column = as_levels(frame.get_column(key))
-            known = column.cast(levels, strict=False).to_physical().cast(pl.Float64).to_numpy()
-            codes[:] = np.nan_to_num(known + 1, nan=len(levels.categories) + 1)
-            codes[column.is_null().to_numpy()] = 0
+        columns = np.empty(shape, order="C" if 2 * widest > max(self.width, 32) else "F").T
+        start = 0
+        for feature in self.numeric:
+            columns[start : start + feature.width] = self._numbers(feature, frame).reshape(-1, feature.width).T
+            start += feature.width
+        for codes, feature in zip(columns[start:], self.categorical, strict=False):
+            np.multiply(as_levels(frame.get_column(feature.key)).hash().to_numpy() >> 11, 2.0**-53, out=codes)
         return columns.T
 
     def check(self, moments: Moments) -> None:
         """Refuse numbers that no distance can be computed from."""
         extreme = np.fmax(-moments.low, moments.high)
         for column in np.flatnonzero(extreme > _LARGEST)[:1]:
-            name = self._numeric[np.searchsorted(np.cumsum(self._widths), column, side="right")].name
+            ends = np.cumsum([feature.width for feature in self.numeric])
+            name = self.numeric[np.searchsorted(ends, column, side="right")].name
             found = "an infinite value" if np.isinf(extreme[column]) else f"a value as large as {extreme[column]:.3g}"
             raise ImbalanceError(
                 f"feature {name!r} has {found}, and distances need values within ±{_LARGEST:g}; "
                 "replace it with null, clip the column, or leave it out of `features`"
             )
 
-    def _numbers(self, feature: Feature, frame: pl.DataFrame) -> Floats:
+    def _numbers(self, feature: Feature, frame: pl.DataFrame) -> NDArray[Any]:
         values = feature.flat(frame.get_column(feature.key))
         if feature.scalar.is_float():
             return values.to_numpy()
         values = values.to_physical()
-        if origin := self.origins[feature.key]:
+        if origin := self.origins.get(feature.key):
             values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
-        return values.cast(pl.Float64).to_numpy()
+        plain = values.dtype in (pl.Int64, pl.Int32) and not values.has_nulls()
+        return (values if plain else values.cast(pl.Float64)).to_numpy()
 
 
 def as_levels(column: pl.Series) -> pl.Series:
-    """A categorical feature as text, if it holds numeric codes. NaN is null, and -0.0 is 0.0."""
+    """A categorical feature in a form that is the same in every process, with NaN as null."""
     if is_categorical(column.dtype):
-        return column
-    if column.dtype.is_float():
-        column = column.fill_nan(None).set(column == 0, 0.0)
-    return column.to_physical().cast(pl.String)
+        return column if column.dtype == pl.String else column.cast(pl.String)
+    return column.fill_nan(None) if column.dtype.is_float() else column.to_physical()
 
 
-def _origin(feature: Feature, pieces: Iterable[pl.Series]) -> int:
+def _origins(numeric: list[Feature], table: Table) -> dict[str, int]:
     """
-    What to count a whole-number column from: 0, unless all its values are huge.
+    What to count each whole-number column from, where all its values are huge.
 
-    Timestamps and ids can be too large for a float to tell apart, though their differences are not.
+    Timestamps can be too large for a float to tell apart, though their differences are not.
     """
-    ends: list[Any] = []
-    for piece in pieces:
-        values = feature.flat(piece).to_physical()
-        if values.null_count() < len(values):
-            ends += [values.min(), values.max()]
-            if min(ends) <= 2**52 and max(ends) >= -(2**52):
-                return 0
+    features = [feature for feature in numeric if not feature.scalar.is_float()]
+    ends: dict[str, list[int]] = {feature.key: [] for feature in features}
+    for found in table.map("scaling", _extremes, features) if features else ():
+        for key, own in ends.items():
+            own += found[key]
+        ends = {key: own for key, own in ends.items() if not own or min(own) > _EXACT or max(own) < -_EXACT}
+        if not ends:
+            break
     # Counting is done in Int128, so values near its limits are left as they are.
-    return int(min(ends, key=abs)) if ends and max(map(abs, ends)) < 2**126 else 0
+    return {key: min(own, key=abs) for key, own in ends.items() if own and max(map(abs, own)) < 2**126}
+
+
+def _extremes(part: Placed, features: list[Feature]) -> dict[str, list[Any]]:
+    frame, found = part.partition.read([feature.key for feature in features]), {}
+    for feature in features:
+        values = feature.flat(frame.get_column(feature.key)).to_physical()
+        first = values[0]
+        ends = [first] if first is not None and abs(first) <= _EXACT else [values.min(), values.max()]
+        found[feature.key] = [end for end in ends if end is not None]
+    return found

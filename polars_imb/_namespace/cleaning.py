@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import get_args
 
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.column_roles import DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Classes, Resampling, droppable, feature_options
@@ -46,14 +46,8 @@ class Cleaners(Resampling[FrameT]):
         [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(tomek_links)
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            provenance=provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, provenance=provenance)
 
     @documented
     def edited_nn(
@@ -92,14 +86,8 @@ class Cleaners(Resampling[FrameT]):
         algorithm = partial(
             edited_nn, k=check_int("k", k), vote=check_choice("vote", vote, get_args(Vote)), repeat=repeat
         )
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            provenance=provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, provenance=provenance)
 
     @documented
     def all_knn(
@@ -133,14 +121,8 @@ class Cleaners(Resampling[FrameT]):
         [10, 12, 15, 20, 30, 55, 70, 90]
         """
         algorithm = partial(all_knn, k=check_int("k", k), vote=check_choice("vote", vote, get_args(Vote)))
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            provenance=provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, provenance=provenance)
 
     @documented
     def neighborhood_cleaning(
@@ -178,14 +160,8 @@ class Cleaners(Resampling[FrameT]):
         algorithm = partial(
             neighborhood_cleaning, k=check_int("k", k), threshold=check_float("threshold", threshold, 0)
         )
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            provenance=provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, provenance=provenance)
 
     @documented
     def condensed_nn(
@@ -209,18 +185,11 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.condensed_nn("fraud", seed=0)["amount"].to_list()
-        [20, 52, 55, 70, 90]
+        [30, 52, 55, 70, 90]
         """
         algorithm = partial(condensed_nn)
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, seed, provenance)
 
     @documented
     def one_sided_selection(
@@ -245,15 +214,8 @@ class Cleaners(Resampling[FrameT]):
         Examples
         --------
         >>> payments.imb.one_sided_selection("fraud", seed=0)["amount"].to_list()
-        [20, 55, 70, 90]
+        [30, 55, 70, 90]
         """
         algorithm = partial(one_sided_selection)
-        return self._resample(
-            algorithm,
-            target,
-            droppable(classes),
-            feature_options(features, categorical, scale, metric),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, droppable(classes), measure, by, seed, provenance)

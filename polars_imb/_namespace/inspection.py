@@ -7,13 +7,13 @@ from functools import partial
 import polars as pl
 
 from polars_imb._core.strategy import Droppable
-from polars_imb._features.roles import column_roles
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.column_roles import DistanceName, Scale
+from polars_imb._features.selection import column_roles
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
 from polars_imb._queries.counts import class_counts, class_ratio
-from polars_imb._samplers.regions import REGIONS, with_regions
+from polars_imb._samplers._regions import REGIONS, with_regions
 from polars_imb._utils.columns import Columns, label_dtype
 from polars_imb._utils.validation import check_int
 
@@ -119,7 +119,10 @@ class Inspection(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  ┆ safe       │
         └────────┴──────┴───────┴────────────┘
         """
-        algorithm, grade = partial(with_regions, m=check_int("m", m)), ("imb_region", pl.Enum(REGIONS))
+        algorithm, grade = (
+            partial(with_regions, m=check_int("m", m)),
+            ("imb_region", pl.Series(REGIONS, dtype=pl.Enum(REGIONS))),
+        )
         return self._resample(
             algorithm, target, Droppable(), feature_options(features, categorical, scale, metric), by, grade=grade
         )

@@ -5,8 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal
 
-from polars_imb._features.layout import CategoryRule
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.column_roles import CategoryRule, DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, grow
@@ -45,7 +44,7 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 90     ┆ web  ┆ true  │
+        │ 70     ┆ till ┆ true  │
         │ 70     ┆ till ┆ true  │
         │ 70     ┆ till ┆ true  │
         └────────┴──────┴───────┘
@@ -90,21 +89,14 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   ┆ ---        ┆ ---     ┆ ---          │
         │ i64    ┆ str  ┆ bool  ┆ enum       ┆ u32     ┆ u32          │
         ╞════════╪══════╪═══════╪════════════╪═════════╪══════════════╡
-        │ 55     ┆ web  ┆ true  ┆ synthetic  ┆ 6       ┆ 7            │
-        │ 67     ┆ till ┆ true  ┆ synthetic  ┆ 7       ┆ 6            │
-        │ 74     ┆ till ┆ true  ┆ synthetic  ┆ 8       ┆ 7            │
+        │ 62     ┆ web  ┆ true  ┆ synthetic  ┆ 6       ┆ 7            │
+        │ 79     ┆ till ┆ true  ┆ synthetic  ┆ 7       ┆ 8            │
+        │ 84     ┆ web  ┆ true  ┆ synthetic  ┆ 8       ┆ 6            │
         └────────┴──────┴───────┴────────────┴─────────┴──────────────┘
         """
         algorithm = partial(smote, k=check_int("k", k))
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, scale, metric, categories),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric, categories)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def borderline_smote(
@@ -148,22 +140,15 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 55     ┆ web  ┆ true  │
-        │ 67     ┆ till ┆ true  │
-        │ 74     ┆ till ┆ true  │
+        │ 62     ┆ web  ┆ true  │
+        │ 79     ┆ till ┆ true  │
+        │ 84     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
         variant = check_choice("variant", variant, (1, 2))
         algorithm = partial(borderline_smote, k=check_int("k", k), m=check_int("m", m), variant=variant)
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, scale, metric, categories),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric, categories)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def adasyn(
@@ -202,21 +187,14 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 64     ┆ web  ┆ true  │
-        │ 76     ┆ till ┆ true  │
-        │ 89     ┆ web  ┆ true  │
+        │ 62     ┆ web  ┆ true  │
+        │ 79     ┆ till ┆ true  │
+        │ 84     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(adasyn, k=check_int("k", k))
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, scale, metric, categories),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric, categories)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def svm_smote(
@@ -263,23 +241,16 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 55     ┆ web  ┆ true  │
-        │ 67     ┆ till ┆ true  │
-        │ 74     ┆ till ┆ true  │
+        │ 62     ┆ web  ┆ true  │
+        │ 79     ┆ till ┆ true  │
+        │ 84     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(
             svm_smote, k=check_int("k", k), m=check_int("m", m), estimator=estimator_with("fit", estimator)
         )
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, scale, metric, categories, clip=clip),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric, categories, clip=clip)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def kmeans_smote(
@@ -329,8 +300,8 @@ class OverSamplers(Resampling[FrameT]):
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
         │ 63     ┆ till ┆ true  │
-        │ 59     ┆ web  ┆ true  │
-        │ 65     ┆ till ┆ true  │
+        │ 57     ┆ web  ┆ true  │
+        │ 68     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(
@@ -340,15 +311,8 @@ class OverSamplers(Resampling[FrameT]):
             max_ratio=check_float("max_ratio", max_ratio, 0, strict=True),
             density_exponent=None if density_exponent is None else check_float("density_exponent", density_exponent, 0),
         )
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, scale, metric, categories),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric, categories)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def rose(
@@ -385,18 +349,11 @@ class OverSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 90     ┆ web  ┆ true  │
+        │ 78     ┆ till ┆ true  │
         │ 71     ┆ till ┆ true  │
-        │ 66     ┆ till ┆ true  │
+        │ 73     ┆ till ┆ true  │
         └────────┴──────┴───────┘
         """
         algorithm = partial(rose, shrinkage=check_float("shrinkage", shrinkage, 0, 1e6))
-        return self._resample(
-            algorithm,
-            target,
-            grow(ratio, counts),
-            feature_options(features, categorical, clip=clip),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, clip=clip)
+        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)

@@ -10,14 +10,12 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.class_counts import check_height
+from polars_imb._core.delivery import Job, deliver
+from polars_imb._core.driver import Resample
 from polars_imb._core.lineage import Lineage
-from polars_imb._core.one_pass import one_pass
 from polars_imb._core.plan import Plan
-from polars_imb._core.planning import Planner
 from polars_imb._core.strategy import Droppable, Resize, Strategy
-from polars_imb._execution.source import deliver
-from polars_imb._features.layout import CategoryRule, FeatureOptions, Layout
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.column_roles import CategoryRule, ColumnRoles, DistanceName, FeatureOptions, Scale
 from polars_imb._namespace.base import Base, FrameT
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
@@ -32,18 +30,19 @@ class Resampling(Base[FrameT]):
         self,
         algorithm: partial[Plan],
         target: str,
-        goal: Strategy,
+        strategy: Strategy,
         measure: FeatureOptions | None,
         by: Columns | None,
         seed: int | None = 0,
         provenance: bool = False,
-        grade: tuple[str, pl.Enum] | None = None,
+        grade: tuple[str, pl.Series] | None = None,
     ) -> FrameT:
-        name = algorithm.func.__name__
-        layout = Layout(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=grade is None)
-        planner, lineage = Planner(name, layout, algorithm, goal, resolve_seed(seed)), Lineage(self._lineage)
-        result = deliver(self._frame, name, layout, partial(one_pass, layout, planner, lineage))
-        return self._as_next_step(result, lineage)
+        roles = ColumnRoles(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=not grade)
+        name, lineage = algorithm.func.__name__, Lineage(self._lineage)
+        return self._run(Resample(name, roles, algorithm, strategy, resolve_seed(seed), lineage), lineage)
+
+    def _run(self, job: Job, lineage: Lineage) -> FrameT:
+        return self._as_next_step(deliver(self._frame, job), lineage)
 
 
 def feature_options(

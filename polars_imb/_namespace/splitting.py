@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from polars_imb._core.delivery import deliver
 from polars_imb._core.split import Split
-from polars_imb._execution.source import deliver
-from polars_imb._features.layout import Layout
+from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
@@ -42,9 +42,10 @@ class Splitting(UnderSamplers[FrameT]):
         ([False, False, False, False, True, True], [False, False, True])
         """
         side = unused_name("imb_test", self._schema)
-        layout = Layout(self._schema, target, groups, grade=(side, pl.Boolean()))
+        roles = ColumnRoles(self._schema, target, groups, grade=(side, pl.Series([False, True])))
         fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
-        marked = deliver(self._frame, "split", layout, Split(layout, fraction, resolve_seed(seed), self._lineage))
+        lazy = isinstance(self._frame, pl.LazyFrame)
+        marked = deliver(self._frame, Split(roles, fraction, resolve_seed(seed), self._lineage, may_vary=lazy))
         train, test = (self._as_given(marked.filter(rows).drop(side)) for rows in (~pl.col(side), pl.col(side)))
         return train, test
 

@@ -5,18 +5,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal, get_args
 
-from polars_imb._core.draws import random_under
 from polars_imb._core.lineage import Lineage
-from polars_imb._core.two_passes import two_passes
-from polars_imb._execution.source import deliver
-from polars_imb._features.layout import Layout
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.column_roles import ColumnRoles, DistanceName, Scale
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, shrink
 from polars_imb._samplers.under.cluster_centroids import Prototypes, cluster_centroids
 from polars_imb._samplers.under.instance_hardness import instance_hardness
 from polars_imb._samplers.under.near_miss import near_miss
+from polars_imb._samplers.under.random_under import RandomUnder
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.validation import check_choice, check_int, resolve_seed
 
@@ -56,7 +53,7 @@ class UnderSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 20     ┆ web  ┆ false │
+        │ 15     ┆ till ┆ false │
         │ 30     ┆ till ┆ false │
         │ 52     ┆ web  ┆ false │
         │ 55     ┆ web  ┆ true  │
@@ -64,11 +61,11 @@ class UnderSamplers(Resampling[FrameT]):
         │ 90     ┆ web  ┆ true  │
         └────────┴──────┴───────┘
         """
-        layout = Layout(self._schema, target, by, provenance=provenance, reweighs=True, weights=weights)
+        roles = ColumnRoles(self._schema, target, by, provenance=provenance, reweighs=True, weights=weights)
         lineage = Lineage(self._lineage)
-        pick = partial(random_under, with_replacement=with_replacement)
-        work = partial(two_passes, layout, pick, shrink(ratio, counts), resolve_seed(seed), lineage)
-        return self._as_next_step(deliver(self._frame, "random_under", layout, work), lineage)
+        return self._run(
+            RandomUnder(roles, shrink(ratio, counts), with_replacement, resolve_seed(seed), lineage), lineage
+        )
 
     @documented
     def near_miss(
@@ -120,14 +117,8 @@ class UnderSamplers(Resampling[FrameT]):
         """
         version = check_choice("version", version, (1, 2, 3))
         algorithm = partial(near_miss, version=version, k=check_int("k", k), m=check_int("m", m))
-        return self._resample(
-            algorithm,
-            target,
-            shrink(ratio, counts),
-            feature_options(features, categorical, scale, metric),
-            by,
-            provenance=provenance,
-        )
+        measure = feature_options(features, categorical, scale, metric)
+        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, provenance=provenance)
 
     @documented
     def instance_hardness(
@@ -166,15 +157,8 @@ class UnderSamplers(Resampling[FrameT]):
         """
         estimator = estimator_with("predict_proba", estimator)
         algorithm = partial(instance_hardness, estimator=estimator, cv=check_int("cv", cv, least=2))
-        return self._resample(
-            algorithm,
-            target,
-            shrink(ratio, counts),
-            feature_options(features, categorical, scale),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale)
+        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, seed, provenance)
 
     @documented
     def cluster_centroids(
@@ -218,12 +202,5 @@ class UnderSamplers(Resampling[FrameT]):
         └────────┴──────┴───────┘
         """
         algorithm = partial(cluster_centroids, prototypes=check_choice("prototypes", prototypes, get_args(Prototypes)))
-        return self._resample(
-            algorithm,
-            target,
-            shrink(ratio, counts),
-            feature_options(features, categorical, scale),
-            by,
-            seed,
-            provenance,
-        )
+        measure = feature_options(features, categorical, scale)
+        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, seed, provenance)

@@ -1,24 +1,21 @@
-"""The distance that decides, and the plain coordinates that approximate it."""
+"""The distance that decides."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from polars_imb._utils import constants
 from polars_imb._utils.arrays import Floats
 
-# A categorical column gets an axis for each level up to this many.
-MOST_AXES = 16
-
 
 @dataclass(frozen=True)
 class Distance:
     """
     A weighted Minkowski distance between points whose numbers come first and category codes last.
+    A code is a fraction in [0, 1) that stands for a level.
 
     Differences are taken before they are scaled, so rows that are equally far apart in the user's
     units stay exactly so. Euclidean distances are kept squared. Columns that differ in every
@@ -66,38 +63,3 @@ class Distance:
             common = levels[np.lexsort((first, -counts))[: constants.ONE_HOT_LEVELS]]
             parts.append((codes[:, None] == common) * np.sqrt(0.5))
         return np.hstack(parts)
-
-
-class SearchCoordinates:
-    """
-    Coordinates in which plain distances to some reference points equal the metric's, up to rounding.
-
-    Categorical columns with many levels get no axes. They are listed in `wide`, and compared by code.
-    """
-
-    def __init__(self, metric: Distance, points: Floats) -> None:
-        self.metric = metric
-        numeric = len(metric.weights)
-        # Near the bulk of the data, whatever the outliers, so that rounding errors stay small there.
-        sample = points[:: len(points) // 64 + 1, :numeric]
-        self._centre = np.sort(sample, axis=0)[len(sample) // 2]
-        levels = {column: int(points[:, column].max()) + 1 for column in range(numeric, points.shape[1])}
-        self._narrow = {column: count for column, count in levels.items() if count <= MOST_AXES}
-        self.wide = [column for column in levels if column not in self._narrow]
-        self.width = numeric + sum(count + 1 for count in self._narrow.values())
-
-    def __call__(self, points: Floats) -> Floats:
-        numbers = np.empty((len(points), len(self._centre)))
-        # A handful of columns is too short an inner loop for NumPy, so then it goes down the rows instead.
-        order: Literal["C", "F"] = "F" if numbers.shape[1] <= 6 else "C"
-        np.subtract(points[:, : len(self._centre)], self._centre, out=numbers, order=order)
-        np.multiply(numbers, self.metric.scales, out=numbers, order=order)
-        if not self._narrow:
-            return numbers
-        axis = 0.5 ** (1 / self.metric.power)
-        # The last axis of each column stands for every level that no reference point has.
-        hot = [
-            (np.minimum(points[:, column], count)[:, None] == np.arange(count + 1)) * axis
-            for column, count in self._narrow.items()
-        ]
-        return np.hstack([numbers, *hot])

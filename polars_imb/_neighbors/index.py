@@ -1,112 +1,114 @@
-"""One searchable set of rows, and the choice of backend for it."""
+"""One searchable set of rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+import math
+from typing import TypeVar
 
 import numpy as np
 
-from polars_imb._neighbors.backends.exhaustive import ExhaustiveSearch
-from polars_imb._neighbors.backends.gemm import GemmSearch
-from polars_imb._neighbors.backends.kdtree import KDTreeSearch
-from polars_imb._neighbors.distance import Distance, SearchCoordinates
-from polars_imb._neighbors.rows import Hits, Rows, tie_ranks
+from polars_imb._neighbors import backends
+from polars_imb._neighbors.coordinates import References
+from polars_imb._neighbors.distance import Distance
+from polars_imb._neighbors.pairs import Pairs
+from polars_imb._neighbors.rows import Neighbors, Rows
 from polars_imb._neighbors.unique_points import UniquePoints
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, spans
-from polars_imb._utils.threads import even_spans, in_parallel
-
-Backend = ExhaustiveSearch | GemmSearch | KDTreeSearch
-
-
-T = TypeVar("T")
-
-
-class _Once(Generic[T]):
-    """`cached_property` without its lock, which before Python 3.12 lets only one index be built at a time."""
-
-    def __init__(self, build: Callable[[Any], T]) -> None:
-        self._build = build
-
-    def __get__(self, index: object, _: type) -> T:
-        value = vars(index)[self._build.__name__] = self._build(index)
-        return value
+from polars_imb._utils.threads import built_once, even_spans, in_parallel
 
 
 class Index:
-    """Rows in ascending position, ready to be searched. Structures are built when first needed."""
+    """Rows in ascending position. Structures are built when first needed, and are not pickled."""
 
-    def __init__(self, metric: Distance, rows: Rows) -> None:
-        self.metric, self.rows = metric, rows
+    def __init__(self, distance: Distance, rows: Rows) -> None:
+        self.distance, self.rows = distance, rows
 
-    @_Once
-    def sites(self) -> UniquePoints | None:
-        return UniquePoints.find(self.metric, self.rows.points, self.rows.label)
+    def __reduce__(self) -> tuple[type, tuple[Distance, Rows]]:
+        return Index, (self.distance, self.rows)
 
-    @_Once
-    def points(self) -> Floats:
-        return self.rows.points if self.sites is None else self.rows.points[self.sites.first]
+    @built_once
+    def unique(self) -> UniquePoints | None:
+        return UniquePoints.find(self.distance, self.rows.points, self.rows.code)
 
-    @_Once
-    def embedding(self) -> SearchCoordinates:
-        return SearchCoordinates(self.metric, self.points)
+    @built_once
+    def references(self) -> References:
+        points = self.rows.points if self.unique is None else self.rows.points.take(self.unique.first, axis=0)
+        return References(self.distance, points)
 
-    @_Once
-    def tree(self) -> KDTreeSearch:
-        return KDTreeSearch(self.embedding, self.points)
+    @built_once
+    def _backends(self) -> list[backends.Backend]:
+        return [make(self.references) for make in backends.BACKENDS]
 
-    @_Once
-    def products(self) -> GemmSearch:
-        return GemmSearch(self.embedding, self.points)
+    def backend(self, queries: Floats, k: int, *, share: float = 1) -> backends.Backend:
+        """The backend of least estimated cost."""
+        best, least = self._backends[0], math.inf
+        for backend in self._backends:
+            cost = backend.cost(queries, k, to_beat=least, share=share)
+            if cost < least:
+                best, least = backend, cost
+        return best
 
-    def backend(self, queries: Floats, k: int, *, share: float = 1) -> Backend:
-        """The quickest backend, if products would have to score this share of all pairs."""
-        size = len(self.points)
-        if len(queries) * self.points.size <= tuning.DISTANCE_CELLS or (self.metric.power != 2 and self.embedding.wide):
-            return ExhaustiveSearch(self.metric, self.points)
-        if self.metric.power != 2:
-            self.tree.pace(queries, k)
-            return self.tree
-        # Costs in nanoseconds, as measured on one machine. A poor guess loses time, never exactness.
-        width, built = self.embedding.width, "tree" in vars(self)
-        scan = share * size * (0.2 + 0.012 * width) + 100 * k
-        build = 0 if built else tuning.TREE_BUILD_NANOSECONDS + size * (100 + 10 * width)
-        if self.embedding.wide or width > 64 or len(queries) * scan < 2 * build:
-            return self.products
-        if not built and size > tuning.PILOT_TREE_ROWS:
-            pilot = KDTreeSearch(
-                self.embedding, self.points[:: size // 1024 + 1]
-            )  # a small tree is quicker than the full one
-            if 1.5 * pilot.pace(queries, k, limit=scan) > scan:
-                return self.products
-        return self.tree if self.tree.pace(queries, k, limit=scan) < scan else self.products
+    def kneighbors(self, points: Floats, k: int, prefer: Ints | None = None, radius: Floats | None = None) -> Neighbors:
+        """
+        The k nearest rows to each of one or more points, by their places in this index; all, if there are fewer.
 
-    def search(self, backend: Backend, queries: Floats, k: int, prefer: Ints | None) -> Hits:
-        """The k nearest rows to each point: by distance, then the class that it prefers if any, then position."""
+        Of equally distant rows the earlier wins, unless `prefer` gives each point a class that comes first.
+        Rows beyond a point's `radius` may be left out.
+        """
+        k = min(k, len(self.rows))
+        if len(points) * len(self.rows) <= tuning.SORT_PAIRS:
+            return self._by_sorting(points, k, prefer)
+        unique = UniquePoints.find(self.distance, points, prefer) if radius is None else None
+        if unique is None:
+            return self._search(points, k, prefer, radius)
+        found = self._search(points.take(unique.first, axis=0), k, _at(prefer, unique.first), None)
+        return found.of(unique.point_of_row())
 
-        def batch(span: slice) -> Hits:
-            part, kept = queries[span], list[Hits]()
-            for query, site in backend.candidates(part, min(k, len(self.points))):
-                hits = self._measure(part, query, site, k, None if prefer is None else prefer[span])
-                kept = [Hits.concat([*kept, hits]).best(k)]
-            return kept[0]._replace(query=kept[0].query + span.start)
+    def own_neighbors(self, rows: Rows, k: int, *, own_class_first: bool = False) -> Neighbors:
+        """The k nearest other rows to some of the index's own, by their positions."""
+        found = self.kneighbors(rows.points, k + 1, rows.code if own_class_first else None)
+        return found._replace(row=self.rows.position[found.row]).without(rows.position)
 
-        if len(queries) <= backend.batch and isinstance(backend, ExhaustiveSearch):
-            return batch(slice(0, len(queries)))
-        return Hits.concat(in_parallel(batch, even_spans(len(queries), backend.batch), "searching"))
+    def _by_sorting(self, points: Floats, k: int, prefer: Ints | None) -> Neighbors:
+        table = self.distance.between(points[:, None], self.rows.points)
+        row = np.lexsort([table] if prefer is None else [self.rows.code != prefer[:, None], table])[:, :k]
+        return Neighbors(row, self.rows.code[row], table[np.arange(len(row))[:, None], row])
 
-    def _measure(self, queries: Floats, query: Ints, site: Ints, k: int, prefer: Ints | None) -> Hits:
-        """Exact distances for nominated pairs, with each site standing for its rows again."""
+    def _search(self, points: Floats, k: int, prefer: Ints | None, radius: Floats | None) -> Neighbors:
+        backend, found = self.backend(points, k), Neighbors.empty(len(points), k, self.rows.code.dtype)
+        order, batch_rows = backend.prepare(points, k)
+
+        def search_batch(span: slice) -> None:
+            own = np.arange(span.start, span.stop) if order is None else order[span]
+            queries, best = points[span] if order is None else points.take(own, axis=0), None
+            for query, point in backend.candidates(queries, min(k, len(self.references.points)), _at(radius, own)):
+                pairs = self._measure(queries, query, point, k, _at(prefer, own))
+                best, slot = (pairs if best is None else best.joined(pairs)).nearest(k)
+            if best is not None:
+                cells = own[best.query] * k + slot
+                found.row.put(cells, best.row)
+                found.code.put(cells, self.rows.code[best.row])
+                found.distance.put(cells, best.distance)
+
+        in_parallel(search_batch, even_spans(len(points), batch_rows), "searching")
+        return found
+
+    def _measure(self, queries: Floats, query: Ints, point: Ints, k: int, prefer: Ints | None) -> Pairs:
+        """Exact distances for proposed pairs, with each unique point standing for its rows again."""
         distance = np.empty(len(query))
         for span in spans(len(query), max(1, tuning.DISTANCE_CELLS // queries.shape[1])):
-            pair = queries.take(query[span], axis=0), self.points.take(site[span], axis=0)
-            distance[span] = self.metric.between(*pair)
-        row = site
-        if self.sites is not None:
-            counts = np.minimum(self.sites.size[site], k)
-            row, query, distance = self.sites.rows(site, counts), query.repeat(counts), distance.repeat(counts)
-        position, label = self.rows.position[row], self.rows.label[row]
-        return Hits(
-            query, position, label, distance, tie_ranks(position, label, None if prefer is None else prefer[query])
-        )
+            ends = queries.take(query[span], axis=0), self.references.points.take(point[span], axis=0)
+            distance[span] = self.distance.between(*ends)
+        row = point
+        if self.unique is not None:
+            counts = np.minimum(self.unique.size[point], k)
+            row, query, distance = self.unique.rows(point, counts), query.repeat(counts), distance.repeat(counts)
+        return Pairs.of(query, row, distance, None if prefer is None else self.rows.code[row] == prefer[query])
+
+
+T = TypeVar("T", Ints, Floats)
+
+
+def _at(values: T | None, which: Ints) -> T | None:
+    return None if values is None else values[which]

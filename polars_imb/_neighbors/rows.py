@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_imb._utils.arrays import Floats, Ints, Mask, starts
+from polars_imb._utils.arrays import Floats, Ints, Mask
 
-_BEYOND_ANY_ROW = np.int64(2**62)
+NO_ROW = -1
 
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    """Rows of a frame: where each stands, its class, and its point in feature space."""
+    """Rows of a frame: each one's position, the code of its class, and its point in feature space."""
 
     position: Ints
-    label: Ints
+    code: Ints
     points: Floats
 
     def __len__(self) -> int:
@@ -26,75 +26,60 @@ class Rows:
 
     def __getitem__(self, which: Ints | Mask | slice) -> Rows:
         if isinstance(which, slice):
-            return Rows(self.position[which], self.label[which], self.points[which])
+            return Rows(self.position[which], self.code[which], self.points[which])
         index = np.flatnonzero(which) if which.dtype == bool else which
-        return Rows(self.position[index], self.label[index], self.points.take(index, axis=0))
+        return Rows(self.position[index], self.code[index], self.points.take(index, axis=0))
 
-    def renumbered(self) -> Rows:
-        """The same rows, with positions that count among themselves."""
-        return Rows(np.arange(len(self)), self.label, self.points)
-
-
-def tie_ranks(position: Ints, label: Ints, prefer: Ints | None) -> Ints:
-    """The order among equally distant rows: those of the preferred class if there is one, and then the earlier."""
-    return position if prefer is None else np.where(label == prefer, position, position + _BEYOND_ANY_ROW)
+    @staticmethod
+    def joined(parts: Iterable[Rows], height: int) -> Rows:
+        """Parts of a known total height, copied in as they come so that they are never all held twice."""
+        whole, start = None, 0
+        for part in parts:
+            if len(part) == height:
+                return part
+            if whole is None:
+                columns = np.empty(height, np.int64), np.empty(height, part.code.dtype)
+                whole = Rows(*columns, np.empty((height, part.points.shape[1])))
+            span = slice(start, start + len(part))
+            whole.position[span], whole.code[span], whole.points[span] = part.position, part.code, part.points
+            start = span.stop
+        assert whole is not None
+        return whole
 
 
 class Neighbors(NamedTuple):
-    """A row for each query and a column for each of its neighbours, nearest first."""
+    """Arrays of the shape (queries, k), nearest first. An empty slot has `NO_ROW`, at an infinite distance."""
 
-    position: Ints
-    label: Ints
+    row: Ints
+    code: Ints
     distance: Floats
-
-
-class Hits(NamedTuple):
-    """Pairs of a query and a row, any number for each query."""
-
-    query: Ints
-    position: Ints
-    label: Ints
-    distance: Floats
-    tie_rank: Ints
 
     @staticmethod
-    def concat(parts: Sequence[Hits]) -> Hits:
-        return parts[0] if len(parts) == 1 else Hits(*map(np.concatenate, zip(*parts, strict=True)))
+    def empty(queries: int, k: int, codes: np.dtype[Any]) -> Neighbors:
+        shape = (queries, k)
+        return Neighbors(np.full(shape, NO_ROW), np.zeros(shape, codes), np.full(shape, np.inf))
 
-    def pick(self, which: Ints | Mask) -> Hits:
-        return Hits._make(column[which] for column in self)
+    def of(self, queries: Ints) -> Neighbors:
+        return Neighbors._make(column.take(queries, axis=0) for column in self)
 
-    def best(self, k: int) -> Hits:
-        """Each query's first k hits, by distance and then rank."""
-        hits = self._sorted()
-        sizes = np.bincount(hits.query)
-        if sizes.max(initial=0) <= k:
-            return hits
-        last = (starts(sizes) + np.minimum(sizes, k) - 1)[hits.query]
-        return hits.pick(np.arange(len(last)) <= last)
+    def put(self, queries: Ints | slice, found: Neighbors) -> None:
+        for column, values in zip(self, found, strict=True):
+            column[queries] = values
 
-    def merged(self, other: Hits, k: int) -> Hits:
-        """The best of two sorted sets of hits."""
-        # Complex numbers sort by their real part first, and a stable sort merges two runs in linear time.
-        both = Hits.concat([self, other])
-        return both.pick(np.argsort(both.query + 1j * both.distance, kind="stable"))._ties_in_order().best(k)
+    def merged(self, other: Neighbors, prefer: Ints | None) -> Neighbors:
+        """The nearest of two sets of neighbours of the same queries."""
+        both = Neighbors._make(np.hstack(pair) for pair in zip(self, other, strict=True))
+        return both.nearest(self.row.shape[1], prefer)
 
-    def _sorted(self) -> Hits:
-        if self._in_order():
-            return self
-        # Two plain sorts are several times quicker than a lexsort, which only ties need.
-        order = np.argsort(self.distance)
-        query = self.query[order].astype(np.min_scalar_type(self.query.max()))
-        return self.pick(order[np.argsort(query, kind="stable")])._ties_in_order()
+    def nearest(self, k: int, prefer: Ints | None) -> Neighbors:
+        """The first k of each query's, by distance, then the class that it prefers if any, then row."""
+        keys = [self.row, self.distance] if prefer is None else [self.row, self.code != prefer[:, None], self.distance]
+        slots = np.lexsort(keys)[:, :k] + self.row.shape[1] * np.arange(len(self.row))[:, None]
+        return Neighbors._make(column.take(slots) for column in self)
 
-    def _ties_in_order(self) -> Hits:
-        if self._in_order():
-            return self
-        fresh = (self.query[1:] != self.query[:-1]) | (self.distance[1:] != self.distance[:-1])
-        tie = np.concatenate([[0], np.cumsum(fresh)])
-        return self.pick(np.lexsort((self.tie_rank, tie)))
-
-    def _in_order(self) -> bool:
-        query, _, _, distance, rank = self
-        later = (distance[1:] > distance[:-1]) | (distance[1:] == distance[:-1]) & (rank[1:] > rank[:-1])
-        return bool(((query[1:] > query[:-1]) | (query[1:] == query[:-1]) & later).all())
+    def without(self, own_rows: Ints) -> Neighbors:
+        """One neighbour fewer: the query itself or, if earlier copies crowded that out, the last."""
+        itself = self.row == own_rows[:, None]
+        itself[:, -1] |= ~itself.any(axis=1)
+        others = np.flatnonzero(~itself)
+        return Neighbors._make(column.take(others).reshape(len(own_rows), -1) for column in self)

@@ -67,3 +67,8 @@ def apportion(total: int, shares: Floats) -> Ints:
     whole: Ints = quota.astype(np.int64)
     whole[np.argsort(-remainder, kind="stable")[: total - whole.sum()]] += 1
     return whole
+
+
+def within(positions: Ints, start: int, stop: int) -> slice:
+    """The stretch of some ascending positions that lies from `start` up to `stop`."""
+    return slice(*positions.searchsorted([start, stop]).tolist())

@@ -12,8 +12,10 @@ MAX_CONFUSION_CELLS = 25 * 10**6
 # Float sums and random draws go by blocks of these sizes, whatever chunks arrive, so that results repeat.
 MOMENT_CELLS = 2**19
 MIN_MOMENT_ROWS = 256
-DRAW_ROWS = 2**16
-NOISE_CELLS = 2**20
+DRAW_CELLS = 2**19
+MIN_DRAW_ROWS = 256
+MAX_DRAW_ROWS = 2**16
+CLUSTER_SUM_CELLS = 2**17
 UNDER_SAMPLE_ROWS = 2**20
 
 # Where an algorithm changes its method
@@ -22,3 +24,4 @@ FOREST_ROWS = 200  # instance hardness fits a forest from here on, and nearest n
 MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this
 CLUSTER_SAMPLE_ROWS = 1000  # rows on which a cluster's mean distance is measured
 SVM_START_ROWS = 500  # rows of other classes in an SVM's first working set
+CONDENSE_ROWS = 1024  # misclassified rows that condensing brings up to date at once

@@ -6,11 +6,12 @@ import itertools
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
@@ -25,7 +26,11 @@ _WORKER = "polars_imb"
 
 def thread_count() -> int:
     """The threads that this caller may use: one, if it is a worker already."""
-    return 1 if threading.current_thread().name.startswith(_WORKER) else pl.thread_pool_size()
+    return 1 if _is_worker() else pl.thread_pool_size()
+
+
+def _is_worker() -> bool:
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 def even_spans(length: int, most: int) -> list[slice]:
@@ -35,26 +40,32 @@ def even_spans(length: int, most: int) -> list[slice]:
     return spans(length, -(-length // parts))
 
 
+def thread_map(task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
+    """Yield the results in order, with at most `ahead` tasks started beyond the one that is awaited."""
+    remaining = iter(items)
+    first = list(itertools.islice(remaining, 2))
+    if len(first) < 2 or thread_count() == 1:
+        yield from map(task, itertools.chain(first, remaining))
+        return
+    pool = _pool(os.getpid())
+    futures = deque(pool.submit(task, item) for item in first)
+    del first
+    try:
+        for item in remaining:
+            futures.append(pool.submit(task, item))
+            if len(futures) > ahead:
+                yield futures.popleft().result()
+        while futures:
+            yield futures.popleft().result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
     """Apply a short task to every item, and return the results in order."""
-    if len(items) <= 1:
-        return [task(item) for item in steps(items, stage)]
-    with serial_blas():
-        if thread_count() == 1:
-            return [task(item) for item in steps(items, stage)]
-        futures = [_pool(os.getpid()).submit(task, item) for item in items]
-        try:
-            return [future.result() for future in steps(futures, stage)]
-        finally:
-            for future in futures:
-                future.cancel()
-
-
-def in_waves(task: Callable[[T], R], items: Iterable[T], stage: str) -> Iterator[R]:
-    """Like `in_parallel`, for items and results that are too large to hold more than a few of."""
-    remaining = iter(items)
-    while wave := list(itertools.islice(remaining, min(2 * thread_count(), 8))):
-        yield from [task(wave[0])] if len(wave) == 1 else in_parallel(task, wave, stage)
+    with serial_blas() if len(items) > 1 or _is_worker() else nullcontext():
+        return list(steps(thread_map(task, items, 8 * thread_count()), stage, len(items)))
 
 
 def in_background(task: Callable[[], R], stage: str) -> R:
@@ -72,6 +83,21 @@ def in_background(task: Callable[[], R], stage: str) -> R:
         if wait([outcome], timeout=0.1).done:
             break
     return outcome.result()
+
+
+class built_once(Generic[R]):
+    """`cached_property` with a lock for each object. Python's own has one for the whole class, or none."""
+
+    def __init__(self, build: Callable[[Any], R]) -> None:
+        self._build = build
+
+    def __get__(self, owner: object, _: type) -> R:
+        state = vars(owner)
+        with state.setdefault("_building", threading.RLock()):
+            if self._build.__name__ not in state:
+                state[self._build.__name__] = self._build(owner)
+        value: R = state[self._build.__name__]
+        return value
 
 
 class _SerialBlas:

@@ -5,6 +5,7 @@ Read them as `tuning.NAME` where they are used, so that tests can shrink them an
 """
 
 # Reading and holding rows
+PARTITION_CELLS = 2**23  # feature values in one partition of a DataFrame
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
 SLICE_BYTES = 32 * 10**6
@@ -12,32 +13,29 @@ OPEN_SOURCES = 16  # lazy samplers that run at once, at each depth of a chain
 FEW_CLASSES = 8  # up to here, a comparison for each class beats hashing or sorting the labels
 GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to count
 COUNT_TABLES = 32  # partial tables of counts that are held before they are added up
-HASHED_ROWS = 2**22  # hashes held at once in the test for a column that differs in every row
+HASHED_ROWS = 2**22  # codes held at once in the test for a column that differs in every row
+ENCODE_CELLS = 2**18  # feature values turned into points at once
+GROUP_BYTES = 256 * 10**6  # features of small groups that are gathered in one pass
 EAGER_SEARCH_BYTES = 512 * 10**6  # how much of a DataFrame is searched at once
-
-# Making rows
-BATCH_CELLS = 2**20  # new cells made at once, over all features
-COLUMN_CELLS = 2**18  # the same for any one feature
-MIN_BATCH_ROWS = 256
 
 # Searching
 SORT_PAIRS = 1024  # up to this many pairs, all distances are simply sorted
-DEDUPLICATE_ROWS = 64  # above this, identical points are searched once
+DEDUPLICATE_ROWS = 64  # above this, identical points are searched once,
+DUPLICATE_SHARE = 0.25  # if their pairs come to more than this share of the rows
 DISTANCE_CELLS = 2**16  # differences held at once while measuring exactly
 QUERY_ROWS = 2**17  # rows whose neighbours are asked for at once
 MIN_INDEX_ROWS = 2**14  # however small the memory budget, an index takes this many rows
 INDEX_ROWS_PER_QUERY = 8  # a streamed index has at least this many rows for each query
-SPLIT_INDEX_ROWS_PER_QUERY = 32  # above this, building is most of the work, and is shared among threads
 PREFILTER_ROWS = 2048  # above this, editing first tries to clear rows without a full search
 PREFILTER_ROWS_PER_NEIGHBOR = 16
-PILOT_TREE_ROWS = 8192  # above this, a small tree is tried before the full one is built
-TREE_BUILD_NANOSECONDS = 100_000  # the fixed cost of a tree
-PRESORT_TREE_ROWS = 2**15  # above this, points are ordered in space before a tree is built
+AXIS_LEVELS = 16  # a category of up to this many levels is searched as one-hot columns
+TREE_BUILD_NANOSECONDS = 150_000  # the fixed cost of a k-d tree
+ORDERED_QUERY_ROWS = 2048  # above this, queries go to a tree in an order that keeps its leaves in the cache
 BACKGROUND_TREE_ROWS = 2**20  # above this, a tree is built on a thread that Ctrl-C can leave
 TREE_HITS = 2**19  # hits asked of a tree at once
+GEMM_BUILD_NANOSECONDS = 200_000  # the fixed cost of matrix products
 SCORE_CELLS = 2**18  # scores in one matrix product: small enough to stay in the cache
 FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 
 # Algorithms
-CONDENSE_ROWS = 1024  # misclassified rows that are brought up to date at once
 BACKGROUND_FIT_ROWS = 1000  # from here on, a model is fitted on a thread that Ctrl-C can leave

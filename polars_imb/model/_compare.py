@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._core.lineage import Lineage, refuse_resampled
-from polars_imb._features.layout import ORIGIN
-from polars_imb._features.roles import candidate_features, no_features
+from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
+from polars_imb._features.column_roles import ORIGIN
+from polars_imb._features.selection import candidate_features, no_features
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.ranking import ranking_metrics
 from polars_imb._queries.weights import Weighting
@@ -113,7 +113,7 @@ class Comparison:
             yield row
 
     def _task(self, frame: pl.DataFrame) -> Task:
-        refuse_resampled("compare", self._lineage, frame.get_column(ORIGIN, default=None))
+        refuse_resampled("compare", self._lineage.has_new_rows or (ORIGIN in frame and shows_new_rows(frame[ORIGIN])))
         Weighting().by_label(frame.lazy(), self._target)  # refuses null and fractional labels, and a single class
         classes, codes, counts = np.unique(frame[self._target].to_numpy(), return_inverse=True, return_counts=True)
         labels = classes.tolist()

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, clone
 
-from polars_imb._features.roles import candidate_features
+from polars_imb._features.selection import candidate_features
 from polars_imb._namespace.samplers import SAMPLERS, default_options, run_sampler
 from polars_imb._utils.columns import Frame, unused_name
 from polars_imb._utils.errors import ImbalanceError, listing

@@ -8,8 +8,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_imb._features.layout import ORIGIN, ROW, FeatureOptions, Layout
-from polars_imb._features.roles import PROVENANCE
+from polars_imb._features.column_roles import ORIGIN, ROW, ColumnRoles, FeatureOptions
+from polars_imb._features.selection import PROVENANCE
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.samplers import SAMPLERS, run_sampler
 from polars_imb._queries.counts import class_counts
@@ -60,8 +60,8 @@ def samplers(
     >>> chart = payments.imb.plot.samplers("fraud", methods=["smote", "tomek_links"], seed=0)
     """
     frame = frame.lazy().drop(PROVENANCE, strict=False)
-    layout = Layout(frame.collect_schema(), target, None, FeatureOptions(features, categorical))
-    axes = _axes(layout, x, y)
+    roles = ColumnRoles(frame.collect_schema(), target, None, FeatureOptions(features, categorical))
+    axes = _axes(roles, x, y)
     chains = named_chains(list(SAMPLERS) if methods is None else methods, taken=["input"])
     rng, most = np.random.default_rng(resolve_seed(seed)), min(check_int("max_rows", max_rows), 2000)
     rows, labels, total = _thinned(frame, target, most, int(rng.integers(2**63)))
@@ -77,7 +77,7 @@ def samplers(
         summary = f"{new.height:,} new, {rows.height - kept.height:,} removed{note}"
         panels.append((name, summary, kept[ROW].to_numpy(), drawn[-1].height))
     every = pl.concat(drawn)
-    places = every.select(x=col(axes[0]), y=col(axes[1])) if axes else principal_components(every, rows.height, layout)
+    places = every.select(x=col(axes[0]), y=col(axes[1])) if axes else principal_components(every, rows.height, roles)
     points = places.hstack(every.select(label=as_text(col(target))))
 
     base, charts, start = _scatter(target, labels, axes or ["component 1", "component 2"]), [], rows.height
@@ -92,12 +92,12 @@ def samplers(
     return alt.ConcatChart(concat=charts, columns=check_int("columns", columns), title=note, resolve=shared)
 
 
-def _axes(layout: Layout, x: str | None, y: str | None) -> list[str]:
+def _axes(roles: ColumnRoles, x: str | None, y: str | None) -> list[str]:
     names = [name for name in (x, y) if name is not None]
     if len(names) == 1:
         raise ImbalanceError("name both `x` and `y`, or neither")
     for name in names:
-        if not (dtype := dtype_of(layout.schema, name)).is_numeric():
+        if not (dtype := dtype_of(roles.schema, name)).is_numeric():
             raise ImbalanceError(f"column {name!r} is of type {dtype}, and an axis must be numeric; cast it first")
     return names
 

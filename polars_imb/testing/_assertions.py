@@ -6,7 +6,7 @@ import polars as pl
 import polars.selectors as cs
 from polars.testing import assert_frame_equal
 
-from polars_imb._features.layout import WEIGHT
+from polars_imb._features.column_roles import WEIGHT
 from polars_imb._queries.counts import class_counts, class_ratio
 from polars_imb._utils.columns import Frame
 

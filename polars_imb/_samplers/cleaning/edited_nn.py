@@ -11,9 +11,9 @@ from polars_imb._utils.arrays import Mask
 from polars_imb._utils.progress import steps
 
 
-def edited_nn(data: Dataset, droppable: Mask, *, k: int, vote: Vote, repeat: bool) -> Plan:
+def edited_nn(dataset: Dataset, droppable: Mask, *, k: int, vote: Vote, repeat: bool) -> Plan:
     """Drop the rows that their k neighbours reject: once, or until none is rejected."""
-    editor = Editor(data, droppable, k)
+    editor = Editor(dataset, droppable, k)
     for _ in steps(itertools.count(), "editing"):
         if not (editor.edit(k, vote) and repeat):
             break

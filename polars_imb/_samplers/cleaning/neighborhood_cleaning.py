@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from polars_imb._core.dataset import Dataset
 from polars_imb._core.plan import Plan
-from polars_imb._neighbors import nearest_others
 from polars_imb._samplers.cleaning._editing import Editor, outvoted
 from polars_imb._utils.arrays import Mask
 
 
-def neighborhood_cleaning(data: Dataset, droppable: Mask, *, k: int, threshold: float) -> Plan:
+def neighborhood_cleaning(dataset: Dataset, droppable: Mask, *, k: int, threshold: float) -> Plan:
     """Apply Wilson's editing, and also drop the neighbours that outvote a row of a protected class."""
-    editor = Editor(data, droppable, k)
+    editor = Editor(dataset, droppable, k)
     editor.edit(k, "majority")
-    protected = editor.rows[~droppable[editor.rows.label]]
-    if len(protected):
-        found = nearest_others(data.metric, [editor.index], protected, k, own_class_first=True)
-        misled = outvoted(protected.label, found.label, "majority")
+    if not droppable.all():
+        protected = dataset.rows(~droppable)
+        found = dataset.kneighbors(protected, editor.k, own_class_first=True)
+        misclassified = outvoted(protected.code, found.code, "majority")
         # A class gives way only if it is not too small beside the one that it misleads.
-        large = data.counts[found.label] >= threshold * data.counts[protected.label][:, None]
-        editor.alive[found.position[misled[:, None] & large & droppable[found.label]]] = False
+        large = dataset.counts[found.code] >= threshold * dataset.counts[protected.code][:, None]
+        editor.drop(found.row[misclassified[:, None] & large & droppable[found.code]])
     return editor.plan()

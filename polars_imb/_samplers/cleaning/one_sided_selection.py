@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset, HeldData
-from polars_imb._core.plan import Plan, cleaned
+from polars_imb._core.dataset import Dataset
+from polars_imb._core.plan import Plan
+from polars_imb._neighbors.rows import Rows
+from polars_imb._samplers.cleaning._common import cleaned
 from polars_imb._samplers.cleaning._condensing import PrototypeSet
 from polars_imb._samplers.cleaning.tomek_links import linked_rows
 from polars_imb._utils.arrays import Mask
 
 
-def one_sided_selection(data: Dataset, droppable: Mask) -> Plan:
-    """Keep the first store and all the rows that it misclassifies; then drop the Tomek links among them."""
-    store = PrototypeSet(data, droppable)
-    store.kept[store.misclassified(store.outside())] = True
-    kept = store.rows[store.kept]
-    linked, _ = linked_rows(HeldData(kept.renumbered(), data.labels, data.metric, data.rng))
-    store.kept[kept.position[linked]] = False
-    dropped = np.flatnonzero(~store.kept)
-    return cleaned(data, droppable, dropped, store.rows.label[dropped])
+def one_sided_selection(dataset: Dataset, droppable: Mask) -> Plan:
+    """Keep the first prototypes and all the rows that they misclassify; then drop the Tomek links among those."""
+    prototypes = PrototypeSet(dataset, droppable)
+    kept, rows = prototypes.kept, prototypes.rows
+    kept[prototypes.misclassified(prototypes.outside())] = True
+    places = np.flatnonzero(kept)
+    subset = dataset.index(Rows(places, rows.code[places], rows.points.take(places, axis=0)))
+    ends = subset.rows[subset.rows.code != np.bincount(subset.rows.code).argmax()]
+    linked, _ = linked_rows(ends, subset.own_neighbors, lambda own: subset.rows[places.searchsorted(own)])
+    kept[linked] = False
+    return cleaned(dataset, droppable, rows.position[~kept], rows.code[~kept])

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan, cleaned
+from polars_imb._core.plan import Plan
+from polars_imb._neighbors.rows import Neighbors, Rows
+from polars_imb._samplers.cleaning._common import cleaned
 from polars_imb._utils.arrays import Ints, Mask
 
 
-def tomek_links(data: Dataset, droppable: Mask) -> Plan:
-    return cleaned(data, droppable, *linked_rows(data))
+def tomek_links(dataset: Dataset, droppable: Mask) -> Plan:
+    ends = dataset.rows(np.arange(len(dataset.counts)) != dataset.counts.argmax())
+    return cleaned(dataset, droppable, *linked_rows(ends, dataset.kneighbors, dataset.take))
 
 
-def linked_rows(data: Dataset) -> tuple[Ints, Ints]:
-    """The positions and classes of rows in a link: two classes, and each the other's one nearest neighbour."""
-    # Every link has an end outside the largest class, so only those rows need to look around.
-    ends = data.rows(np.arange(len(data.counts)) != data.counts.argmax())
-    near = data.neighbors(ends, 1, own_class_first=True)
-    crossing = near.label[:, 0] != ends.label
-    positions = np.column_stack([ends.position, near.position])[crossing]
-    labels = np.column_stack([ends.label, near.label])[crossing]
+def linked_rows(ends: Rows, kneighbors: Callable[..., Neighbors], take: Callable[[Ints], Rows]) -> tuple[Ints, Ints]:
+    """
+    The positions and classes of the rows in a link: two classes, and each the other's one nearest neighbour.
+
+    Every link has an end outside the largest class, so only those `ends` need to look around.
+    """
+    nearest = kneighbors(ends, 1, own_class_first=True)
+    crossing = nearest.code[:, 0] != ends.code
+    positions = np.column_stack([ends.position[crossing], nearest.row[crossing]])
+    codes = np.column_stack([ends.code[crossing], nearest.code[crossing]])
     if crossing.any():
         others, which = np.unique(positions[:, 1], return_inverse=True)
-        mutual = data.neighbors(data.take(others), 1, own_class_first=True).position[which, 0] == positions[:, 0]
-        positions, labels = positions[mutual], labels[mutual]
+        mutual = kneighbors(take(others), 1, own_class_first=True).row[which, 0] == positions[:, 0]
+        positions, codes = positions[mutual], codes[mutual]
     linked, first = np.unique(positions, return_index=True)
-    return linked, labels.ravel()[first]
+    return linked, codes.ravel()[first]

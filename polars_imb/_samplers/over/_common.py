@@ -1,89 +1,113 @@
-"""What the SMOTE variants share: a class, its own neighbours, and the rows drawn between them."""
+"""What the over-samplers share: rows drawn from a class, and rows drawn between its neighbours."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polars_imb._core.dataset import Dataset, neighbor_count
+from polars_imb._core.draws import Key, generator
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
-from polars_imb._neighbors import Index, Rows, neighbor_positions
-from polars_imb._utils import constants
-from polars_imb._utils.arrays import Floats, Ints, spans
+from polars_imb._neighbors.rows import Rows
+from polars_imb._utils.arrays import Floats, Ints
 
 SINGLE_ROW = "has a single row, which is copied"
 
 
 @dataclass(frozen=True)
+class Bootstrap(SynthesisPlan):
+    """Parents drawn uniformly, with replacement; with a `bandwidth` for each numeric feature, plus Gaussian noise."""
+
+    bandwidth: Floats | None = None
+
+    def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
+        base = rng.integers(len(self.parents), size=rows.stop - rows.start, dtype=np.uint32)
+        if self.bandwidth is None:
+            return SampleBatch(base)
+        noise = rng.standard_normal((len(self.bandwidth), len(base)))
+        noise *= self.bandwidth[:, None]
+        return SampleBatch(base, shift=noise.T)
+
+
+@dataclass(frozen=True)
 class NeighborGraph:
     """
-    Base rows and the partners that their children lie towards.
+    Base rows, and for each the neighbours that new rows lie towards, both counted within `parents`.
 
-    `bases` and `partners` count within `parents`. A child lies up to `reach` of the way to its
-    partner, or away from it where that is negative; `reach` broadcasts against `partners`.
+    The first `k` neighbours are of the base row's class. A new row lies up to `reach` of the way to its
+    neighbour, or away from it where that is negative; `reach` broadcasts against `neighbors`.
     """
 
     parents: Ints
     bases: Ints
-    partners: Ints
-    voters: Ints
+    neighbors: Ints
+    k: int
     reach: Floats | None = None
 
     @staticmethod
-    def of(data: Dataset, class_rows: Rows, k: int, bases: Ints | None = None) -> NeighborGraph:
+    def of(dataset: Dataset, class_rows: Rows, k: int, bases: Ints | None = None) -> NeighborGraph:
         """Pair some rows of one class, or all of them, with their k nearest rows in that class."""
+        points = class_rows.points if bases is None else class_rows.points.take(bases, axis=0)
         bases = np.arange(len(class_rows)) if bases is None else bases
         if len(class_rows) == 1:
-            data.warn(int(class_rows.label[0]), SINGLE_ROW)
-            return NeighborGraph(class_rows.position, bases, bases[:, None], bases[:, None])
-        partners = neighbor_positions(
-            Index(data.metric, class_rows.renumbered()), bases, neighbor_count("k", k, len(class_rows) - 1)
-        )
-        return NeighborGraph(class_rows.position, bases, partners, partners)
+            dataset.warn(int(class_rows.code[0]), SINGLE_ROW)
+            return NeighborGraph(class_rows.position, bases, bases[:, None], 1)
+        k = neighbor_count("k", k, len(class_rows) - 1)
+        neighbors = dataset.nearest(class_rows, points, k + 1).without(bases).row
+        return NeighborGraph(class_rows.position, bases, neighbors, k)
 
-    def with_stranger(self, strangers: Ints, reach: float) -> NeighborGraph:
-        """Give each base one more partner, by its position, from outside the class."""
-        seats = len(self.parents) + np.arange(len(strangers))
+    def with_other_class(self, positions: Ints, reach: float) -> NeighborGraph:
+        """Give each base one more neighbour, from outside the class."""
         return replace(
             self,
-            parents=np.concatenate([self.parents, strangers]),
-            partners=np.column_stack([self.partners, seats]),
-            reach=np.append(np.ones(self.partners.shape[1]), reach),
+            parents=np.concatenate([self.parents, positions]),
+            neighbors=np.column_stack([self.neighbors, len(self.parents) + np.arange(len(positions))]),
+            reach=np.append(np.ones(self.k), reach),
         )
 
-    def even_brood(self, count: int, rng: np.random.Generator) -> SynthesisPlan:
-        """Make `count` children, with no base having two more than another."""
-        return self.brood(even_quotas(count, len(self.bases), rng), rng)
+    def evenly(self, count: int, key: Key) -> Interpolation:
+        """Plan `count` rows: as many from each base, and those left over by lot."""
+        quotas = np.full(len(self.bases), count // len(self.bases))
+        if left_over := count % len(self.bases):
+            quotas[generator(*key, "lot").permutation(len(self.bases))[:left_over]] += 1
+        return self.by_quota(quotas, key)
 
-    def brood(self, quotas: Ints, rng: np.random.Generator) -> SynthesisPlan:
-        """Make `quotas[i]` children of base i."""
-        voters = np.full((len(self.parents), self.voters.shape[1]), -1)
-        voters[self.bases] = self.voters
-        return SynthesisPlan(self.parents, self._births(quotas, rng), voters)
-
-    def _births(self, quotas: Ints, rng: np.random.Generator) -> Iterator[SampleBatch]:
-        choices = self.partners.shape[1]
-        reach = None if self.reach is None else np.broadcast_to(self.reach, self.partners.shape).ravel()
-        for line in repeated(quotas):
-            seat = line * choices + rng.integers(choices, size=len(line))
-            # A float32 gap is far enough below 1 that float64 rounding cannot pass the partner.
-            gap = rng.random(len(line), np.float32).astype(np.float64)
-            yield SampleBatch(self.bases[line], self.partners.take(seat), gap if reach is None else gap * reach[seat])
+    def by_quota(self, quotas: Ints, key: Key) -> Interpolation:
+        """Plan `quotas[i]` rows from base i."""
+        ends = quotas.cumsum()
+        return Interpolation(self.parents, int(ends[-1]), key, self, ends)
 
 
-def even_quotas(count: int, bases: int, rng: np.random.Generator) -> Ints:
-    """Share out `count` evenly, and what is left over by lot."""
-    quotas = np.full(bases, count // bases)
-    quotas[rng.permutation(bases)[: count % bases]] += 1
-    return quotas
+@dataclass(frozen=True)
+class Interpolation(SynthesisPlan):
+    """The rows from each base come together, up to its entry in `ends`."""
+
+    graph: NeighborGraph
+    ends: Ints
+
+    def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
+        first, last = self.ends.searchsorted([rows.start, rows.stop - 1], side="right").tolist()
+        sizes = np.minimum(self.ends[first : last + 1], rows.stop)
+        sizes[1:] -= sizes[:-1].copy()
+        sizes[0] -= rows.start
+        line, choices = np.arange(first, last + 1).repeat(sizes), self.graph.neighbors.shape[1]
+        slot = rng.integers(choices, size=len(line))
+        # A float32 gap is far enough below 1 that float64 rounding cannot pass the neighbour.
+        gap = rng.random(len(line), np.float32).astype(np.float64)
+        if self.graph.reach is not None:
+            gap *= np.broadcast_to(self.graph.reach, self.graph.neighbors.shape)[line, slot]
+        return SampleBatch(self.graph.bases[line], self.graph.neighbors.take(line * choices + slot), gap)
+
+    def voters(self) -> Ints:
+        voters = np.full((len(self.parents), self.graph.k), -1)
+        voters[self.graph.bases] = self.graph.neighbors[:, : self.graph.k]
+        return voters
 
 
-def repeated(quotas: Ints) -> Iterator[Ints]:
-    """Yield each i `quotas[i]` times, in batches."""
-    ends = np.cumsum(quotas)
-    for span in spans(int(ends[-1]), constants.DRAW_ROWS):
-        first, last = np.searchsorted(ends, [span.start, span.stop - 1], side="right")
-        stops = np.minimum(ends[first : last + 1], span.stop)
-        yield np.repeat(np.arange(first, last + 1), stops - np.append(span.start, stops[:-1]))
+def plain_smote(dataset: Dataset, class_rows: Rows, count: int, k: int, reason: str) -> Interpolation:
+    """The fallback for a class in which a variant finds nothing to work from."""
+    code = int(class_rows.code[0])
+    if len(class_rows) > 1:
+        dataset.warn(code, f"{reason}, so plain SMOTE is used")
+    return NeighborGraph.of(dataset, class_rows, k).evenly(count, dataset.key(code))

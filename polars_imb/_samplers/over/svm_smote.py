@@ -3,43 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from polars_imb._core.dataset import Dataset
 from polars_imb._core.plan import Plan
-from polars_imb._samplers.over._common import NeighborGraph
+from polars_imb._samplers._regions import SAFE, class_neighborhoods, region
+from polars_imb._samplers.over._common import NeighborGraph, plain_smote
 from polars_imb._samplers.over._support_vectors import support_vectors
-from polars_imb._samplers.over.smote import fall_back
-from polars_imb._samplers.regions import SAFE, region, surroundings
-from polars_imb._utils.arrays import Floats, Ints, Mask
+from polars_imb._utils.arrays import Ints
 from polars_imb._utils.estimators import learn, seeded
 
 
-def svm_smote(data: Dataset, needs: Ints, *, k: int, m: int, estimator: Any) -> Plan:
+def svm_smote(dataset: Dataset, needs: Ints, *, k: int, m: int, estimator: Any) -> Plan:
     """SMOTE from a class's support vectors: outwards from the safe ones, inwards from the others."""
-    rows = data.rows()
-    matrix = data.metric.design_matrix(rows.points)
-    broods = []
-    for label, class_rows, _, hostile in surroundings(data, needs > 0, m):
-        bases = np.flatnonzero(_support(data, matrix, rows.label == label, estimator)[class_rows.position])
-        if len(bases):
-            reach = np.where(region(hostile[bases]) == SAFE, -1.0, 1.0)[:, None]
-            broods.append(
-                replace(NeighborGraph.of(data, class_rows, k, bases), reach=reach).even_brood(needs[label], data.rng)
-            )
+    rows = dataset.rows()
+    matrix = dataset.distance.design_matrix(rows.points)
+    plans = []
+    for code, class_rows, _, other_class in class_neighborhoods(dataset, needs > 0, m):
+        positive, support = rows.code == code, np.zeros(len(rows), bool)
+        if estimator is None:
+            support[support_vectors(matrix, positive)] = True
         else:
-            broods.append(fall_back(data, class_rows, needs[label], k, "has no support vectors"))
-    return Plan(broods=broods)
-
-
-def _support(data: Dataset, matrix: Floats, positive: Mask, estimator: Any) -> Mask:
-    """Mark the support vectors of an SVM that separates one class from the rest."""
-    support = np.zeros(len(matrix), bool)
-    if estimator is None:
-        support[support_vectors(matrix, positive)] = True
-    else:
-        model = seeded(estimator, data.rng)
-        support[learn(lambda: model.fit(matrix, positive), matrix, "fitting an SVM").support_] = True
-    return support
+            model = seeded(estimator, dataset.rng(code))
+            support[learn(partial(model.fit, matrix, positive), matrix, "fitting an SVM").support_] = True
+        bases = np.flatnonzero(support[positive])
+        if len(bases):
+            reach = np.where(region(other_class[bases]) == SAFE, -1.0, 1.0)[:, None]
+            graph = replace(NeighborGraph.of(dataset, class_rows, k, bases), reach=reach)
+            plans.append(graph.evenly(needs[code], dataset.key(code)))
+        else:
+            plans.append(plain_smote(dataset, class_rows, needs[code], k, "has no support vectors"))
+    return Plan(new_rows=plans)

@@ -8,32 +8,31 @@ from typing import Any
 import numpy as np
 
 from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan, dropping
+from polars_imb._core.plan import Plan
 from polars_imb._utils import constants
 from polars_imb._utils.arrays import Floats, Ints, Mask, members
 from polars_imb._utils.estimators import learn, seeded
 from polars_imb._utils.progress import steps
 
 
-def instance_hardness(data: Dataset, keeps: Ints, *, estimator: Any, cv: int) -> Plan:
+def instance_hardness(dataset: Dataset, keeps: Ints, *, estimator: Any, cv: int) -> Plan:
     """Keep the rows to whose class a model gives the highest probability, when it has not seen them."""
-    if (keeps == data.counts).all():
+    if (keeps == dataset.counts).all():
         return Plan()
-    rows = data.rows()
+    rows, rng = dataset.rows(), dataset.rng()
     if estimator is None:
         estimator = _default_estimator(len(rows))
-    matrix = data.metric.design_matrix(rows.points)
+    matrix = dataset.distance.design_matrix(rows.points)
     # One shuffle deals each class over the folds, and later breaks ties.
-    classes = [data.rng.permutation(own) for own in members(rows.label, len(keeps))]
+    classes = [rng.permutation(own) for own in members(rows.code, len(keeps))]
     fold = np.empty(len(rows), np.int64)
     fold[np.concatenate(classes)] = np.arange(len(rows)) % cv
-    ease = np.empty(len(rows))
+    probability = np.empty(len(rows))
     for number in steps(range(min(cv, len(rows))), "fitting folds"):
-        score = partial(_own_probability, seeded(estimator, data.rng), matrix, rows.label, fold == number)
-        ease[fold == number] = learn(score, matrix, "fitting")
-    return dropping(
-        [own[np.argsort(-ease[own], kind="stable")[keep:]] for own, keep in zip(classes, keeps, strict=True)]
-    )
+        score = partial(_own_probability, seeded(estimator, rng), matrix, rows.code, fold == number)
+        probability[fold == number] = learn(score, matrix, "fitting")
+    easiest = [own[np.argsort(-probability[own], kind="stable")] for own in classes]
+    return Plan.keeping({code: rows.position[own[: keeps[code]]] for code, own in enumerate(easiest)})
 
 
 def _default_estimator(rows: int) -> Any:
@@ -46,11 +45,12 @@ def _default_estimator(rows: int) -> Any:
     return KNeighborsClassifier(min(10, rows // 2), weights="distance")  # any fold leaves half the rows to fit on
 
 
-def _own_probability(model: Any, matrix: Floats, labels: Ints, held_out: Mask) -> Floats:
+def _own_probability(model: Any, matrix: Floats, codes: Ints, held_out: Mask) -> Floats:
     """The probability of each held-out row's class; 0 for a class that the other rows lack."""
-    seen = np.unique(labels[~held_out])
-    own = labels[held_out, None] == seen
-    if len(seen) > 1:
-        own = own * model.fit(matrix[~held_out], labels[~held_out]).predict_proba(matrix[held_out])
-    probability: Floats = own.sum(axis=1)
+    seen = np.unique(codes[~held_out])
+    own = codes[held_out, None] == seen
+    probabilities = (
+        model.fit(matrix[~held_out], codes[~held_out]).predict_proba(matrix[held_out]) if len(seen) > 1 else 1.0
+    )
+    probability: Floats = np.where(own, probabilities, 0).sum(axis=1)
     return probability

@@ -1,4 +1,8 @@
-"""The part that each column plays in a call, settled from the schema alone."""
+"""
+The part that each column plays in a call, settled from the schema alone.
+
+From here on columns go by keys (see `ColumnRoles.key`), so a user's column name is never parsed.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +12,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_imb._features.roles import PROVENANCE, column_roles, no_features, scalar_dtype
-from polars_imb._features.space import DistanceName, Scale
+from polars_imb._features.selection import PROVENANCE, column_roles, no_features, scalar_dtype
 from polars_imb._utils.columns import Columns, Schema, group_keys, label_dtype
 from polars_imb._utils.errors import ImbalanceError, listing
 
@@ -17,6 +20,8 @@ ORIGIN, ROW, NEIGHBOR = PROVENANCE
 ORIGINS = pl.Enum(["original", "copy", "synthetic"])
 WEIGHT = "imb_weight"
 
+Scale: TypeAlias = Literal["standard", "minmax"] | None
+DistanceName: TypeAlias = Literal["euclidean", "manhattan", "chebyshev", "cosine", "mahalanobis", "vdm"]
 CategoryRule: TypeAlias = Literal["nearest", "vote"]
 
 
@@ -51,24 +56,24 @@ class Feature:
         return flat.set(pl.Series(column.is_null().to_numpy().repeat(self.width)), None) if column.has_nulls() else flat
 
 
-class Layout:
+class ColumnRoles:
     def __init__(
         self,
         schema: Schema,
         target: str,
         by: Columns | None,
-        feature_options: FeatureOptions | None = None,
+        options: FeatureOptions | None = None,
         *,
         provenance: bool = False,
-        grade: tuple[str, pl.DataType] | None = None,
+        grade: tuple[str, pl.Series] | None = None,
         reweighs: bool = False,
         weights: bool = False,
     ) -> None:
         label_dtype(schema, target)
         self.schema, self.target, self.by = schema, target, group_keys(schema, by, target)
-        self.feature_options = feature_options or FeatureOptions(None)
+        self.options = options or FeatureOptions(None)
         self.begins_provenance = provenance and _lacks_provenance(schema)
-        self.grade = grade
+        self.grade = grade  # the name of a column to add, and its value for each grade
         self.output = dict(schema)
         self.reweighs = weights or (reweighs and WEIGHT in schema)
         if self.reweighs:
@@ -76,16 +81,29 @@ class Layout:
         if self.begins_provenance:
             self.output |= pl.Schema({ORIGIN: ORIGINS, ROW: pl.get_index_type(), NEIGHBOR: pl.get_index_type()})
         if grade:
-            self.output[grade[0]] = grade[1]
+            self.output[grade[0]] = grade[1].dtype
         self._keys = {name: f"c{number}" for number, name in enumerate(self.output)}
         self.numeric: list[Feature] = []
         self.categorical: list[Feature] = []
-        if feature_options:
-            self._choose_features(feature_options)
+        if options:
+            self._choose_features(options)
 
     def key(self, name: str) -> str:
         """The name that a column goes by inside this package."""
         return self._keys[name]
+
+    @property
+    def input_keys(self) -> list[str]:
+        return [self.key(name) for name in self.schema]
+
+    @property
+    def output_keys(self) -> list[str]:
+        return list(self._keys.values())
+
+    @property
+    def width(self) -> int:
+        """The numbers and categories in a row."""
+        return sum(feature.width for feature in self.numeric) + len(self.categorical)
 
     @property
     def strata_keys(self) -> list[str]:
@@ -98,24 +116,22 @@ class Layout:
     @property
     def votes(self) -> bool:
         """Whether a new row's categories are voted on, and not the nearer parent's."""
-        return self.feature_options.categories == "vote" or (
-            self.feature_options.categories is None and not self.numeric
-        )
+        return self.options.categories == "vote" or (self.options.categories is None and not self.numeric)
 
-    def _choose_features(self, feature_options: FeatureOptions) -> None:
-        roles = column_roles(self.schema, self.target, self.by, feature_options.features, feature_options.categorical)
+    def _choose_features(self, options: FeatureOptions) -> None:
+        roles = column_roles(self.schema, self.target, self.by, options.features, options.categorical)
         for name, dtype in self.schema.items():
             if roles[name] not in ("number", "category"):
                 continue
             shape = dtype.shape if isinstance(dtype, pl.Array) else ()
             feature = Feature(name, self.key(name), scalar_dtype(dtype), shape)
-            if roles[name] == "category" or (feature_options.metric == "vdm" and dtype == pl.Boolean):
+            if roles[name] == "category" or (options.metric == "vdm" and dtype == pl.Boolean):
                 self.categorical.append(feature)
             else:
                 self.numeric.append(feature)
         if not self.feature_keys:
             raise no_features([self.target, *self.by], [name for name in roles if roles[name] == "identifier"])
-        if feature_options.metric == "vdm" and self.numeric:
+        if options.metric == "vdm" and self.numeric:
             raise ImbalanceError(
                 f"metric 'vdm' takes categorical features only, not {listing(f.name for f in self.numeric)}; "
                 "name them in `categorical`, or leave them out of `features`"

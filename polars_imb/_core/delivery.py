@@ -1,0 +1,62 @@
+"""Runs a job on a frame: at once for a DataFrame, and whenever it is collected for a LazyFrame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from functools import reduce
+from typing import Protocol
+
+import polars as pl
+
+from polars_imb._execution.lazy_source import lazy_source
+from polars_imb._execution.partitions import Partition, renamed
+from polars_imb._execution.sources import Source, frame_source
+from polars_imb._features.column_roles import ColumnRoles
+from polars_imb._utils.columns import Frame, Schema
+from polars_imb._utils.config import Settings
+from polars_imb._utils.progress import steps, watched
+
+
+class Job(Protocol):
+    """Turns partitions into partitions. Columns go by the keys of its `roles`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def roles(self) -> ColumnRoles: ...
+
+    def run(self, source: Source) -> Iterable[Partition]: ...
+
+
+def deliver(frame: Frame, job: Job) -> Frame:
+    roles, built_under = job.roles, Settings().refreshed()
+
+    def work(settings: Settings) -> Generator[pl.DataFrame]:
+        with closing(frame_source(frame, roles.input_keys, roles.width, settings)) as source:
+            for piece in steps(source.executor.map(_read, job.run(source), roles.output_keys), "writing"):
+                yield renamed(piece, roles.output)
+
+    def pieces() -> Generator[pl.DataFrame]:
+        settings = built_under.refreshed()
+        return watched(job.name, work(settings), progress=settings.progress)
+
+    if isinstance(frame, pl.LazyFrame):
+        return lazy_source(job.name, frame, roles.output, pieces)
+    return reduce(lambda whole, piece: whole.vstack(piece, in_place=True), pieces())
+
+
+def deferred(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
+    """Like `deliver`, for a function of all the rows at once."""
+    if isinstance(frame, pl.DataFrame):
+        return work(frame)
+
+    def pieces() -> Generator[pl.DataFrame]:
+        yield work(frame.collect())
+
+    return lazy_source(name, frame, schema, pieces)
+
+
+def _read(partition: Partition, columns: list[str]) -> pl.DataFrame:
+    return partition.read(columns)

@@ -1,0 +1,96 @@
+"""The one driver: count the classes, fit the features, plan, filter each partition, and make each batch."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from polars_imb._core.class_counts import ClassCounts, Group
+from polars_imb._core.dataset import Dataset
+from polars_imb._core.groups import group_features
+from polars_imb._core.lineage import Lineage
+from polars_imb._core.output import Output, surviving_rows
+from polars_imb._core.plan import Plan
+from polars_imb._core.strategy import Resize, Strategy
+from polars_imb._core.synthesis import Synthesis
+from polars_imb._execution.partitions import Partition
+from polars_imb._execution.sources import Source
+from polars_imb._execution.table import Table
+from polars_imb._features.column_roles import ColumnRoles
+from polars_imb._features.encoder import Encoder
+from polars_imb._features.moments import Moments
+from polars_imb._utils.arrays import Ints, tally
+from polars_imb._utils.errors import listing, plural, warn
+from polars_imb._utils.progress import steps
+
+Algorithm: TypeAlias = Callable[[Dataset, Any], Plan]
+
+
+def counted(source: Source, roles: ColumnRoles) -> tuple[Table, ClassCounts]:
+    """Read the source once, and keep that reading: a query may give its rows in another order the next time."""
+    partitions = list(steps(source.store(), "reading"))
+    counts = ClassCounts(roles, partitions, source.executor)
+    return Table(partitions, counts.heights, source.executor), counts
+
+
+@dataclass(frozen=True)
+class Resample:
+    name: str
+    roles: ColumnRoles
+    algorithm: Algorithm
+    strategy: Strategy
+    seed: int
+    lineage: Lineage
+
+    def run(self, source: Source) -> Iterator[Partition]:
+        table, counts = counted(source, self.roles)
+        goals = counts.goals(self.strategy)
+        encoder = Encoder.fit(self.roles, table)
+        plan, moments = self._plan(table, counts, encoder, goals, source.budget)
+        self.lineage.added_rows = bool(plan.new_rows)
+        factors = counts.counts / self._rows_after(table, counts, goals, plan) if self.roles.reweighs else None
+        output = Output(self.roles, counts, factors)
+        new_rows = Synthesis(table, output, encoder, plan.new_rows, moments).partitions() if plan.new_rows else ()
+        return itertools.chain(surviving_rows(table, output, plan), new_rows)
+
+    def _plan(
+        self, table: Table, counts: ClassCounts, encoder: Encoder, goals: list[tuple[Group, Any]], budget: int
+    ) -> tuple[Plan, list[Moments]]:
+        """The plan for all groups, with the moments of the group behind each of its `new_rows`."""
+        features = group_features(table, self.roles, counts, encoder, [group for group, _ in goals], budget)
+        groups = zip(goals, features, strict=True)
+        plans, first_strata, moments, notes = [], [], [], []
+        for (group, goal), own in steps(groups, "groups", len(goals)) if self.roles.by else groups:
+            if goal is not None:
+                dataset = Dataset(own, self.roles.options, group, self.seed, budget)
+                plans.append(self.algorithm(dataset, goal))
+                first_strata.append(group.strata.start)
+                moments += [dataset.space.moments] * len(plans[-1].new_rows)
+                notes.append(dataset.notes)
+        self._report(notes)
+        return Plan.merged(plans, first_strata), moments
+
+    def _rows_after(self, table: Table, counts: ClassCounts, goals: list[tuple[Group, Any]], plan: Plan) -> Ints:
+        if isinstance(self.strategy, Resize):
+            return self.strategy.final_counts(goals)
+        if not len(plan.listed):
+            return counts.counts
+        listed = tally(counts.strata(table.take(plan.listed, self.roles.strata_keys)), len(counts.counts))
+        return np.where(np.isin(np.arange(len(listed)), plan.replaced), listed, counts.counts - listed)
+
+    def _report(self, notes: list[list[tuple[str, object]]]) -> None:
+        """Warn once for each kind of note, however many classes and groups it concerns."""
+        cases = defaultdict[str, list[tuple[int, object]]](list)
+        for group, own in enumerate(notes):
+            for message, label in own:
+                cases[message].append((group, label))
+        for message, found in cases.items():
+            labels = dict.fromkeys(label for _, label in found)
+            classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
+            where = f"in {plural(len({group for group, _ in found}), 'group')}, " if self.roles.by else ""
+            warn(f"{self.name}: {where}{classes} of {self.roles.target!r} {message}")
