@@ -1,1 +1,1 @@
-"""Speed and memory, measured against a peer in the same run. See `python -m benchmarks --help`."""
+"""Speed and memory, measured against a baseline in the same run. See `python -m benchmarks --help`."""

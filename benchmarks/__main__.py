@@ -1,10 +1,14 @@
 """
-Race polars_imb against imbalanced-learn and scikit-learn, and print Markdown tables.
+Time polars_imb against baselines in the same run, and print Markdown tables.
 
+  real        five samplers on real tables, against imbalanced-learn (needs --data)
   core        the first nine samplers, with a 1% minority
   catalogue   the other samplers
-  thresholds  the best F1 threshold
+  thresholds  the best F1 threshold, against scikit-learn
   shapes      the first nine on other kinds of data
+  search      the neighbour search alone, against cKDTree, pykdtree and FAISS
+  interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
+  release     against another checkout of this project (needs --release and --data)
   growth      our time and memory with ten times the rows (Linux)
   files       Parquet to Parquet, with peak memory (Linux)
 """
@@ -13,48 +17,58 @@ from __future__ import annotations
 
 import argparse
 import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import chart, files, growth, samplers, thresholds
+from benchmarks import chart, files, growth, interfaces, real, release, samplers, search, thresholds
 from benchmarks.timing import Result
 from polars_imb import ImbalanceWarning
 
-SUITES = ["core", "catalogue", "thresholds", "shapes", "growth", "files"]
+SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
+    "real": lambda args: real.run(args.data, args.only),
+    "core": lambda args: samplers.run(samplers.CORE, args.only),
+    "catalogue": lambda args: samplers.run(samplers.CATALOGUE, args.only),
+    "thresholds": lambda _: thresholds.run(),
+    "shapes": lambda args: samplers.run(samplers.other_shapes(), args.only),
+    "search": lambda _: search.run(),
+    "interfaces": lambda args: interfaces.run(args.data),
+    "release": lambda args: release.run(args.release, args.data, args.only),
+    "growth": lambda args: growth.run(args.only),
+    "files": lambda args: files.run(args.rows, args.row_group, args.only),
+}
+NEEDS = {"real": ["data"], "interfaces": ["data"], "release": ["data", "release"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("suites", nargs="*", default=SUITES[:3], help="by default: core catalogue thresholds")
+    parser.add_argument("suites", nargs="*", default=["core", "catalogue", "thresholds"])
     parser.add_argument("--only", default="", metavar="TEXT", help="just the samplers with this in their name")
-    parser.add_argument(
-        "--shuttle", type=Path, metavar="CSV", help="UCI's shuttle data with the target `class`, for shapes"
-    )
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="with bank.parquet, flights.parquet, shuttle.csv")
+    parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
     parser.add_argument("--rows", type=int, default=20_000_000, help="for files")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
-    parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the races, except shapes")
+    parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the results of the first suite")
     args = parser.parse_args()
-    if unknown := set(args.suites) - set(SUITES):
-        parser.error(f"there is no suite {unknown.pop()!r}")
+    for suite in args.suites:
+        if suite not in SUITES:
+            parser.error(f"there is no suite {suite!r}")
+        if missing := [option for option in NEEDS.get(suite, []) if getattr(args, option) is None]:
+            parser.error(f"{suite} needs --{missing[0]}")
 
     warnings.simplefilter("ignore", ImbalanceWarning)
-    races = {"core": samplers.CORE, "catalogue": samplers.CATALOGUE, "shapes": samplers.other_shapes(args.shuttle)}
-    drawn: list[Result] = []
     for suite in args.suites:
         print(f"\n## {suite}\n")
-        if suite in ("growth", "files"):
-            for line in growth.run(args.only) if suite == "growth" else files.run(args.rows, args.row_group, args.only):
-                print(line, flush=True)
-            continue
-        print(Result.HEADER)
-        for result in (
-            samplers.run([r for r in races[suite] if args.only in r[0]]) if suite in races else thresholds.run()
-        ):
-            print(result, flush=True)
-            drawn += [result] * (suite != "shapes")
-    if args.chart:
-        chart.draw(drawn).save(args.chart)
+        results: list[Result] = []
+        for line in SUITES[suite](args):
+            if isinstance(line, Result):
+                if not results:
+                    print(Result.HEADER)
+                results.append(line)
+            print(line, flush=True)
+        if args.chart and suite == args.suites[0]:
+            chart.draw(results).save(args.chart)
 
 
 main()

@@ -1,4 +1,4 @@
-"""The data that the races run on."""
+"""The data that the cases run on."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from sklearn.datasets import make_classification
 
 
@@ -17,25 +18,19 @@ class Data:
     rows: int
     features: int
     kind: Literal["plain", "30% minority", "embeddings", "90% duplicates"] = "plain"
-    path: Path | None = None
 
     def __str__(self) -> str:
-        if self.path:
-            return self.path.name
         rows = f"{self.rows // 10**6}M" if self.rows >= 10**6 else f"{self.rows // 1000}k"
         return f"{rows} × {self.features}" + ("" if self.kind == "plain" else f", {self.kind}")
 
     @property
     def has_ties(self) -> bool:
-        return self.path is not None or self.kind == "90% duplicates"
+        return self.kind == "90% duplicates"
 
 
 @lru_cache(maxsize=1)
 def load(data: Data) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
-    """The same rows as arrays for the peer, and as a frame with the target `y`."""
-    if data.path:
-        frame = pl.read_csv(data.path).rename({"class": "y"})
-        return frame.drop("y").to_numpy(order="c").astype(float), frame["y"].rank("dense").to_numpy(), frame
+    """The same rows as arrays for the baseline, and as a frame with the target `y`."""
     distinct = data.rows // 10 if data.kind == "90% duplicates" else data.rows
     x, y = make_classification(
         distinct,
@@ -53,3 +48,17 @@ def load(data: Data) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
         x = (x / np.linalg.norm(x, axis=1, keepdims=True)).astype(np.float32)
         return x, y, pl.DataFrame({"embedding": x, "y": y})
     return x, y, pl.DataFrame(x).with_columns(y=y)
+
+
+REAL_TABLES = ["bank, numbers", "bank", "shuttle", "flights, numbers", "flights"]
+
+
+def real_table(folder: Path, name: str) -> pl.DataFrame:
+    """With the target `y`. Flights come without `tailnum` and `flight`, which identify more than they describe."""
+    if name.startswith("bank"):
+        frame = pl.read_parquet(folder / "bank.parquet").rename({"subscribed": "y"})
+    elif name.startswith("flights"):
+        frame = pl.read_parquet(folder / "flights.parquet").rename({"late": "y"}).drop("tailnum", "flight")
+    else:
+        frame = pl.read_csv(folder / "shuttle.csv").rename({"class": "y"})
+    return frame.drop(cs.string() - cs.by_name("y")) if name.endswith("numbers") else frame

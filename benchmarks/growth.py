@@ -1,4 +1,4 @@
-"""How our time and memory grow when each of the core races gets ten times the rows."""
+"""How our time and memory grow when each of the core cases gets ten times the rows."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.baselines import PAIRINGS
 from benchmarks.data import Data, load
-from benchmarks.peers import PAIRINGS
 from benchmarks.samplers import CORE, resample
 from benchmarks.timing import best_time, duration, megabytes
 

@@ -1,26 +1,25 @@
-"""Races the samplers against imbalanced-learn."""
+"""Times the samplers against imbalanced-learn."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
+from benchmarks.baselines import PAIRINGS, Pairing
 from benchmarks.data import Data, load
-from benchmarks.peers import PAIRINGS, Pairing
 from benchmarks.timing import Result, best_time
 from polars_imb import imb
 from polars_imb._namespace.samplers import SAMPLERS
 
-Race = tuple[str, Data, float]
+Case = tuple[str, Data, float]
 
-CORE: list[Race] = [
+CORE: list[Case] = [
     ("tomek_links", Data(500_000, 4), 20),
     ("tomek_links", Data(50_000, 10), 35),
     ("tomek_links", Data(50_000, 30), 35),
@@ -38,50 +37,51 @@ CORE: list[Race] = [
 ]
 
 _FIRST = list(dict.fromkeys(name for name, _, _ in CORE))
-_FLOORS = {"edited_nn": 20, "all_knn": 20, "neighborhood_cleaning": 20, "near_miss": 2}
-CATALOGUE: list[Race] = [
-    (name, Data(50_000, 10), _FLOORS.get(pairing.method, 1)) for name, pairing in PAIRINGS.items() if name not in _FIRST
+_TARGETS = {"edited_nn": 20, "all_knn": 20, "neighborhood_cleaning": 20, "near_miss": 2}
+CATALOGUE: list[Case] = [
+    (name, Data(50_000, 10), _TARGETS.get(pairing.method, 1))
+    for name, pairing in PAIRINGS.items()
+    if name not in _FIRST
 ]
 
 
-def other_shapes(shuttle: Path | None) -> list[Race]:
-    """The peer's condensing takes many minutes on the larger of these, so it runs only on the smallest."""
+def other_shapes() -> list[Case]:
+    """The baseline's condensing takes many minutes on the larger of these, so it runs only on the smallest."""
     shapes = [
         Data(50_000, 10, "30% minority"),
         Data(20_000, 384, "embeddings"),
         Data(50_000, 10, "90% duplicates"),
         Data(1000, 10),
-        *([Data(58_000, 9, path=shuttle)] if shuttle else []),
     ]
     small = [Data(2000, data.features, data.kind) for data in shapes[:3]]
-    races: list[Race] = [(name, data, 1) for data in shapes for name in _FIRST if name != "condensed_nn"]
-    races += [("condensed_nn", data, 1) for data in [*small, Data(1000, 10)]]
-    # Where we come closest to the peer, or behind it.
-    races += [(name, Data(5000, 384, "embeddings"), 1) for name in ("smote", "borderline_smote", "adasyn")]
-    return races + [(name, Data(1000, 10), 1) for name in ("rose", "cluster_centroids")]
+    cases: list[Case] = [(name, data, 1) for data in shapes for name in _FIRST if name != "condensed_nn"]
+    cases += [("condensed_nn", data, 1) for data in [*small, Data(1000, 10)]]
+    # Where we come closest to the baseline, or behind it.
+    cases += [(name, Data(5000, 384, "embeddings"), 1) for name in ("smote", "borderline_smote", "adasyn")]
+    return cases + [(name, Data(1000, 10), 1) for name in ("rose", "cluster_centroids")]
 
 
-def run(races: list[Race]) -> Iterator[Result]:
-    for name, data, floor in races:
+def run(cases: list[Case], only: str) -> Iterator[Result]:
+    for name, data, target in [case for case in cases if only in case[0]]:
         pairing, (x, y, frame) = PAIRINGS[name], load(data)
-        peer = clone(pairing.peer)
+        baseline = clone(pairing.baseline)
         our_seconds, result = best_time(partial(resample, pairing, frame))
         try:
-            peer_seconds = best_time(partial(peer.fit_resample, x, y))[0]
+            baseline_seconds = best_time(partial(baseline.fit_resample, x, y))[0]
         except RuntimeError:  # its ADASYN, where no other class is near
-            peer_seconds = math.nan
-        yield Result(name, str(data), peer_seconds, our_seconds, floor, _check(pairing, data, peer, result))
+            baseline_seconds = math.nan
+        yield Result(name, str(data), baseline_seconds, our_seconds, target, _check(pairing, data, baseline, result))
 
 
 def resample(pairing: Pairing, frame: pl.DataFrame, **extra: Any) -> pl.DataFrame:
     return getattr(imb(frame), pairing.method)("y", **pairing.options, **extra)
 
 
-def _check(pairing: Pairing, data: Data, peer: Any, result: pl.DataFrame) -> str:
+def _check(pairing: Pairing, data: Data, baseline: Any, result: pl.DataFrame) -> str:
     """Raise unless the outputs agree as far as they should, and say how far that is."""
     if pairing.same_rows and not data.has_ties:
         kept = resample(pairing, load(data)[2], scale=None, provenance=True)["imb_row"].to_numpy()
-        np.testing.assert_array_equal(kept, np.sort(peer.sample_indices_))
+        np.testing.assert_array_equal(kept, np.sort(baseline.sample_indices_))
         return "same rows"
     if SAMPLERS[pairing.method] == "clean":
         return ""

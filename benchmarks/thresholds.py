@@ -1,4 +1,4 @@
-"""Races the best F1 threshold against scikit-learn's `precision_recall_curve` and an argmax."""
+"""Times the best F1 threshold against scikit-learn's `precision_recall_curve` and an argmax."""
 
 from __future__ import annotations
 
@@ -20,22 +20,22 @@ def run() -> Iterator[Result]:
     score, group = 1 / (1 + np.exp(3 - 2.5 * y - rng.normal(size=ROWS))), rng.integers(GROUPS, size=ROWS)
     frame = pl.DataFrame({"y": y, "score": score, "group": group})
 
-    peer_seconds, expected = best_time(lambda: _peer(y, score))
+    baseline_seconds, expected = best_time(lambda: _baseline(y, score))
     our_seconds, found = best_time(lambda: imb(frame).best_threshold("y", "score"))
     np.testing.assert_equal(found, expected)
-    yield Result("best_threshold", "10M scores", peer_seconds, our_seconds, 4, "same threshold")
+    yield Result("best_threshold", "10M scores", baseline_seconds, our_seconds, 4, "same threshold")
 
     def loop() -> list[float]:
-        return [_peer(part["y"].to_numpy(), part["score"].to_numpy()) for part in frame.partition_by("group")]
+        return [_baseline(part["y"].to_numpy(), part["score"].to_numpy()) for part in frame.partition_by("group")]
 
     best = imb(pl.col("score")).best_threshold("y")
-    peer_seconds, each = best_time(loop)
+    baseline_seconds, each = best_time(loop)
     our_seconds, table = best_time(lambda: frame.group_by("group", maintain_order=True).agg(best))
     np.testing.assert_array_equal(table["score"], each)
-    yield Result("best_threshold", "10M scores in 1,000 groups", peer_seconds, our_seconds, 2, "same thresholds")
+    yield Result("best_threshold", "10M scores in 1,000 groups", baseline_seconds, our_seconds, 2, "same thresholds")
 
 
-def _peer(y: np.ndarray, score: np.ndarray) -> float:
+def _baseline(y: np.ndarray, score: np.ndarray) -> float:
     precision, recall, thresholds = precision_recall_curve(y, score)
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-300))[:-1]
     return float(thresholds[f1 >= f1.max() - 1e-15][-1])

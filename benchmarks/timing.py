@@ -1,4 +1,4 @@
-"""One rule for timing both sides, and the record of a race."""
+"""One rule for timing both sides, and the record of a case."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ T = TypeVar("T")
 class Result:
     method: str
     data: str
-    peer_seconds: float
+    baseline_seconds: float
     our_seconds: float
-    floor: float
+    target: float
     check: str
 
     @property
     def speedup(self) -> float:
-        return self.peer_seconds / self.our_seconds
+        return self.baseline_seconds / self.our_seconds
 
-    HEADER = "| method | data | peer | polars_imb | faster by | floor | check |\n|---|---|--:|--:|--:|--:|---|"
+    HEADER = "| method | data | baseline | polars_imb | faster by | target | check |\n|---|---|--:|--:|--:|--:|---|"
 
     def __str__(self) -> str:
-        floor = f"{self.floor:g}×" + (" **missed**" if self.speedup < self.floor else "")
-        if math.isnan(self.peer_seconds):
+        target = f"{self.target:g}×" + (" **missed**" if self.speedup < self.target else "")
+        if math.isnan(self.baseline_seconds):
             return f"| {self.method} | {self.data} | refuses | {duration(self.our_seconds)} | | | {self.check} |"
-        times = f"{duration(self.peer_seconds)} | {duration(self.our_seconds)}"
-        return f"| {self.method} | {self.data} | {times} | {self.speedup:,.1f}× | {floor} | {self.check} |"
+        times = f"{duration(self.baseline_seconds)} | {duration(self.our_seconds)}"
+        return f"| {self.method} | {self.data} | {times} | {self.speedup:,.1f}× | {target} | {self.check} |"
 
 
 def best_time(work: Callable[[], T]) -> tuple[float, T]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from polars_imb._execution.executor import SerialExecutor
 from polars_imb._neighbors import backends
-from polars_imb._neighbors.backends import ExhaustiveSearch, GemmSearch, KDTreeSearch
+from polars_imb._neighbors.backends import CompiledSearch, ExhaustiveSearch, GemmSearch, KDTreeSearch
 from polars_imb._neighbors.coordinates import References
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.farthest import farthest
@@ -35,6 +35,7 @@ BACKENDS = {
     "exhaustive": [ExhaustiveSearch],
     "tree": [KDTreeSearch],
     "products": [GemmSearch],
+    "compiled": [CompiledSearch],
 }
 
 
@@ -75,7 +76,7 @@ def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block, own):
     np.testing.assert_array_equal(found.distance, np.take_along_axis(table, expected, axis=1))
 
 
-@pytest.mark.parametrize("backend", ["tree", "products"])
+@pytest.mark.parametrize("backend", ["compiled", "products"])
 @given(data=st.data(), k=st.sampled_from([1, 3, 10]))
 def test_witnesses_have_the_classes_of_the_true_neighbors(backend, data, k):
     metric, rows = data.draw(problems(backend, rows=(2100, 2300)))

@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
-from typing import Literal
+import threading
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.threads import built_once
+
+T = TypeVar("T")
 
 _CENTRE_SAMPLE_ROWS = 64
 _SHORT_ROW = 6  # columns: too short an inner loop for NumPy, which then had better go down the rows
 
 
 class References:
-    """The points that are searched, with the coordinates that backends share."""
+    """The points that are searched, with whatever backends have built from them."""
 
     def __init__(self, distance: Distance, points: Floats) -> None:
         self.distance, self.points = distance, points
+        self._built: dict[Callable[[References], Any], Any] = {}
+        self._lock = threading.RLock()
 
-    @built_once
+    @property
     def coordinates(self) -> SearchCoordinates:
-        return SearchCoordinates(self.distance, self.points)
+        return self.built(SearchCoordinates)
+
+    def has(self, build: Callable[[References], Any]) -> bool:
+        return build in self._built
+
+    def built(self, build: Callable[[References], T]) -> T:
+        """`build(self)`, which is called once."""
+        if build not in self._built:
+            with self._lock:
+                if build not in self._built:
+                    self._built[build] = build(self)
+        structure: T = self._built[build]
+        return structure
 
 
 class SearchCoordinates:
@@ -33,7 +50,8 @@ class SearchCoordinates:
     A category gets an axis for each level. Those of many levels get none, and are listed in `wide`.
     """
 
-    def __init__(self, distance: Distance, points: Floats) -> None:
+    def __init__(self, references: References) -> None:
+        distance, points = references.distance, references.points
         self.distance, self._centre = distance, centre_of(points[:, : len(distance.weights)])
         self._levels = {column: np.unique(points[:, column]) for column in range(len(self._centre), points.shape[1])}
         self._narrow = [column for column, levels in self._levels.items() if len(levels) <= tuning.AXIS_LEVELS]

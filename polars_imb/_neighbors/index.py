@@ -11,7 +11,7 @@ from polars_imb._neighbors import backends
 from polars_imb._neighbors.coordinates import References
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.pairs import Pairs
-from polars_imb._neighbors.rows import Neighbors, Rows
+from polars_imb._neighbors.rows import NO_ROW, Neighbors, Rows, without_own
 from polars_imb._neighbors.unique_points import UniquePoints
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, spans
@@ -40,11 +40,11 @@ class Index:
     def _backends(self) -> list[backends.Backend]:
         return [make(self.references) for make in backends.BACKENDS]
 
-    def backend(self, queries: Floats, k: int, *, share: float = 1) -> backends.Backend:
+    def backend(self, queries: Floats, k: int, *, rivals: float | None = None) -> backends.Backend:
         """The backend of least estimated cost."""
         best, least = self._backends[0], math.inf
         for backend in self._backends:
-            cost = backend.cost(queries, k, to_beat=least, share=share)
+            cost = backend.cost(queries, k, to_beat=least, rivals=rivals)
             if cost < least:
                 best, least = backend, cost
         return best
@@ -69,6 +69,24 @@ class Index:
         """The k nearest other rows to some of the index's own, by their positions."""
         found = self.kneighbors(rows.points, k + 1, rows.code if own_class_first else None)
         return found._replace(row=self.rows.position[found.row]).without(rows.position)
+
+    def witnesses(self, places: Ints, k: int, others: Index) -> Ints | None:
+        """
+        For some of the index's rows, any k more that are nearer than all `others`; or a line that ends in `NO_ROW`.
+
+        None if a search would be as quick.
+        """
+        # Witnesses pay unless duplicates have shrunk the search already.
+        if len(self.references.points) <= max(tuning.PREFILTER_ROWS, len(self.rows) // 2, k):
+            return None
+        points = self.rows.points.take(places, axis=0)
+        backend = self.backend(points, k + 1, rivals=len(others.rows) / len(self.rows))
+        found = backend.witnesses(points, k + 1, others.references)
+        if found is None:
+            return None
+        rows = without_own(found if self.unique is None else self.unique.first[found], places)
+        rows[found[:, -1] == NO_ROW] = NO_ROW
+        return rows
 
     def _by_sorting(self, points: Floats, k: int, prefer: Ints | None) -> Neighbors:
         table = self.distance.between(points[:, None], self.rows.points)

@@ -79,7 +79,19 @@ class Neighbors(NamedTuple):
 
     def without(self, own_rows: Ints) -> Neighbors:
         """One neighbour fewer: the query itself or, if earlier copies crowded that out, the last."""
-        itself = self.row == own_rows[:, None]
-        itself[:, -1] |= ~itself.any(axis=1)
-        others = np.flatnonzero(~itself)
-        return Neighbors._make(column.take(others).reshape(len(own_rows), -1) for column in self)
+        slots = _other_slots(self.row, own_rows)
+        return Neighbors._make(column.take(slots) for column in self)
+
+
+def without_own(rows: Ints, own_rows: Ints) -> Ints:
+    """Like `Neighbors.without`, for the rows alone."""
+    return rows.take(_other_slots(rows, own_rows))
+
+
+def _other_slots(rows: Ints, own_rows: Ints) -> Ints:
+    count, k = rows.shape
+    slots = np.arange(0, count * k, k)[:, None] + np.arange(1, k)
+    moved = np.flatnonzero(rows[:, 0] != own_rows)  # most rows are their own nearest
+    if len(moved):
+        slots[moved] -= np.logical_and.accumulate(rows[moved, :-1] != own_rows[moved, None], axis=1)
+    return slots

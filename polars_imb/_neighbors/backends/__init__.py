@@ -4,7 +4,8 @@ Ways to propose near pairs, behind one protocol.
 | backend | suits |
 |---|---|
 | `ExhaustiveSearch` | a few rows, and is the last resort for any distance |
-| `KDTreeSearch` | few dimensions |
+| `KDTreeSearch` | small searches in few dimensions |
+| `CompiledSearch` | large searches that can be pruned, by numbers or by categories |
 | `GemmSearch` | Euclidean distances in many dimensions |
 
 An index makes one of each in `BACKENDS`, and asks the one of least `cost`. Making one must be free: it builds its
@@ -16,6 +17,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from polars_imb._neighbors.backends.compiled import CompiledSearch
 from polars_imb._neighbors.backends.exhaustive import ExhaustiveSearch
 from polars_imb._neighbors.backends.gemm import GemmSearch
 from polars_imb._neighbors.backends.kdtree import KDTreeSearch
@@ -24,12 +26,12 @@ from polars_imb._utils.arrays import Floats, Ints
 
 
 class Backend(Protocol):
-    def cost(self, queries: Floats, k: int, *, to_beat: float, share: float) -> float:
+    def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         """
         Estimated nanoseconds to build and to search; infinite for a distance that it cannot serve.
 
-        An estimate that takes work is skipped if it cannot come under `to_beat`. A backend that scores every pair
-        has to score only this `share` of them, as a prefilter will spare it the rest.
+        An estimate that takes work is skipped if it cannot come under `to_beat`. If `witnesses` will be asked for
+        first, `rivals` is the number of rows in other classes, as a share of the points.
         """
 
     def prepare(self, queries: Floats, k: int) -> tuple[Ints | None, int]:
@@ -42,5 +44,12 @@ class Backend(Protocol):
         Points beyond a query's `radius` may be left out. Several threads call this at once.
         """
 
+    def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:
+        """
+        For each query, any k points that are certainly nearer than all of the `others`, or a line that ends in -1.
 
-BACKENDS: list[Callable[[References], Backend]] = [ExhaustiveSearch, GemmSearch, KDTreeSearch]
+        None if this would be no quicker than a search.
+        """
+
+
+BACKENDS: list[Callable[[References], Backend]] = [ExhaustiveSearch, GemmSearch, KDTreeSearch, CompiledSearch]

@@ -18,7 +18,7 @@ class ExhaustiveSearch:
     def __init__(self, references: References) -> None:
         self._distance, self._points = references.distance, references.points
 
-    def cost(self, queries: Floats, k: int, *, to_beat: float, share: float) -> float:
+    def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         return _NANOSECONDS_PER_CELL * len(queries) * (self._points.size + 2 * len(self._points))
 
     def prepare(self, queries: Floats, k: int) -> tuple[None, int]:
@@ -29,3 +29,6 @@ class ExhaustiveSearch:
         table = np.hstack([self._distance.between(queries[:, None], self._points[block]) for block in blocks])
         query, point = np.nonzero(table <= np.partition(table, k - 1, axis=1)[:, k - 1 : k])
         yield query, point
+
+    def witnesses(self, queries: Floats, k: int, others: References) -> None:
+        return None

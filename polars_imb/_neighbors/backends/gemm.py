@@ -9,25 +9,29 @@ import numpy as np
 
 from polars_imb._neighbors.coordinates import References
 from polars_imb._neighbors.products import Factors, Products
+from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Ints, spans
-from polars_imb._utils.threads import built_once
+from polars_imb._utils.arrays import Floats, Ints, spans, starts
+from polars_imb._utils.threads import even_spans, in_parallel
 
 _TILE_ROWS = 16
+_PRODUCT_ROWS = 512  # queries in one product against the other classes
+_SAMPLE_SHARE = 8  # past an eighth of the points, the queries without witnesses are better off with a search
 
 
 class GemmSearch:
     def __init__(self, references: References) -> None:
         self._references = references
 
-    def cost(self, queries: Floats, k: int, *, to_beat: float, share: float) -> float:
+    def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, columns = map(int, self._references.points.shape)
-        build = 0 if "_single" in vars(self) else tuning.GEMM_BUILD_NANOSECONDS + 3 * size * (columns + 4)
+        build = 0 if self._references.has(_single) else tuning.GEMM_BUILD_NANOSECONDS + 3 * size * (columns + 4)
         if build >= to_beat or self._references.distance.power != 2:
             return math.inf
         coordinates = self._references.coordinates
-        pair = 0.2 + 0.012 * coordinates.width + 0.5 * len(coordinates.wide)
-        return build + len(queries) * (share * size * pair + 100 * k)
+        pair = 0.3 + 0.025 * coordinates.width + 0.8 * len(coordinates.wide)
+        share = 1 if rivals is None else min(1, rivals + 0.5 / _SAMPLE_SHARE)
+        return build + len(queries) * (share * size * pair + 150 * k)
 
     def prepare(self, queries: Floats, k: int) -> tuple[None, int]:
         references = self._single.references
@@ -43,15 +47,57 @@ class GemmSearch:
                 yield pairs
                 return
         # Float32 proposes far too many, as it does in clusters that lie far from the centre.
-        yield from _scan(self._double, self._double.factors(queries, query=True), k, radius)
+        double = self._references.built(_double)
+        yield from _scan(double, double.factors(queries, query=True), k, radius)
 
-    @built_once
+    def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:
+        """Bound the distance to the nearest of the others, and look for nearer points in growing blocks of a sample."""
+        products, size = self._single, len(self._references.points)
+        rivals = products.factors(others.points, query=False)
+        if not (products.usable and products.in_range(rivals)):
+            return None
+        sample = np.random.default_rng(0).choice(size, size // _SAMPLE_SHARE, replace=False)
+        sampled, found = products.references[sample], np.full((len(queries), k), NO_ROW)
+
+        def search_batch(span: slice) -> None:
+            rows, factors = np.arange(span.start, span.stop), products.factors(queries[span], query=True)
+            floor = products.floor(factors, _lowest_score(rivals, factors))
+            filled, start = np.zeros(len(rows), np.int64), 0
+            while len(rows) and start < len(sample):
+                block = slice(start, start + max(4 * k, min(3 * start, 2 * tuning.SCORE_CELLS // len(rows))))
+                tried = sample[block]
+                row, column = np.divmod(np.flatnonzero(factors.scores(sampled[block]) < floor[:, None]), len(tried))
+                counts = np.bincount(row, minlength=len(rows))
+                slot = np.arange(len(row)) + (filled - starts(counts))[row]
+                free = np.flatnonzero(slot < k)
+                found[rows[row[free]], slot[free]] = tried[column[free]]
+                filled += counts
+                left = np.flatnonzero(filled < k)
+                rows, factors, floor, filled, start = rows[left], factors[left], floor[left], filled[left], block.stop
+
+        batch_rows = max(256, min(8192, 2**28 // (len(rivals) + len(sample))))
+        in_parallel(search_batch, even_spans(len(queries), batch_rows), "prefiltering")
+        return found
+
+    @property
     def _single(self) -> Products:
-        return Products(self._references, np.float32)
+        return self._references.built(_single)
 
-    @built_once
-    def _double(self) -> Products:
-        return Products(self._references, np.float64)
+
+def _single(references: References) -> Products:
+    return Products(references, np.float32)
+
+
+def _double(references: References) -> Products:
+    return Products(references, np.float64)
+
+
+def _lowest_score(references: Factors, queries: Factors) -> Floats:
+    lowest = np.full(len(queries), np.inf, queries.matrix.dtype)
+    for part in spans(len(queries), _PRODUCT_ROWS):
+        for block in spans(len(references), max(1, tuning.SCORE_CELLS // _PRODUCT_ROWS)):
+            np.minimum(lowest[part], references[block].scores(queries[part]).min(axis=0), out=lowest[part])
+    return lowest
 
 
 def _scan(products: Products, queries: Factors, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:

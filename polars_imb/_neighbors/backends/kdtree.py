@@ -12,9 +12,11 @@ import numpy as np
 from polars_imb._neighbors.coordinates import References
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, spans
-from polars_imb._utils.threads import built_once, in_background
+from polars_imb._utils.threads import in_background
 
 _LEAF_ROWS = 48
+_LOW_DIMENSION = 4
+_DIMENSION_SAMPLE_ROWS = 160
 _BATCH_NANOSECONDS = 10**7
 _TINY = 1e-150  # its square is still above zero
 
@@ -23,10 +25,10 @@ class KDTreeSearch:
     def __init__(self, references: References) -> None:
         self._references = references
 
-    def cost(self, queries: Floats, k: int, *, to_beat: float, share: float) -> float:
-        size, width = self._references.points.shape
-        build = 0 if "_tree" in vars(self) else tuning.TREE_BUILD_NANOSECONDS + size * (100 + 10 * width)
-        if build >= to_beat or self._references.coordinates.wide:
+    def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
+        size, width = map(int, self._references.points.shape)
+        build = 0 if self._references.has(_tree_of) else tuning.TREE_BUILD_NANOSECONDS + size * (100 + 10 * width)
+        if build + 2 * tuning.TREE_BUILD_NANOSECONDS >= to_beat or self._references.coordinates.wide:
             return math.inf
         return build + len(queries) * self._query_cost(k)
 
@@ -45,18 +47,19 @@ class KDTreeSearch:
         for similar in np.array_split(np.argsort(reach), 4):  # the tree takes one bound, and prunes by a tight one
             yield from self._nearest(coordinates, similar, k, reach[similar].max(initial=0) * (1 + 1e-9) + _TINY)
 
-    @built_once
+    def witnesses(self, queries: Floats, k: int, others: References) -> None:
+        return None
+
+    @property
     def _tree(self) -> Any:
-        coordinates = self._references.coordinates(self._references.points)
-        if len(coordinates) > tuning.BACKGROUND_TREE_ROWS:
-            return in_background(partial(_build, coordinates), "building a tree")
-        return _build(coordinates)
+        return self._references.built(_tree_of)
 
     def _query_cost(self, k: int) -> float:
-        """The points that a query visits about double with each column, up to all of them."""
-        size, columns = self._references.points.shape
-        visited = min(size, math.sqrt(k) * 5 * 2.0 ** min(columns, 40))
-        return 400 + 80 * k + visited * (2 + 0.5 * self._references.coordinates.width)
+        """The points that a query visits about double with each dimension that the data fills, up to all of them."""
+        size, columns = map(int, self._references.points.shape)
+        dimension = min(columns, self._references.built(_dimension)) if columns > _LOW_DIMENSION else columns
+        visited = min(size, math.sqrt(k) * 8 * 2.0**dimension)
+        return 400 + 120 * k + visited * (2 + 0.5 * self._references.coordinates.width)
 
     def _nearest(self, coordinates: Floats, pending: Ints, k: int, bound: float) -> Iterator[tuple[Ints, Ints]]:
         asked, power = k + 1, self._references.distance.power
@@ -78,6 +81,24 @@ class KDTreeSearch:
         error = 4 * (coordinates.shape[1] + 8) * np.finfo(np.float64).eps
         widened: Floats = length + error * (length + np.einsum("ij->i", np.abs(coordinates)))
         return widened
+
+
+def _dimension(references: References) -> float:
+    """The intrinsic dimension, from how much farther the fourth neighbour is than the first in a sample."""
+    sample = references.coordinates(references.points[:: len(references.points) // _DIMENSION_SAMPLE_ROWS + 1])
+    if len(sample) < 6 or np.abs(sample).max() > 1 / _TINY:
+        return 0
+    squares = np.einsum("ij,ij->i", sample, sample)
+    table = np.sort(squares[:, None] + squares - 2 * np.einsum("ik,jk->ij", sample, sample), axis=1)
+    growth = np.log(np.maximum(table[:, [1, 4]], _TINY)) @ [-0.5, 0.5]
+    return min(40, 1.3 * (1 + 1 / 2 + 1 / 3) / max(float(growth.clip(max=2).mean()), 0.01))  # a sample reads low
+
+
+def _tree_of(references: References) -> Any:
+    coordinates = references.coordinates(references.points)
+    if len(coordinates) > tuning.BACKGROUND_TREE_ROWS:
+        return in_background(partial(_build, coordinates), "building a tree")
+    return _build(coordinates)
 
 
 def _build(coordinates: Floats) -> Any:

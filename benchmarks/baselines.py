@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 @dataclass(frozen=True)
 class Pairing:
     method: str
-    peer: Any
+    baseline: Any
     options: dict[str, Any] = field(default_factory=dict)
     same_rows: bool = False  # unscaled and without ties, both must keep the same rows
 
@@ -48,7 +48,7 @@ PAIRINGS = {
         for version in (1, 2, 3)
     },
     "svm_smote": Pairing("svm_smote", over.SVMSMOTE(m_neighbors=_neighbors(10), **_SMOTE), _SEED),
-    # By default the peer refuses data on which no cluster is led by the rare class, so both get a bar of 1%.
+    # By default the baseline refuses data on which no cluster is led by the rare class, so both get a bar of 1%.
     "kmeans_smote": Pairing(
         "kmeans_smote", over.KMeansSMOTE(cluster_balance_threshold=0.01, **_SMOTE), {"max_ratio": 99, **_SEED}
     ),

@@ -1,0 +1,68 @@
+"""Times this checkout against another, each in a process of its own, through the public interface alone."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.data import Data, load, real_table
+from benchmarks.timing import Result
+
+_SCRIPT = """
+import json, runpy, sys, warnings, polars as pl, polars_imb
+warnings.simplefilter("ignore")
+best_time, rows = runpy.run_path(sys.argv[1])["best_time"], pl.read_parquet(sys.argv[2]).rechunk()
+calls = json.loads(sys.argv[3])
+def work(frame):
+    for method, options in calls:
+        frame = getattr(frame.imb, method)("y", **options)
+print(best_time(lambda: work(rows))[0])
+"""
+_SMOTE, _TOMEK, _ENN = ("smote", {"seed": 0}), ("tomek_links", {}), ("edited_nn", {})
+_BY = {"by": "group"}
+# The calls, the data and the target.
+CASES = [
+    ([_ENN], "flights", 30),
+    ([_TOMEK], "flights", 12),
+    ([_SMOTE, _TOMEK], "flights", 25),
+    ([("edited_nn", {"metric": "manhattan"})], "every 20th flight, Manhattan", 50),
+    ([_SMOTE], Data(500_000, 10, "30% minority"), 5),
+    ([_TOMEK], Data(500_000, 10, "30% minority"), 8),
+    ([("adasyn", {"seed": 0})], Data(10**6, 10), 3),
+    *(([(method, _BY)], "10,000 groups of 20", 1) for method in ("random_under", "smote", "tomek_links", "edited_nn")),
+]
+
+
+def run(release: Path, folder: Path, only: str) -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "rows.parquet")
+        for calls, data, target in CASES:
+            name = " + ".join(method for method, _ in calls)
+            if only in name:
+                _rows(data, folder).write_parquet(path)
+                times = [_time(checkout, path, calls) for checkout in (release, Path(__file__).parent.parent)]
+                yield Result(name, str(data), *times, target, "")
+
+
+def _rows(data: Data | str, folder: Path) -> pl.DataFrame:
+    if isinstance(data, Data):
+        return load(data)[2]
+    if "flight" in data:
+        return real_table(folder, "flights").gather_every(1 if data == "flights" else 20)
+    place = pl.int_range(pl.len())
+    rows = pl.DataFrame(np.random.default_rng(0).normal(size=(200_000, 4)))
+    return rows.with_columns(y=place % 20 < 4, group=place // 20)
+
+
+def _time(checkout: Path, path: Path, calls: object) -> float:
+    command = [sys.executable, "-P", "-c", _SCRIPT, Path(__file__).with_name("timing.py"), path, json.dumps(calls)]
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
+    return float(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)
