@@ -23,7 +23,7 @@ def ours(x, y, method, **options):
 
 
 @given(point_sets())
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_tomek_links(points):
     x, y = points
     linked = reference.linked(reference.distances(x), y, range(len(y)))
@@ -41,7 +41,7 @@ def test_tomek_links_on_a_larger_grid(fineness):
 
 
 @given(point_sets(), ks, votes, st.booleans())
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_edited_nn(points, k, vote, repeat):
     x, y = points
     d, rounds = reference.distances(x), [k]
@@ -59,7 +59,7 @@ def test_later_rounds_search_only_for_rows_that_lost_a_neighbor():
 
 
 @given(point_sets(), ks, votes)
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_all_knn(points, k, vote):
     x, y = points
     dropped = reference.edited(reference.distances(x), y, range(1, k + 1), vote)
@@ -67,7 +67,7 @@ def test_all_knn(points, k, vote):
 
 
 @given(point_sets(), ks, st.sampled_from([0.5, 3]))
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_neighborhood_cleaning(points, k, threshold):
     x, y = points
     d, sizes = reference.distances(x), Counter(y)
@@ -83,7 +83,7 @@ def test_neighborhood_cleaning(points, k, threshold):
 
 
 @given(point_sets(), st.integers(0, 1000))
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_condensed_nn_classifies_every_dropped_row_rightly(points, seed):
     x, y = points
     assert reference.misclassified(reference.distances(x), y, ours(x, y, "condensed_nn", seed=seed)) == []
@@ -108,7 +108,7 @@ def test_condensed_nn_is_consistent_among_many_rows_and_classes():
 
 
 @given(st.lists(st.integers(1, 9), min_size=2, max_size=3), st.integers(0, 1000), st.booleans())
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_one_sided_selection_follows_from_some_choice_of_first_rows(sizes, seed, grid):
     x, y = blobs(sizes, width=2, seed=seed)
     x = np.rint(x) if grid else x

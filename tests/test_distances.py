@@ -43,7 +43,7 @@ def test_metrics_match_scipy(metric, scale, size):
 
 @pytest.mark.parametrize("levels", [3, 60])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_a_mismatch_counts_one_and_nulls_are_the_mean_or_a_level(metric, levels):
     x, y = blobs([400, 20], width=2)
     rng = np.random.default_rng(0)

@@ -18,6 +18,7 @@ from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.prefilter import neighbors_or_witnesses
 from polars_imb._neighbors.rows import Neighbors, Rows
 from polars_imb._neighbors.search import Queries, search_blocks
+from polars_imb._utils import tuning
 from tests.helpers import blobs
 
 SHAPES = {
@@ -28,6 +29,7 @@ SHAPES = {
     "far clusters": lambda x, rng: x + 1e6 * rng.integers(3, size=(len(x), 1)),
     "far grids": lambda x, rng: np.rint(x) + 1e9 * rng.integers(2, size=(len(x), 1)),
     "outlier": lambda x, rng: np.vstack([x[1:], np.full(x.shape[1], 1e30)]),
+    "huge": lambda x, rng: x * 1e25,
     "tiny": lambda x, rng: x * 1e-30,
 }
 BACKENDS = {
@@ -60,7 +62,6 @@ def all_distances(metric, rows):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @given(data=st.data(), k=st.sampled_from([1, 3, 20]), block=st.sampled_from([37, 150, 1000]), own=st.booleans())
-@pytest.mark.usefixtures("sizes_of_work")
 def test_neighbors_are_exact_in_one_index_or_many(backend, data, k, block, own):
     metric, rows = data.draw(problems(backend))
     indexes = [Index(metric, rows[start : start + block]) for start in range(0, len(rows), block)]
@@ -129,3 +130,31 @@ def test_duplicates_are_searched_once():
     assert len(index.references.points) == 2
     found = index.own_neighbors(rows, 2).row
     assert found[[0, 1, 5, 100_000, -1]].tolist() == [[1, 2], [0, 2], [0, 1], [100_001, 100_002], [100_000, 100_001]]
+
+
+@pytest.mark.parametrize("power", [1, 2, np.inf])
+@pytest.mark.parametrize("levels", [3, 3000])
+def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categories(power, levels):
+    rng = np.random.default_rng(0)
+    points = np.column_stack(
+        [rng.normal(size=(20_000, 2)).round(1), rng.random(levels)[rng.integers(levels, size=20_000)]]
+    )
+    metric, rows = Distance(np.array([0.01, 0.02]), power), Rows(np.arange(20_000), np.zeros(20_000, int), points)
+    with mock.patch.object(backends, "BACKENDS", [CompiledSearch]):
+        found = Index(metric, rows).kneighbors(points, 5)
+    table = metric.between(points[::200, None], points)
+    np.testing.assert_array_equal(found.row[::200], np.argsort(table, axis=1, kind="stable")[:, :5])
+    assert (
+        sum(len(query) for query, _ in CompiledSearch(References(metric, points)).candidates(points[:500], 2, None))
+        < 50_000
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "backend"),
+    [(30, 3, ExhaustiveSearch), (20_000, 3, CompiledSearch), (20_000, 10, CompiledSearch), (5000, 200, GemmSearch)],
+)
+def test_the_choice_of_backend(size, width, backend):
+    x, y = blobs([size, 1], width)
+    with mock.patch.object(tuning, "LOAD_KERNELS_NANOSECONDS", 0):
+        assert type(Index(Distance(np.ones(width)), Rows(np.arange(len(y)), y, x)).backend(x, 5)) is backend

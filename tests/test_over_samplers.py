@@ -42,7 +42,7 @@ def assert_smote(d, k, class_rows, bases, made):
 
 
 @given(point_sets(), ks)
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_smote(points, k):
     x, y = points
     for class_rows, made in children(x, y, "smote", k=k):
@@ -62,7 +62,7 @@ def test_base_rows_stay_even_across_batches():
 
 
 @given(point_sets(), st.integers(1, 12))
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_with_regions(points, m):
     x, y = points
     d, regions = reference.distances(x), frame_of(x, y).imb.with_regions("label", m=m, scale=None)["imb_region"]
@@ -70,7 +70,7 @@ def test_with_regions(points, m):
 
 
 @given(point_sets(), ks, st.integers(2, 10), st.sampled_from([1, 2]))
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_borderline_smote(points, k, m, variant):
     x, y = points
     d = reference.distances(x)
@@ -93,7 +93,7 @@ def test_borderline_variant_2_does_step_towards_the_other_class():
 
 
 @given(point_sets(), ks)
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_adasyn(points, k):
     x, y = points
     d = reference.distances(x)

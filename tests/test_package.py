@@ -7,6 +7,7 @@ import sys
 import weakref
 from importlib.metadata import version
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -34,7 +35,7 @@ def imports(path):
 
 
 def test_importing_loads_no_heavy_package():
-    heavy = "{'scipy', 'sklearn', 'altair', 'hypothesis', 'pandas', 'pyarrow', 'tqdm'}"
+    heavy = "{'scipy', 'sklearn', 'altair', 'hypothesis', 'pandas', 'pyarrow', 'tqdm', 'numba', 'dask'}"
     assert python(f"import sys, polars_imb; print({heavy} & set(sys.modules))").stdout == "set()\n"
 
 
@@ -110,3 +111,20 @@ def test_the_version_is_that_of_the_package():
 
 def test_every_sampler_is_listed():
     assert set(SAMPLERS) == {name for name in dir(Samplers) if not name.startswith("_")}
+
+
+def test_numba_waits_for_a_large_search_and_needs_no_cache():
+    code = """
+import sys, numpy as np, polars as pl, polars_imb
+x = np.random.default_rng(0).normal(size=(100_000, 8))
+frame = pl.DataFrame(x).with_columns(y=x[:, 0] > 0.5)
+frame.head(2000).imb.smote("y").imb.edited_nn("y")
+assert "numba" not in sys.modules
+from numba.core import caching
+caching.CacheImpl._locator_classes = []  # as where no folder can be written
+print(frame.imb.tomek_links("y").height, "polars_imb._neighbors.backends._box_search" in sys.modules)
+"""
+    x = np.random.default_rng(0).normal(size=(100_000, 8))
+    height = pl.DataFrame(x).with_columns(y=x[:, 0] > 0.5).imb.tomek_links("y").height
+    done = python(code)
+    assert (done.stdout, done.stderr) == (f"{height} True\n", "")

@@ -17,10 +17,10 @@ from tests import reference
 from tests.helpers import assert_same, blobs, counts, frame_of, kept, point_sets, run
 
 
-@pytest.mark.parametrize("stretch", [2, 100])
-def test_random_under_makes_every_subset_equally_likely(stretch):
+@pytest.mark.parametrize(("stretch", "shuffled"), [(2, 0), (100, 0), (100, 100)])
+def test_random_under_makes_every_subset_equally_likely(stretch, shuffled):
     rng = np.random.default_rng(0)
-    with mock.patch.object(constants, "UNDER_SAMPLE_ROWS", stretch):
+    with mock.patch.multiple(constants, UNDER_SAMPLE_ROWS=stretch, SHUFFLED_ROWS=shuffled):
         drawn = Counter(tuple(draws.sample_ranks(5, 2, rng)) for _ in range(3000))
     assert drawn == pytest.approx(dict.fromkeys(combinations(range(5), 2), 300), rel=0.2)
 
@@ -43,7 +43,7 @@ def test_random_under_with_replacement_puts_copies_after_the_survivors():
 
 
 @given(point_sets(), st.sampled_from([1, 2, 3]), st.integers(1, 4), st.integers(1, 4))
-@pytest.mark.usefixtures("sizes_of_work")
+@pytest.mark.usefixtures("every_backend")
 def test_near_miss(points, version, k, m):
     x, y = points
     d, sizes = np.sqrt(reference.distances(x)), np.bincount(y)

@@ -16,6 +16,8 @@ from polars_imb._utils.arrays import Floats, Ints, Mask, plurality
 # Whole numbers below this can be added and subtracted in int64. Larger ones become Python integers.
 _ROOMY = 2**61
 _EXACT = 2**53
+_SINGLE_ROOM = 1e38
+_SINGLE_GAP = 1 - 2**-20  # far enough below 1 that float32 rounding cannot pass the neighbour
 _python_ints = np.frompyfunc(int, 1, 1)
 
 
@@ -62,10 +64,14 @@ class Numbers:
             made = self._kind.between(base, neighbor, batch.gap[:, None], outside=outside)
         if outside and self._clip:
             low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
-            made = np.clip(made, np.fmin(low, base), np.fmax(high, base))
+            made = np.minimum(np.maximum(made, low), high)
+            if made.dtype == object:  # limits that were moved inwards must not move a row from where it is
+                made = np.where((base < low) | (base > high), self._kind.exact(base), made)
         # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
         flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
-        return np.where(flags, self._values.take(_nearer(batch), axis=0), made) if flags.any() else made
+        if not flags.any():
+            return made
+        return np.where(flags, self._kind.exact(self._values.take(_nearer(batch), axis=0)), made)
 
     def _shaped(self, flat: pl.Series) -> pl.Series:
         return flat.reshape((-1, *self._feature.shape)) if self._feature.shape else flat
@@ -77,10 +83,16 @@ class _Reals:
     def __init__(self, parents: pl.Series) -> None:
         self._name, stored = parents.name, parents.to_numpy()
         self._dtype = stored.dtype
-        self.values: Floats = stored.astype(np.float64, copy=False)
+        # Float32 halves the memory traffic, wherever a difference cannot overflow it.
+        self._single = self._dtype == np.float32 and not (np.abs(stored) > _SINGLE_ROOM).any()
+        self.values: Floats = stored if self._single else stored.astype(np.float64, copy=False)
         self.missing: Mask = np.isnan(stored)
 
     def between(self, base: Floats, neighbor: Floats, gap: Floats, *, outside: bool) -> Floats:
+        if outside:
+            neighbor = neighbor.astype(np.float64, copy=False)
+        elif self._single:
+            gap = np.minimum(gap, _SINGLE_GAP).astype(np.float32)
         neighbor -= base
         neighbor *= gap
         neighbor += base
@@ -92,15 +104,18 @@ class _Reals:
     def bounds(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         return low, high
 
+    def exact(self, values: Floats) -> Floats:
+        return values
+
     def series(self, values: Floats) -> pl.Series:
-        if self._dtype != np.float64:
+        if self._dtype != values.dtype:
             largest = float(np.finfo(self._dtype).max)
             values = values.clip(-largest, largest, out=np.empty(len(values), self._dtype), casting="same_kind")
         return pl.Series(self._name, values)
 
 
 class _Wholes:
-    """Integers, and whatever is stored as one. They never pass through a float: only their steps do."""
+    """Integers, and whatever is stored as one. No digit is lost in a float: only steps are rounded."""
 
     def __init__(self, parents: pl.Series, origin: int) -> None:
         self._name, self._dtype, self._origin = parents.name, parents.dtype, origin
@@ -110,14 +125,19 @@ class _Wholes:
         self.missing: Mask = stored.is_null().to_numpy()
         stored = stored.fill_null(0) if stored.has_nulls() else stored
         low, high = int(stored.min()), int(stored.max())  # type: ignore[arg-type]
-        self._huge = max(-low, high) >= _ROOMY
+        self._huge, self._as_floats = max(-low, high) >= _ROOMY, max(-low, high) < _EXACT // 4
         self.values = np.array(stored.to_list(), object) if self._huge else stored.cast(pl.Int64).to_numpy()
+        if self._as_floats:  # which hold them exactly, and save two conversions
+            self.values = self.values.astype(np.float64)
 
     def between(self, base: NDArray[Any], neighbor: NDArray[Any], gap: Floats, *, outside: bool) -> NDArray[Any]:
-        return self._stepped(base, (neighbor - base).astype(np.float64) * gap, clip=outside)
+        neighbor -= base
+        step = neighbor.astype(np.float64, copy=False)
+        step *= gap
+        return self._stepped(base, step, clip=outside)
 
     def shifted(self, base: NDArray[Any], shift: Floats) -> NDArray[Any]:
-        return self._stepped(base, shift, clip=True)
+        return self._stepped(base, shift.copy(), clip=True)
 
     def bounds(self, low: Floats, high: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
         """Raw limits as stored values. A float may have rounded a large one outwards, so it moves back in."""
@@ -128,12 +148,21 @@ class _Wholes:
         high = np.where(np.abs(high) < _EXACT, high, np.nextafter(high, -np.inf))
         return np.asarray(_python_ints(low)) + self._origin, np.asarray(_python_ints(high)) + self._origin
 
+    def exact(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Some of the parents' values as integers."""
+        return values.astype(np.int64) if self._as_floats else values
+
     def series(self, values: NDArray[Any]) -> pl.Series:
+        values = values.astype(np.int64) if values.dtype == np.float64 else values
         stored = pl.Series(self._name, values.tolist() if values.dtype == object else values, self._storage)
         return stored.reinterpret(dtype=self._dtype) if self._dtype.is_decimal() else stored.cast(self._dtype)
 
     def _stepped(self, base: NDArray[Any], step: Floats, *, clip: bool) -> NDArray[Any]:
-        step = np.rint(step)
+        step = np.rint(step, out=step)
+        if self._as_floats and not clip:
+            step += base
+            return step
+        base = self.exact(base)
         huge = self._huge or (clip and np.abs(step).max() > 2 * _ROOMY)
         moved = np.asarray(base + (_python_ints(step) if huge else step.astype(np.int64)))
         return np.asarray(moved.clip(*self._dtype_bounds())) if clip else moved

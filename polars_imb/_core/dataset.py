@@ -57,14 +57,14 @@ class Dataset:
         """All rows of the marked classes, or of every class, in input order."""
         if classes is None or classes.all():
             return self._index.rows
-        if "_index" in vars(self):
+        if self._is_held:
             return self._index.rows[classes[self._index.rows.code]]
         parts = self._features.map("gathering rows", _class_rows, self._features.parts, self.space, classes)
         return Rows.joined(parts, int(self.counts[classes].sum()))
 
     def take(self, positions: Ints) -> Rows:
         """The rows at one or more ascending positions."""
-        if "_index" in vars(self):
+        if self._is_held:
             return self._index.rows[self._index.rows.position.searchsorted(positions)]
         parts = self._features.parts
         cuts = pairwise([*positions.searchsorted([part.start for part in parts]).tolist(), len(positions)])
@@ -113,6 +113,11 @@ class Dataset:
         """For some places in `rows()`, k places whose classes are those of the k nearest neighbours."""
         return neighbors_or_witnesses(self._index, subjects, k, own_class_first=own_class_first)
 
+    @property
+    def _is_held(self) -> bool:
+        """Whether all rows are here as points, or so few that they may as well be."""
+        return "_index" in vars(self) or self.height <= tuning.HELD_ROWS
+
     @built_once
     def _index(self) -> Index:
         parts = self._features.map("gathering rows", _class_rows, self._features.parts, self.space, None)
@@ -128,7 +133,7 @@ class Dataset:
         workers = self._features.executor.workers
         fitting = self._budget // (_SEARCH_BYTES_PER_CELL * self._features.encoder.width + _SEARCH_BYTES_PER_ROW)
         size = max(fitting // workers, tuning.INDEX_ROWS_PER_QUERY * queries, tuning.MIN_INDEX_ROWS)
-        if "_index" in vars(self) or self.height <= size * workers:
+        if self._is_held or self.height <= size * workers:
             return [_HeldBlock(self._index)]
         blocks, height = [_StreamedBlock([], self.space)], 0
         for part in self._features.parts:

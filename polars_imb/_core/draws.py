@@ -36,7 +36,11 @@ def sample_ranks(count: int, keep: int, rng: np.random.Generator, *, with_replac
     if with_replacement:
         return np.sort(rng.integers(count, size=keep))
     if count <= constants.UNDER_SAMPLE_ROWS:
-        return np.sort(rng.choice(count, keep, replace=False, shuffle=False))
+        return np.sort(
+            rng.choice(count, keep, replace=False, shuffle=False)
+            if count > constants.SHUFFLED_ROWS
+            else rng.permutation(count)[:keep]
+        )
     # NumPy may list the whole class to choose from it, so go through a large one in stretches.
     sizes = np.array([span.stop - span.start for span in spans(count, constants.UNDER_SAMPLE_ROWS)])
     shares = zip(starts(sizes).tolist(), sizes.tolist(), _shares(sizes, keep, rng).tolist(), strict=True)

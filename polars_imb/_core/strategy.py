@@ -25,12 +25,13 @@ class Resize:
         return list(self.counts or ())
 
     def __call__(self, labels: list[object], counts: Ints) -> Ints:
+        sizes = counts.tolist()
         if self.counts is not None:
-            final = np.array([self._named_count(*pair) for pair in zip(labels, counts.tolist(), strict=True)])
+            final = np.array([self._named_count(*pair) for pair in zip(labels, sizes, strict=True)])
         elif self.grow:
-            final = np.maximum(counts, _least(int(counts.max()), self.ratio))
+            final = np.maximum(counts, _least(max(sizes), self.ratio))
         else:
-            final = np.minimum(counts, _greatest(int(counts.min()), int(counts.max()), self.ratio))
+            final = np.minimum(counts, _greatest(min(sizes), max(sizes), self.ratio))
         return final - counts if self.grow else final
 
     def final_counts(self, goals: Sequence[tuple[Any, Ints | None]]) -> Ints:

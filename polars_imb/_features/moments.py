@@ -27,7 +27,7 @@ class Moments:
         columns = block.T if block.shape[1] > 16 else np.ascontiguousarray(block.T)  # short rows make slow loops
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
         binary = ~((low < 0) | (high > 1))
-        if binary.any():
+        if np.count_nonzero(binary):
             binary[binary] = ~((columns[binary] > 0) & (columns[binary] < 1)).any(axis=1)
         with np.errstate(all="ignore"):  # infinities are reported later, by name
             total, count = columns.sum(axis=1), np.full(len(columns), len(block))
@@ -36,11 +36,11 @@ class Moments:
                 columns, count = np.where(present, columns, 0), present.sum(axis=1)
                 total = columns.sum(axis=1)
                 squares = _squares((columns - (total / np.maximum(count, 1))[:, None]) * present)
+            elif block.size <= tuning.DISTANCE_CELLS:
+                squares = _squares(columns - (total / len(block))[:, None])
             else:  # a few columns at a time, so that the deviations stay in the cache
                 parts = spans(len(columns), max(1, tuning.DISTANCE_CELLS // len(block)))
-                squares = np.concatenate(
-                    [[], *(_squares(columns[p] - (total[p] / len(block))[:, None]) for p in parts)]
-                )
+                squares = np.concatenate([_squares(columns[p] - (total[p] / len(block))[:, None]) for p in parts])
         return Moments(len(block), count, total, squares, low, high, binary)
 
     def __add__(self, other: Moments) -> Moments:

@@ -83,7 +83,8 @@ class FeatureRows:
         self.height = sum(part.height for part in parts)
 
     def map(self, stage: str, function: Callable[..., R], items: Sequence[Any], *shared: Any) -> Iterable[R]:
-        return steps(self.executor.map(function, items, *shared), stage, len(items))
+        results = self.executor.map(function, items, *shared)
+        return results if len(items) == 1 else steps(results, stage, len(items))
 
     def map_blocks(self, stage: str, function: Callable[..., R], *shared: Any, categories: bool = False) -> Iterator[R]:
         """

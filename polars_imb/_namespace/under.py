@@ -53,8 +53,8 @@ class UnderSamplers(Resampling[FrameT]):
         │ ---    ┆ ---  ┆ ---   │
         │ i64    ┆ str  ┆ bool  │
         ╞════════╪══════╪═══════╡
-        │ 15     ┆ till ┆ false │
-        │ 30     ┆ till ┆ false │
+        │ 10     ┆ web  ┆ false │
+        │ 12     ┆ web  ┆ false │
         │ 52     ┆ web  ┆ false │
         │ 55     ┆ web  ┆ true  │
         │ 70     ┆ till ┆ true  │

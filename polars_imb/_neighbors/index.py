@@ -84,9 +84,9 @@ class Index:
         found = backend.witnesses(points, k + 1, others.references)
         if found is None:
             return None
-        rows = without_own(found if self.unique is None else self.unique.first[found], places)
-        rows[found[:, -1] == NO_ROW] = NO_ROW
-        return rows
+        if self.unique is not None:
+            found = np.where(found == NO_ROW, NO_ROW, self.unique.first[found])
+        return without_own(found, places)
 
     def _by_sorting(self, points: Floats, k: int, prefer: Ints | None) -> Neighbors:
         table = self.distance.between(points[:, None], self.rows.points)

@@ -28,7 +28,9 @@ def neighbors_or_witnesses(index: Index, subjects: Ints, k: int, *, own_class_fi
             found[own] = witnesses
     doubtful = np.flatnonzero(found[:, -1] == NO_ROW)
     if len(doubtful):
-        own = subjects[doubtful]
-        nearest = index.kneighbors(rows.points.take(own, axis=0), k + 1, rows.code[own] if own_class_first else None)
-        found[doubtful] = without_own(nearest.row, own)
+        places = subjects[doubtful]
+        nearest = index.kneighbors(
+            rows.points.take(places, axis=0), k + 1, rows.code[places] if own_class_first else None
+        )
+        found[doubtful] = without_own(nearest.row, places)
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, ranges
 
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
 
 @dataclass(frozen=True)
 class UniquePoints:
-    """Unique point i stands for the rows `order[start[i]:][:size[i]]`, which ascend."""
+    """Unique point i stands for the rows `order[start[i]:][:size[i]]`, which ascend, as do their firsts."""
 
     order: Ints
     start: Ints
@@ -27,30 +29,39 @@ class UniquePoints:
             return None
         direction = _direction(points.shape[1]).copy()
         direction[: len(distance.scales)] *= distance.scales
-        projection = np.einsum("ij,j->i", points, direction)
-        ranked = np.sort(projection)
-        same = ranked[1:] == ranked[:-1]
-        # Left as they are, the copies of a point cost a search about the square of their number.
-        copies = np.diff(np.flatnonzero(np.diff(same, prepend=False, append=False)))[::2]
-        if np.square(copies + 1).sum() <= tuning.DUPLICATE_SHARE * len(points):
-            return None
-        order = np.argsort(projection, kind="stable") if codes is None else np.lexsort((codes, projection))
-        # Equal projections only suggest equal points. One that differs merely splits a group in two.
-        pairs = np.flatnonzero(same)
-        same[pairs] = (points.take(order[pairs], axis=0) == points.take(order[pairs + 1], axis=0)).all(axis=1)
+        # One sort, of keys that hold a hash of the point and its class above the number of the row.
+        keys = np.einsum("ij,j->i", points, direction).view(np.uint64)
+        keys ^= keys >> 32
         if codes is not None:
-            same[pairs] &= codes[order[pairs]] == codes[order[pairs + 1]]
+            keys += codes.astype(np.uint64)
+        row_bits = len(points).bit_length()
+        keys = np.sort(keys * _MIXER >> row_bits << row_bits | np.arange(len(points), dtype=np.uint64))
+        same = (keys[1:] ^ keys[:-1]) < 2**row_bits
+        # Left as they are, the copies of a point cost a search about the square of their number.
+        pairs = np.flatnonzero(same)
+        copies = np.diff(np.flatnonzero(np.diff(pairs, prepend=-2, append=-2) != 1))
+        if np.square(copies).sum() <= tuning.DUPLICATE_SHARE * len(points):
+            return None
+        # Equal hashes only suggest equal points. One that differs merely splits a group in two.
+        order = (keys & 2**row_bits - 1).view(np.int64)
+        left, right = order[pairs], order[pairs + 1]
+        same[pairs] = (points.take(left, axis=0) == points.take(right, axis=0)).all(axis=1)
+        if codes is not None:
+            same[pairs] &= codes[left] == codes[right]
         start = np.flatnonzero(np.concatenate([[True], ~same]))
-        return UniquePoints(order, start, np.diff(start, append=len(points)))
+        by_first_row = np.full(len(points), -1)
+        by_first_row[order[start]] = np.arange(len(start))
+        by_first_row = by_first_row.compress(by_first_row >= 0)
+        return UniquePoints(order, start[by_first_row], np.diff(start, append=len(points))[by_first_row])
 
-    @property
+    @cached_property
     def first(self) -> Ints:
         """The earliest row at each point."""
         return self.order[self.start]
 
     def point_of_row(self) -> Ints:
         point = np.empty_like(self.order)
-        point[self.order] = np.repeat(np.arange(len(self.size)), self.size)
+        point[self.rows(np.arange(len(self.size)), self.size)] = np.repeat(np.arange(len(self.size)), self.size)
         return point
 
     def rows(self, points: Ints, counts: Ints) -> Ints:

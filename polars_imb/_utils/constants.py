@@ -16,6 +16,7 @@ DRAW_CELLS = 2**19
 MIN_DRAW_ROWS = 256
 MAX_DRAW_ROWS = 2**16
 CLUSTER_SUM_CELLS = 2**17
+SHUFFLED_ROWS = 64
 UNDER_SAMPLE_ROWS = 2**20
 
 # Where an algorithm changes its method

@@ -15,13 +15,14 @@ GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to co
 COUNT_TABLES = 32  # partial tables of counts that are held before they are added up
 HASHED_ROWS = 2**22  # codes held at once in the test for a column that differs in every row
 ENCODE_CELLS = 2**18  # feature values turned into points at once
+HELD_ROWS = 256  # a frame or group this small is encoded once, whichever rows are asked for
 GROUP_BYTES = 256 * 10**6  # features of small groups that are gathered in one pass
 EAGER_SEARCH_BYTES = 512 * 10**6  # how much of a DataFrame is searched at once
 
 # Searching
 SORT_PAIRS = 1024  # up to this many pairs, all distances are simply sorted
 DEDUPLICATE_ROWS = 64  # above this, identical points are searched once,
-DUPLICATE_SHARE = 0.25  # if their pairs come to more than this share of the rows
+DUPLICATE_SHARE = 0.5  # if the squares of their numbers come to more than this share of the rows
 DISTANCE_CELLS = 2**16  # differences held at once while measuring exactly
 QUERY_ROWS = 2**17  # rows whose neighbours are asked for at once
 MIN_INDEX_ROWS = 2**14  # however small the memory budget, an index takes this many rows

@@ -46,7 +46,7 @@ class Backend(Protocol):
 
     def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:
         """
-        For each query, any k points that are certainly nearer than all of the `others`, or a line that ends in -1.
+        For each query, any k points that are certainly nearer than all of the `others`; -1 for those not found.
 
         None if this would be no quicker than a search.
         """

@@ -45,25 +45,25 @@ class Search(NamedTuple):
     enough: Floats  # once k points are within this, any nearer ones need not be found
     distance: Floats  # (query, slot), ascending
     point: Ints
-    count: Ints
+    filled: Ints
 
 
-@kernel
 def home_leaves(tree: BoxTree, queries: Floats) -> Ints:
     """The leaf that each query would have been put in."""
-    homes, columns, values = np.zeros(len(queries), np.int32), tree.split_column, tree.split_value
-    step = 1
-    while step < len(columns):
-        step *= 2
-    for start in range(0, len(queries), TILE):  # level by level, so that the queries' loads overlap
-        half = step // 2
-        while half:
-            for query in range(start, min(start + TILE, len(queries))):
-                right = min(homes[query] + half, len(columns) - 1)
-                beyond = (homes[query] + half < len(columns)) & (queries[query, columns[right]] >= values[right])
-                homes[query] = right if beyond else homes[query]
-            half //= 2
+    homes = np.zeros(len(queries), np.uint32)
+    _descend(tree.split_column, tree.split_value, queries, homes)
     return homes
+
+
+@borrowing_kernel
+def _descend(columns: Ints, values: Floats, queries: Floats, homes: Ints) -> None:
+    for start in range(0, len(queries), TILE):  # level by level, so that the queries' loads overlap
+        half = np.uint32(len(columns) // 2)
+        while half:
+            for query in range(np.uint64(start), np.uint64(min(start + TILE, len(queries)))):
+                right = homes[query] + half
+                homes[query] += half * np.uint32(queries[query, columns[right]] >= values[right])  # without a branch
+            half = np.uint32(half >> 1)
 
 
 class _Path(NamedTuple):
@@ -131,13 +131,13 @@ def found_pairs(search: Search) -> tuple[Ints, Ints, Ints]:
     """The pairs within the final limits; and the queries that had too few slots for theirs, and are left out."""
     slots = search.point.shape[1]
     query, point = np.empty(search.point.size, np.int64), np.empty(search.point.size, np.int64)
-    crowded, pairs, crowds = np.empty(len(search.count), np.int64), 0, 0
-    for own in range(len(search.count)):
-        if search.count[own] == slots and search.distance[own, slots - 1] <= search.limit[own]:
+    crowded, pairs, crowds = np.empty(len(search.filled), np.int64), 0, 0
+    for own in range(len(search.filled)):
+        if search.filled[own] == slots and search.distance[own, slots - 1] <= search.limit[own]:
             crowded[crowds] = own
             crowds += 1
             continue
-        for slot in range(search.count[own]):
+        for slot in range(search.filled[own]):
             query[pairs], point[pairs] = own, search.point[own, slot]
             pairs += search.distance[own, slot] <= search.limit[own]
     return query[:pairs], point[:pairs], crowded[:crowds]
@@ -212,9 +212,9 @@ def _scan_leaf(tree: BoxTree, search: Search, leaf: int, query: int, power: floa
 @inline
 def _insert(search: Search, query: int, total: Any, found: int, power: float) -> None:
     distance, point, k = search.distance, search.point, search.k
-    slot = search.count[query]
+    slot = search.filled[query]
     if slot < distance.shape[1]:
-        search.count[query] += 1
+        search.filled[query] += 1
     elif total < distance[query, slot - 1]:
         slot -= 1
     else:
@@ -223,7 +223,7 @@ def _insert(search: Search, query: int, total: Any, found: int, power: float) ->
         distance[query, slot], point[query, slot] = distance[query, slot - 1], point[query, slot - 1]
         slot -= 1
     distance[query, slot], point[query, slot] = total, found
-    if slot < k <= search.count[query]:
+    if slot < k <= search.filled[query]:
         kth = distance[query, k - 1]
         length = ((np.sqrt(kth) if power == 2 else kth) + 2 * search.slack[query]) * search.growth**2
         widened = length * length if power == 2 else length

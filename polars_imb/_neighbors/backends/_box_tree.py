@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,6 +78,7 @@ def build(coordinates: Floats, numeric: int) -> BoxTree:
     while children[-1] > FANOUT:
         children.append(math.ceil(children[-1] / FANOUT))
     first_node = np.cumsum([0, *children[1:], 1])
+    leaves = 1 << (children[0] - 1).bit_length()
     boxes = (int(first_node[-1]), width, FANOUT)
     tree = BoxTree(
         _aligned((children[0], width, LEAF), 0),
@@ -86,13 +87,12 @@ def build(coordinates: Floats, numeric: int) -> BoxTree:
         _aligned(boxes, -LARGEST),
         first_node,
         np.array(children),
-        np.zeros(children[0], np.int32),
-        np.zeros(children[0], np.float32),
+        np.zeros(leaves, np.uint32),
+        np.full(leaves, np.inf, np.float32),
         numeric,
     )
     order = np.arange(size, dtype=np.uint64)
     # The top splits are made a level at a time, until there are subtrees enough to share out.
-    leaves = 1 << (children[0] - 1).bit_length()
     task_leaves = max(tuning.MIN_BUILD_LEAVES, min(tuning.MAX_BUILD_LEAVES, leaves // (4 * thread_count())))
     while leaves > task_leaves:
         in_parallel(partial(_split, coordinates, order, tree, leaves), range(0, children[0], leaves), "indexing")
@@ -115,7 +115,7 @@ def _aligned(shape: tuple[int, ...], value: float) -> Floats:
 @inline
 def _slot(codes: Floats, category: int, code: float) -> int:
     """Where a level is, or would go. Its code is a hash already."""
-    last = codes.shape[1] - 1
+    last: int = codes.shape[1] - 1
     slot = int(code * codes.shape[1]) & last
     while codes[category, slot] != code and codes[category, slot] >= 0:
         slot = (slot + 1) & last
@@ -149,7 +149,7 @@ def _encode(points: Floats, encoding: Encoding, out: Floats) -> None:
             out[row, column] = levels[category, _slot(codes, category, points[row, column])]
 
 
-@kernel
+@borrowing_kernel
 def _split(coordinates: Floats, order: Ints, tree: BoxTree, leaves: int, first: int) -> None:
     """Split the points of some leaves, a power of two of them, at the middle leaf. `order` has each in its low half."""
     start, middle, stop = first * LEAF, (first + leaves // 2) * LEAF, min((first + leaves) * LEAF, len(order))
@@ -202,12 +202,13 @@ def _select(keys: Ints, start: int, stop: int, nth: int) -> None:
             below += np.uint64(key < pivot)
         keys[stop - 1] = keys[below]
         keys[below] = pivot
-        if np.int64(below) == nth:
+        split: Any = np.int64(below)
+        if split == nth:
             return
-        start, stop = (np.int64(below) + 1, stop) if np.int64(below) < nth else (start, np.int64(below))
+        start, stop = (split + 1, stop) if split < nth else (start, split)
 
 
-@kernel
+@borrowing_kernel
 def _build_subtree(coordinates: Floats, order: Ints, tree: BoxTree, leaves: int, first: int) -> None:
     last, size = min(first + leaves, len(tree.leaves)), leaves
     while size > 1:

@@ -1,7 +1,7 @@
 """
 Vectors of float32 that stay in registers, for use inside kernels. LLVM maps them onto whatever the processor has.
 
-Plain loops keep their sums in memory, and measured about ten times slower.
+Plain loops keep their sums in memory, and cannot pick out the nearest lanes without a branch for each.
 """
 
 from __future__ import annotations
@@ -12,22 +12,27 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 _INT = ir.IntType(32)
 _FLAGS = ("contract", "nnan", "nsz")
 
 
-class Vector(types.Type):
+def intrinsic(typed: Callable[..., Any]) -> Any:
+    """A function that gives its signature, and a way to write its LLVM instructions."""
+    return extending.intrinsic(prefer_literal=True)(typed)
+
+
+class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
         super().__init__(f"Vector({lanes})")
 
 
 @register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
 
@@ -80,13 +85,13 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vec
     return builder.bitcast(builder.gep(first, [offset]), vector.as_pointer())
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def zeros(_: Any, lanes: Any) -> Any:
     kind = Vector(lanes.literal_value)
     return kind(lanes), lambda context, *_: ir.Constant(context.get_value_type(kind), None)
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def load(_: Any, array: Any, line: Any, lanes: Any) -> Any:
     """One line of a contiguous array whose last axis has this many lanes, counting through its other axes."""
     kind = Vector(lanes.literal_value)

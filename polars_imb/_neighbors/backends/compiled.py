@@ -23,7 +23,8 @@ _KERNELS = "polars_imb._neighbors.backends._box_search"
 _EPSILON = 2.0**-23
 _TINY = 1e-18  # its square is still a normal float32
 _SPARE_SLOTS = 3  # for ties, before a query has to be asked again
-_PILOT_QUERIES = 64
+_PILOT_QUERIES = 24
+_FEWEST_BATCH_ROWS = 64
 _BATCH_NANOSECONDS = 2 * 10**7
 _MOST_POINTS = 2**31 - 1
 _MOST_LEVELS = 2**24  # that a float32 can number
@@ -100,12 +101,14 @@ class _Tree:
 class CompiledSearch:
     def __init__(self, references: References) -> None:
         self._references = references
+        self._query_costs: dict[int, float] = {}
 
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, columns = map(int, self._references.points.shape)
-        build = 0 if self._references.has(_Tree) else tuning.KERNEL_BUILD_NANOSECONDS + size * (80 + 4 * columns)
-        # Only a built tree can say how well it prunes, so there must be much to gain before one is built.
-        hopeless = 2 * build + 300 * len(queries) >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
+        build = 0 if self._references.has(_Tree) else tuning.KERNEL_BUILD_NANOSECONDS + size * (50 + 6 * columns)
+        # Only a built tree can say how well it prunes. The wider the data, the more there must be to gain from one.
+        at_stake = (1 + (columns / 16) ** 2) * build + 300 * len(queries)
+        hopeless = at_stake >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
         if hopeless or not _Loading.repaid_by(to_beat):
             return math.inf
         share = 1 if rivals is None else min(1, 0.1 + 5 * rivals)
@@ -114,8 +117,10 @@ class CompiledSearch:
     def prepare(self, queries: Floats, k: int) -> tuple[Ints | None, int]:
         tree = self._references.built(_Tree)
         order = tree.order(queries) if len(queries) > tuning.ORDERED_QUERY_ROWS else None
-        batch = _BATCH_NANOSECONDS / self._query_cost(queries, k) if len(queries) > _PILOT_QUERIES else _PILOT_QUERIES
-        return order, max(_PILOT_QUERIES, min(int(batch), 8192, len(queries) // thread_count() + 1024))
+        batch_rows = min(
+            int(_BATCH_NANOSECONDS / self._query_cost(queries, k)), 8192, len(queries) // thread_count() + 512
+        )
+        return order, max(_FEWEST_BATCH_ROWS, batch_rows)
 
     def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:
         tree, slots = self._references.built(_Tree), k + _SPARE_SLOTS
@@ -150,9 +155,11 @@ class CompiledSearch:
 
     def _query_cost(self, queries: Floats, k: int) -> float:
         """From the leaves that a few queries visit."""
-        sample = queries[:: len(queries) // _PILOT_QUERIES + 1]
-        _, work = self._references.built(_Tree).search(sample, k, k + _SPARE_SLOTS)
-        return 200 + 100 * k + work / len(sample) * (10 + 3 * self._references.points.shape[1])
+        if k not in self._query_costs:
+            sample = queries[:: len(queries) // _PILOT_QUERIES + 1]
+            _, work = self._references.built(_Tree).search(sample, k, k + _SPARE_SLOTS)
+            self._query_costs[k] = 200 + 100 * k + work / len(sample) * (10 + 2.5 * self._references.points.shape[1])
+        return self._query_costs[k]
 
 
 def _plain(points: Floats) -> Floats:

@@ -27,7 +27,7 @@ class KDTreeSearch:
 
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, width = map(int, self._references.points.shape)
-        build = 0 if self._references.has(_tree_of) else tuning.TREE_BUILD_NANOSECONDS + size * (100 + 10 * width)
+        build = 0 if self._references.has(_tree_of) else tuning.TREE_BUILD_NANOSECONDS + size * (150 + 12 * width)
         if build + 2 * tuning.TREE_BUILD_NANOSECONDS >= to_beat or self._references.coordinates.wide:
             return math.inf
         return build + len(queries) * self._query_cost(k)
