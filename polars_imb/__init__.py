@@ -15,8 +15,8 @@ _accessor.register()
 
 
 def __getattr__(name: str) -> object:
-    """Import `model`, `plot` and `testing` on first use, as they bring in large packages."""
-    if name in ("model", "plot", "testing"):
+    """Import the subpackages on first use, as they bring in large packages."""
+    if name in ("distributed", "model", "plot", "testing"):
         from importlib import import_module
 
         return import_module(f"{__name__}.{name}")

@@ -10,15 +10,11 @@ import polars as pl
 
 from polars_imb._core.delivery import deferred
 from polars_imb._namespace.base import FrameT
-from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.expr import ExprNamespace
-from polars_imb._namespace.inspection import Inspection
-from polars_imb._namespace.samplers import Samplers
-from polars_imb._namespace.scoring import Scoring
+from polars_imb._namespace.local import Local
+from polars_imb._namespace.methods import FrameMethods
 from polars_imb._namespace.series import SeriesNamespace
-from polars_imb._namespace.splitting import Splitting
-from polars_imb._namespace.weights import Weights
 from polars_imb._queries.costs import Costs
 from polars_imb._utils.columns import Columns, Frame
 
@@ -44,9 +40,7 @@ class PlotNamespace:
         self.comparison = _bound(plot.comparison, frame)
 
 
-class FrameNamespace(
-    Inspection[FrameT], Samplers[FrameT], Splitting[FrameT], Weights[FrameT], Decisions[FrameT], Scoring[FrameT]
-):
+class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
     """
     `.imb` on a DataFrame or a LazyFrame. A method that gives a frame gives the kind it was called on.
 
@@ -125,7 +119,7 @@ class FrameNamespace(
             seed,
             self._lineage,
         )
-        return self._as_given(deferred(self._frame, "compare", comparison.schema, comparison.run))
+        return self._table(deferred(self._frame, "compare", comparison.schema, comparison.run))
 
 
 @overload

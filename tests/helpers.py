@@ -103,6 +103,7 @@ def real_data(name):
 SHRUNK = {
     tuning: {
         "PARTITION_CELLS": 24,
+        "PARQUET_BYTES": 1500,
         "PIECE_BYTES": 100,
         "WIDE_ROW_BYTES": 0,
         "SLICE_BYTES": 1000,
@@ -113,6 +114,11 @@ SHRUNK = {
         "HASHED_ROWS": 16,
         "ENCODE_CELLS": 16,
         "HELD_ROWS": 4,
+        "HELD_BUDGETS": 1,
+        "CHECKED_BYTES": 1000,
+        "INDEX_BYTES": 2000,
+        "REMOTE_QUERY_ROWS": 4,
+        "DOUBTFUL_ROWS": 12,
         "GROUP_BYTES": 400,
         "EAGER_SEARCH_BYTES": 0,
         "SORT_PAIRS": 0,

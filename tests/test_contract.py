@@ -1,6 +1,7 @@
 """What every sampler promises. The samplers are found by themselves."""
 
 import pickle
+import tempfile
 from itertools import islice, pairwise
 from unittest import mock
 
@@ -14,6 +15,7 @@ import polars_imb
 from polars_imb._execution.partitions import MemoryPartition, renamed
 from polars_imb._execution.sources import PartitionedSource
 from polars_imb._utils import constants
+from polars_imb.distributed import scan_parquet
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, assert_rows_kept, imbalanced_frames
 from tests.helpers import (
     ENGINES,
@@ -224,10 +226,13 @@ def test_the_total_weight_of_each_class_holds(method, frame, by, dtype):
 class ShuffledExecutor:
     """Runs a few tasks at a time in random order, each as a copy that has been through pickle, as is its result."""
 
-    workers = 3
+    workers, remote = 3, True
 
     def __init__(self, rng):
         self._rng = rng
+
+    def memory(self):
+        return 10**9
 
     def map(self, function, items, *shared):
         sent, remaining = pickle.dumps((function, shared)), iter(items)
@@ -265,3 +270,15 @@ def test_the_rows_of_one_class_do_not_depend_on_the_goal_of_another(method):
     frame, change = frame_of(*blobs([30, 20, 10])), -5 if method == "random_under" else 5
     both, one = (call(frame, method, counts={1: 20 + change, **other}) for other in ({0: 30 + change}, {}))
     assert_same(both.filter(label=1), one.filter(label=1))
+
+
+@pytest.mark.parametrize("method", samplers())
+@settings(max_examples=settings().max_examples // 5)
+@given(frame=frames, seed=seeds, files=st.integers(1, 4), by=st.booleans())
+def test_parquet_partitions_give_the_rows_of_the_lazy_query(method, frame, seed, files, by):
+    frame, options = frame.with_columns(group=pl.int_range(pl.len()) % 2), {"seed": seed, "provenance": True}
+    options["by"] = "group" if by else None
+    with tempfile.TemporaryDirectory() as folder, shrunk_thresholds():
+        for number, piece in enumerate(frame.iter_slices(frame.height // files + 1)):
+            piece.write_parquet(f"{folder}/{number}.parquet", row_group_size=5)
+        assert_same(*(call(scan(folder), method, **options).collect() for scan in (scan_parquet, pl.scan_parquet)))

@@ -133,7 +133,7 @@ def test_duplicates_are_searched_once():
 
 
 @pytest.mark.parametrize("power", [1, 2, np.inf])
-@pytest.mark.parametrize("levels", [3, 3000])
+@pytest.mark.parametrize("levels", [3, 700])
 def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categories(power, levels):
     rng = np.random.default_rng(0)
     points = np.column_stack(

@@ -19,7 +19,7 @@ from tests.helpers import ROOT
 PACKAGE = ROOT / "polars_imb"
 LAYERS = [
     *("_utils", "_neighbors", "_execution", "_features", "_core", "_samplers", "_queries", "_namespace"),
-    *("model", "testing", "plot", "_accessor"),
+    *("distributed", "model", "testing", "plot", "_accessor"),
 ]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.strategy import Resize, Strategy
-from polars_imb._execution.executor import Executor
+from polars_imb._execution.executor import Executor, Shared
 from polars_imb._execution.partitions import Partition
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._features.encoder import as_levels
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     counts: Ints
 
 
-class ClassCounts:
+class ClassCounts(Shared):
     """
     A class's code is its place in the order of the labels. A stratum is one class within one group;
     strata are numbered by group key and then by class. Neither depends on the order of the rows.

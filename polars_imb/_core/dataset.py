@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from polars_imb._core.blocks import ClassBlock, HeldBlock, class_rows, rows_at, streamed_blocks
 from polars_imb._core.class_counts import Group
 from polars_imb._core.draws import Key, generator
 from polars_imb._features.column_roles import FeatureOptions
-from polars_imb._features.parts import Chunk, FeatureRows, Part
+from polars_imb._features.parts import FeatureRows
 from polars_imb._features.space import Space, fit_space
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.index import Index
@@ -21,10 +23,12 @@ from polars_imb._neighbors.search import Block, Queries, search_blocks
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, members, spans
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.threads import built_once, in_parallel
+from polars_imb._utils.progress import steps
+from polars_imb._utils.threads import built_once
 
 R = TypeVar("R")
 
+_NOTHING = np.empty(0, np.int64)
 _SEARCH_BYTES_PER_CELL, _SEARCH_BYTES_PER_ROW = 24, 64
 
 
@@ -37,10 +41,23 @@ class Dataset:
 
     def __init__(self, features: FeatureRows, options: FeatureOptions, group: Group, seed: int, budget: int) -> None:
         self.labels, self.counts, self.height = group.labels, group.counts, features.height
-        self.space = fit_space(options, features)
-        self.distance = self.space.distance
         self.notes: list[tuple[str, object]] = []
-        self._features, self._key, self._budget = features, (seed, group.key), budget
+        self._features, self._options, self._key, self._budget = features, options, (seed, group.key), budget
+        self._row_bytes = _SEARCH_BYTES_PER_CELL * features.encoder.width + _SEARCH_BYTES_PER_ROW
+
+    @built_once
+    def space(self) -> Space:
+        return fit_space(self._options, self._features)
+
+    @property
+    def distance(self) -> Distance:
+        return self.space.distance
+
+    @property
+    def is_small(self) -> bool:
+        """Whether all rows may as well be held, for an algorithm that is quicker if they are."""
+        budget = 0 if self._features.executor.remote else tuning.HELD_BUDGETS * self._budget
+        return self._is_held or self.height <= max(budget // self._row_bytes, tuning.MIN_INDEX_ROWS)
 
     def key(self, *parts: int) -> Key:
         """A key for random draws that no other seed or group has."""
@@ -59,8 +76,7 @@ class Dataset:
             return self._index.rows
         if self._is_held:
             return self._index.rows[classes[self._index.rows.code]]
-        parts = self._features.map("gathering rows", _class_rows, self._features.parts, self.space, classes)
-        return Rows.joined(parts, int(self.counts[classes].sum()))
+        return self._gathered(classes, int(self.counts[classes].sum()))
 
     def take(self, positions: Ints) -> Rows:
         """The rows at one or more ascending positions."""
@@ -71,7 +87,7 @@ class Dataset:
         wanted = [
             (part, positions[start:stop]) for part, (start, stop) in zip(parts, cuts, strict=True) if start < stop
         ]
-        return Rows.joined(self._features.map("gathering rows", _rows_at, wanted, self.space), len(positions))
+        return Rows.joined(self._features.map("gathering rows", rows_at, wanted, self.space), len(positions))
 
     def by_class(self, classes: Mask) -> Iterator[tuple[int, Rows]]:
         """The code of each marked class, with its rows."""
@@ -81,33 +97,50 @@ class Dataset:
                 if len(own):
                     yield code, rows if len(own) == len(rows) else rows[own]
 
-    def map_blocks(self, function: Callable[..., R], *shared: Any) -> Iterable[R]:
-        """Yield `function(index, *shared)` for blocks of rows that cover the dataset, however they are cut."""
-        return self._features.map("searching", _map_block, self._blocks(0), function, shared)
-
-    def kneighbors(self, rows: Rows, k: int, *, own_class_first: bool = False) -> Neighbors:
-        """The k nearest other rows to some of the dataset's own, by their positions."""
-        blocks, prefer = self._blocks(len(rows)), rows.code if own_class_first else None
-        if len(blocks) == 1:
-            return self._index.own_neighbors(rows, k, own_class_first=own_class_first)
-        # The rows' distances among themselves are a first bound on how far to look.
-        radius = self.nearest(rows, rows.points, k + 1).distance[:, k].copy() if len(rows) > k else None
-        return self._search(blocks, Queries(rows.points, prefer, radius), min(k + 1, self.height)).without(
-            rows.position
-        )
-
-    def nearest_of_class(self, code: int, rows: Rows, k: int) -> Neighbors:
-        """The k nearest rows of one class, which has that many, to some rows of another."""
-        blocks = [_ClassBlock(block, code) for block in self._blocks(len(rows))]
-        return self._search(blocks, Queries(rows.points, None, None), k)
-
     def index(self, rows: Rows, distance: Distance | None = None) -> Index:
         """Some held rows in a form that can be searched many times, or sent to `map_blocks`."""
         return Index(distance or self.distance, rows)
 
+    def map_blocks(
+        self, function: Callable[..., R], *shared: Any, held: int = 0, without: Ints = _NOTHING
+    ) -> Iterable[R]:
+        """
+        Yield `function(index, *shared)` for blocks that cover all rows but those `without`, however they are cut.
+
+        Blocks are made several times as large as a number of `held` rows.
+        """
+        return self._features.map("searching", _map_block, self._blocks(held, without), function, shared)
+
+    def kneighbors(self, rows: Rows, k: int, *, own_class_first: bool = False, without: Ints = _NOTHING) -> Neighbors:
+        """The k nearest other rows to some of the dataset's own, by their positions, and none of those `without`."""
+        blocks, prefer = self._blocks(len(rows), without), rows.code if own_class_first else None
+        if self._is_held and not len(without):
+            return self._index.own_neighbors(rows, k, own_class_first=own_class_first)
+        # The rows' distances among themselves are a first bound on how far to look.
+        radius = self.nearest(rows, rows.points, k + 1).distance[:, k].copy() if len(rows) > k else None
+        found = self._search(blocks, Queries(rows.points, prefer, radius), min(k + 1, self.height - len(without)))
+        return found.without(rows.position)
+
+    def nearest_of_class(self, code: int, rows: Rows, k: int) -> Neighbors:
+        """The k nearest rows of one class, which has that many, to some rows of another."""
+        blocks = [ClassBlock(block, code) for block in self._blocks(len(rows), _NOTHING)]
+        return self._search(blocks, Queries(rows.points, None, None), k)
+
     def nearest(self, among: Rows, points: Floats, k: int, prefer: Ints | None = None) -> Neighbors:
         """The k nearest of some held rows to each point, by their places among those rows."""
-        return self.index(among).kneighbors(points, k, prefer)
+        index, executor = self.index(among), self._features.executor
+        if not executor.remote or len(points) <= tuning.REMOTE_QUERY_ROWS:
+            return index.kneighbors(points, k, prefer)
+        order = np.argsort(points[:, 0])  # so that a task's points are near each other, and share the work
+        size = max(tuning.REMOTE_QUERY_ROWS, min(tuning.QUERY_ROWS, len(points) // (4 * executor.workers) + 1))
+        parts = [order[span] for span in spans(len(points), size)]
+        tasks = (Queries(points[own], None if prefer is None else prefer[own], None) for own in parts)
+        found = Neighbors.empty(len(points), min(k, len(among)), among.code.dtype)
+        for own, part in zip(
+            parts, steps(executor.map(_nearest, tasks, index, k), "searching", len(parts)), strict=True
+        ):
+            found.put(own, part)
+        return found
 
     def neighbors_or_witnesses(self, subjects: Ints, k: int, *, own_class_first: bool = False) -> Ints:
         """For some places in `rows()`, k places whose classes are those of the k nearest neighbours."""
@@ -120,54 +153,35 @@ class Dataset:
 
     @built_once
     def _index(self) -> Index:
-        parts = self._features.map("gathering rows", _class_rows, self._features.parts, self.space, None)
-        return Index(self.distance, Rows.joined(parts, self.height))
+        rows = self._gathered(None, self.height)
+        return Index(self.distance, rows)
+
+    def _gathered(self, classes: Mask | None, height: int) -> Rows:
+        needed = height * self._row_bytes
+        if needed > tuning.CHECKED_BYTES and needed > (room := self._features.executor.memory()):
+            raise ImbalanceError(
+                f"this method holds {'all ' if classes is None else ''}{height:,} rows in one place, which takes about "
+                f"{needed / 1e9:,.1f} GB, and {room / 1e9:,.1f} GB is free there; use fewer rows or `features`, "
+                "as by `random_under` first, or more memory"
+            )
+        parts = self._features.map("gathering rows", class_rows, self._features.parts, self.space, classes)
+        return Rows.joined(parts, height)
 
     def _search(self, blocks: Sequence[Block], queries: Queries, k: int) -> Neighbors:
         found = Neighbors.empty(len(queries.points), k, np.min_scalar_type(len(self.counts)))
         search_blocks(blocks, queries, found, self._features.executor.map, self._features.executor.workers)
         return found
 
-    def _blocks(self, queries: int) -> Sequence[Block]:
+    def _blocks(self, queries: int, without: Ints) -> Sequence[Block]:
         """Every block is searched for every query, so blocks grow with the queries to keep the work linear."""
-        workers = self._features.executor.workers
-        fitting = self._budget // (_SEARCH_BYTES_PER_CELL * self._features.encoder.width + _SEARCH_BYTES_PER_ROW)
-        size = max(fitting // workers, tuning.INDEX_ROWS_PER_QUERY * queries, tuning.MIN_INDEX_ROWS)
-        if self._is_held or self.height <= size * workers:
-            return [_HeldBlock(self._index)]
-        blocks, height = [_StreamedBlock([], self.space)], 0
-        for part in self._features.parts:
-            if height >= size:
-                blocks.append(_StreamedBlock([], self.space))
-                height = 0
-            blocks[-1].parts.append(part)
-            height += part.height
-        return blocks
-
-
-class _HeldBlock(NamedTuple):
-    held: Index
-
-    def load(self) -> Index:
-        return self.held
-
-
-class _StreamedBlock(NamedTuple):
-    parts: list[Part]
-    space: Space
-
-    def load(self) -> Index:
-        pieces = (_class_rows(part, self.space, None) for part in self.parts)
-        return Index(self.space.distance, Rows.joined(pieces, sum(part.height for part in self.parts)))
-
-
-class _ClassBlock(NamedTuple):
-    block: Block
-    code: int
-
-    def load(self) -> Index:
-        whole = self.block.load()
-        return Index(whole.distance, whole.rows[whole.rows.code == self.code])
+        executor = self._features.executor
+        wanted = min(tuning.INDEX_ROWS_PER_QUERY * queries, max(queries, tuning.INDEX_BYTES // self._row_bytes))
+        size = max(self._budget // self._row_bytes // executor.workers, wanted, tuning.MIN_INDEX_ROWS)
+        fits = self.height <= (tuning.MIN_INDEX_ROWS if executor.remote else size * executor.workers)
+        if (self._is_held or fits) and not len(without):
+            return [HeldBlock(self._index)]
+        size = min(size, max(tuning.MIN_INDEX_ROWS, math.ceil(self.height / executor.workers)))
+        return streamed_blocks(self._features.parts, self.space, size, without)
 
 
 def neighbor_count(option: str, asked: int, available: int) -> int:
@@ -184,31 +198,5 @@ def _map_block(block: Block, function: Callable[..., R], shared: tuple[Any, ...]
     return function(block.load(), *shared)
 
 
-def _class_rows(part: Part, space: Space, classes: Mask | None) -> Rows:
-    chunk = part.load()
-    if classes is None:
-        return Rows(chunk.position, chunk.code, _points(chunk, space, part.height, None))
-    wanted = np.flatnonzero(classes)
-    chosen = np.flatnonzero(chunk.code == int(wanted[0]) if len(wanted) == 1 else classes[chunk.code])
-    return Rows(chunk.positions_of(chosen), chunk.code[chosen], _points(chunk, space, len(chosen), chosen))
-
-
-def _rows_at(wanted: tuple[Part, Ints], space: Space) -> Rows:
-    part, positions = wanted
-    chunk = part.load()
-    chosen = chunk.position.searchsorted(positions)
-    return Rows(positions, chunk.code[chosen], _points(chunk, space, len(chosen), chosen))
-
-
-def _points(chunk: Chunk, space: Space, count: int, chosen: Ints | None) -> Floats:
-    """Encoded in blocks that stay in the cache while they are turned from columns into rows."""
-
-    def encoded(span: slice) -> Floats:
-        return space.points(chunk.raw(span if chosen is None else chosen[span]))
-
-    blocks = spans(count, max(1, tuning.ENCODE_CELLS // max(1, len(space.moments.count))))
-    if len(blocks) <= 1:
-        return np.ascontiguousarray(encoded(slice(0, count)))
-    points = np.empty((count, encoded(slice(0, 1)).shape[1]))
-    in_parallel(lambda span: np.copyto(points[span], encoded(span)), blocks, "encoding")
-    return points
+def _nearest(queries: Queries, index: Index, k: int) -> Neighbors:
+    return index.kneighbors(queries.points, k, queries.prefer)

@@ -10,7 +10,7 @@ from typing import Protocol
 import polars as pl
 
 from polars_imb._execution.lazy_source import lazy_source
-from polars_imb._execution.partitions import Partition, renamed
+from polars_imb._execution.partitions import Partition, read_columns, renamed
 from polars_imb._execution.sources import Source, frame_source
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._utils.columns import Frame, Schema
@@ -35,7 +35,7 @@ def deliver(frame: Frame, job: Job) -> Frame:
 
     def work(settings: Settings) -> Generator[pl.DataFrame]:
         with closing(frame_source(frame, roles.input_keys, roles.width, settings)) as source:
-            for piece in steps(source.executor.map(_read, job.run(source), roles.output_keys), "writing"):
+            for piece in steps(source.executor.map(read_columns, job.run(source), roles.output_keys), "writing"):
                 yield renamed(piece, roles.output)
 
     def pieces() -> Generator[pl.DataFrame]:
@@ -56,7 +56,3 @@ def deferred(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFra
         yield work(frame.collect())
 
     return lazy_source(name, frame, schema, pieces)
-
-
-def _read(partition: Partition, columns: list[str]) -> pl.DataFrame:
-    return partition.read(columns)

@@ -70,7 +70,7 @@ class Resample:
                 dataset = Dataset(own, self.roles.options, group, self.seed, budget)
                 plans.append(self.algorithm(dataset, goal))
                 first_strata.append(group.strata.start)
-                moments += [dataset.space.moments] * len(plans[-1].new_rows)
+                moments += [dataset.space.moments for _ in plans[-1].new_rows]
                 notes.append(dataset.notes)
         self._report(notes)
         return Plan.merged(plans, first_strata), moments

@@ -12,6 +12,7 @@ import polars as pl
 from polars_imb._core import provenance
 from polars_imb._core.class_counts import ClassCounts
 from polars_imb._core.plan import Plan
+from polars_imb._execution.executor import Shared
 from polars_imb._execution.partitions import Partition, pick
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import WEIGHT, ColumnRoles
@@ -58,7 +59,7 @@ class ByRank:
 
 
 @dataclass(frozen=True)
-class Output:
+class Output(Shared):
     """What all partitions of a result share. `factors` multiply each stratum's weights."""
 
     roles: ColumnRoles

@@ -14,6 +14,7 @@ from polars_imb._core import provenance
 from polars_imb._core.cells import Categories, Limits, Numbers
 from polars_imb._core.output import Output
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
+from polars_imb._execution.executor import Shared
 from polars_imb._execution.table import Table
 from polars_imb._features.encoder import Encoder
 from polars_imb._features.moments import Moments
@@ -21,7 +22,7 @@ from polars_imb._utils import constants
 from polars_imb._utils.arrays import Ints, spans
 
 
-class Synthesis:
+class Synthesis(Shared):
     """The parents of all new rows. Features are made from them, and every other column is the base row's."""
 
     def __init__(

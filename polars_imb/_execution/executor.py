@@ -12,6 +12,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+class Shared:
+    """Marks a large object that many tasks refer to. An executor sends it to each worker once."""
+
+
 class Executor(Protocol):
     """Runs tasks in any order and any place. So a task pickles, and depends on nothing but its arguments."""
 
@@ -19,11 +23,27 @@ class Executor(Protocol):
     def workers(self) -> int:
         """The tasks that can run at once."""
 
+    @property
+    def remote(self) -> bool:
+        """Whether tasks run in other processes, so that work done here does not use the workers."""
+
+    def memory(self) -> int:
+        """The bytes that can be held both here and on any worker."""
+
     def map(self, function: Callable[..., R], items: Iterable[Any], *shared: Any) -> Iterator[R]:
         """Yield `function(item, *shared)` for each item in order, with few in flight. `shared` is sent once."""
 
 
-class ThreadExecutor:
+class _LocalExecutor:
+    remote = False
+
+    def memory(self) -> int:
+        import psutil
+
+        return int(psutil.virtual_memory().available)
+
+
+class ThreadExecutor(_LocalExecutor):
     """The threads of this process. A single task runs on the caller's own, and can then use them all."""
 
     @property
@@ -34,7 +54,7 @@ class ThreadExecutor:
         return thread_map(lambda item: function(item, *shared), items, self.workers + 1)
 
 
-class SerialExecutor:
+class SerialExecutor(_LocalExecutor):
     """The caller's thread, for rows that are held here already and are too few to share out."""
 
     workers = 1

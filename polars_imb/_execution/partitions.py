@@ -49,3 +49,18 @@ def renamed(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     frame = frame.clone()
     frame.columns = list(names)
     return frame
+
+
+@dataclass(frozen=True)
+class RenamedPartition:
+    partition: Partition
+    names: dict[str, str]  # from each new name to the old
+    in_memory = False
+
+    def read(self, columns: Sequence[str]) -> pl.DataFrame:
+        return renamed(self.partition.read([self.names[name] for name in columns]), columns)
+
+
+def read_columns(partition: Partition, columns: Sequence[str]) -> pl.DataFrame:
+    """`partition.read`, as a task."""
+    return partition.read(columns)

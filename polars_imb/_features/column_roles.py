@@ -7,7 +7,7 @@ From here on columns go by keys (see `ColumnRoles.key`), so a user's column name
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -87,6 +87,7 @@ class ColumnRoles:
         self.categorical: list[Feature] = []
         if options:
             self._choose_features(options)
+            self.options = replace(options, features=None, categorical=None)  # which need not pickle
 
     def key(self, name: str) -> str:
         """The name that a column goes by inside this package."""

@@ -1,42 +1,57 @@
-"""What every frame method starts from: the frame, and the way back to the kind it came as."""
+"""What the methods need of a frame, whichever kind it is."""
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
-from polars_imb._core.lineage import Lineage, lineage_of, with_lineage
-from polars_imb._utils.arrow import to_table
-from polars_imb._utils.columns import Frame, Schema
+from polars_imb._core.delivery import Job
+from polars_imb._core.lineage import Lineage, lineage_of
+from polars_imb._queries.groups import AnyFrame, Groups
+from polars_imb._queries.guards import Column
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.thresholds import Objective, Scored
+from polars_imb._queries.weights import Weighting
+from polars_imb._utils.columns import Schema
 
-FrameT = TypeVar("FrameT")
+FrameT = TypeVar("FrameT")  # what a method gives that goes on with the rows
+TableT = TypeVar("TableT")  # what one gives that sums them up
 
 
-class Base(Generic[FrameT]):
+class Base(ABC, Generic[FrameT, TableT]):
+    _schema: Schema
+    _may_vary: bool  # whether two readings could give different rows
+
     def __init__(self, frame: FrameT) -> None:
-        self._given, self._lineage = frame, lineage_of(frame)
-        self._frame: Frame = frame if isinstance(frame, pl.DataFrame | pl.LazyFrame) else pl.DataFrame(cast(Any, frame))
+        self._lineage = lineage_of(frame)
 
-    @cached_property
-    def _schema(self) -> Schema:
-        return self._frame.collect_schema()
+    @property
+    @abstractmethod
+    def _rows(self) -> AnyFrame: ...
 
-    def _as_given(self, result: Frame) -> FrameT:
-        """A LazyFrame for a LazyFrame, a DataFrame for a DataFrame, and a table for a PyArrow table."""
-        if isinstance(self._given, pl.LazyFrame):
-            return cast(FrameT, result.lazy())
-        frame = result.collect() if isinstance(result, pl.LazyFrame) else result
-        return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_table(frame))
+    @abstractmethod
+    def _lazy(self, method: str) -> pl.LazyFrame:
+        """All rows as one query, for a method that needs more than sums."""
 
-    def _as_next_step(self, result: Frame, lineage: Lineage | None = None) -> FrameT:
-        """Like `_as_given`, for a result that goes on with this frame's rows."""
-        return with_lineage(self._as_given(result), lineage or self._lineage)
+    @abstractmethod
+    def _table(self, result: pl.LazyFrame) -> TableT: ...
 
-    def _as_table(self, frame: pl.DataFrame) -> Any:
-        given = cast(Any, self._given).schema
-        # pandas' metadata describes an index over the rows that were there before.
-        metadata = {key: value for key, value in (given.metadata or {}).items() if key != b"pandas"}
-        kept = [column.name for column in frame if self._schema.get(column.name) == column.dtype]
-        return to_table(frame, given.with_metadata(metadata) if metadata else given.remove_metadata(), kept)
+    @abstractmethod
+    def _run(self, job: Job, lineage: Lineage) -> FrameT: ...
+
+    @abstractmethod
+    def _halves(self, job: Job, side: str) -> tuple[FrameT, FrameT]:
+        """The rows of a job's result where its column `side` is False, and where it is True."""
+
+    @abstractmethod
+    def _with_columns(self, *columns: pl.Expr, given: Any = None) -> FrameT:
+        """Add columns that each row decides for itself, unless something `given` by the user looks at others."""
+
+    @abstractmethod
+    def _with_weights(self, weighting: Weighting, labels: Labels, weight: Column | None, groups: Groups) -> FrameT: ...
+
+    @abstractmethod
+    def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> tuple[pl.LazyFrame, Scored]:
+        """A query that has the same best thresholds as the frame."""

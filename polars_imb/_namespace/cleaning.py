@@ -6,7 +6,7 @@ from functools import partial
 from typing import get_args
 
 from polars_imb._features.column_roles import DistanceName, Scale
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Classes, Resampling, droppable, feature_options
 from polars_imb._samplers.cleaning._editing import Vote
@@ -20,7 +20,7 @@ from polars_imb._utils.columns import Columns
 from polars_imb._utils.validation import check_choice, check_float, check_int
 
 
-class Cleaners(Resampling[FrameT]):
+class Cleaners(Resampling[FrameT, TableT]):
     @documented
     def tomek_links(
         self,

@@ -7,9 +7,8 @@ from typing import Any, overload
 
 import polars as pl
 
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.querying import Querying
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.decisions import all_corrected, decision, probability_columns
 from polars_imb._queries.groups import Groups
@@ -19,7 +18,7 @@ from polars_imb._queries.thresholds import Objective, Scored, reaches, threshold
 from polars_imb._utils.columns import Columns
 
 
-class Decisions(Querying[FrameT]):
+class Decisions(Base[FrameT, TableT]):
     @documented
     def with_threshold(self, score: str, threshold: float | pl.Expr) -> FrameT:
         """
@@ -40,12 +39,14 @@ class Decisions(Querying[FrameT]):
         │ 20     ┆ web  ┆ false ┆ 0.4   ┆ false          │
         └────────┴──────┴───────┴───────┴────────────────┘
         """
-        return self._with_columns(reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"))
+        return self._with_columns(
+            reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"), given=threshold
+        )
 
     @documented
     def threshold_curve(
         self, target: str, score: str, *, positive: Any = None, weight: str | None = None, by: Columns | None = None
-    ) -> FrameT:
+    ) -> TableT:
         """
         Give a row for each distinct score, highest first, with the results of flagging the rows that reach it.
 
@@ -71,7 +72,7 @@ class Decisions(Querying[FrameT]):
             Scored.named(self._schema, target, score, weight, positive),
             Groups(self._schema, by, target, score),
         )
-        return self._as_given(threshold_curve(self._frame.lazy(), scored, groups))
+        return self._table(threshold_curve(self._lazy("threshold_curve"), scored, groups))
 
     @overload
     def best_threshold(
@@ -103,7 +104,7 @@ class Decisions(Querying[FrameT]):
         positive: Any = ...,
         weight: str | None = ...,
         by: Columns,
-    ) -> FrameT: ...
+    ) -> TableT: ...
 
     @documented
     def best_threshold(
@@ -119,7 +120,7 @@ class Decisions(Querying[FrameT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
-    ) -> float | FrameT:
+    ) -> float | TableT:
         """
         Find the exact best of all distinct scores as a threshold, the highest on ties. This collects.
 
@@ -146,13 +147,8 @@ class Decisions(Querying[FrameT]):
             Scored.named(self._schema, target, score, weight, positive),
             Groups(self._schema, by, target, score),
         )
-        frame = self._frame.lazy()
-        if by is None:
-            return objective.find(frame, scored)
-        (occurs,) = scored.labels.include([scored.positive])
-        table = groups.aggregate_input(frame, threshold=objective.best(scored))
-        table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
-        return self._as_given(groups.result(table, threshold=pl.col("threshold")))
+        frame, scored = self._for_thresholds(objective, scored, groups)
+        return objective.find(frame, scored) if by is None else self._table(objective.by_group(frame, scored, groups))
 
     @documented
     def with_decision(

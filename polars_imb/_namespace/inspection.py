@@ -9,7 +9,7 @@ import polars as pl
 from polars_imb._core.strategy import Droppable
 from polars_imb._features.column_roles import DistanceName, Scale
 from polars_imb._features.selection import column_roles
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
 from polars_imb._queries.counts import class_counts, class_ratio
@@ -18,9 +18,9 @@ from polars_imb._utils.columns import Columns, label_dtype
 from polars_imb._utils.validation import check_int
 
 
-class Inspection(Resampling[FrameT]):
+class Inspection(Resampling[FrameT, TableT]):
     @documented
-    def class_counts(self, target: str, by: Columns | None = None) -> FrameT:
+    def class_counts(self, target: str, by: Columns | None = None) -> TableT:
         """
         Count the classes: `class, count, proportion, ratio`, largest first and then by label.
 
@@ -39,7 +39,7 @@ class Inspection(Resampling[FrameT]):
         │ true  ┆ 3     ┆ 0.333333   ┆ 2.0   │
         └───────┴───────┴────────────┴───────┘
         """
-        return self._as_given(class_counts(self._frame.lazy(), target, by))
+        return self._table(class_counts(self._rows, target, by))
 
     @documented
     def ratio(self, target: str) -> float:
@@ -51,10 +51,10 @@ class Inspection(Resampling[FrameT]):
         >>> payments.imb.ratio("fraud")
         2.0
         """
-        return class_ratio(self._frame.lazy(), target)
+        return class_ratio(self._rows, target)
 
     @documented
-    def column_roles(self, target: str, features: Columns | None = None, categorical: Columns | None = None) -> FrameT:
+    def column_roles(self, target: str, features: Columns | None = None, categorical: Columns | None = None) -> TableT:
         """
         Say what a sampler makes of each column, from the schema alone: `column, role`.
 
@@ -78,7 +78,7 @@ class Inspection(Resampling[FrameT]):
         """
         label_dtype(self._schema, target)
         roles = column_roles(self._schema, target, [], features, categorical)
-        return self._as_given(pl.DataFrame({"column": list(roles), "role": list(roles.values())}))
+        return self._table(pl.LazyFrame({"column": list(roles), "role": list(roles.values())}))
 
     @documented
     def with_regions(

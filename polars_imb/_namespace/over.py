@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from polars_imb._features.column_roles import CategoryRule, DistanceName, Scale
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, grow
 from polars_imb._samplers.over.adasyn import adasyn
@@ -20,7 +20,7 @@ from polars_imb._utils.columns import Columns
 from polars_imb._utils.validation import check_choice, check_float, check_int
 
 
-class OverSamplers(Resampling[FrameT]):
+class OverSamplers(Resampling[FrameT, TableT]):
     @documented
     def random_over(
         self,

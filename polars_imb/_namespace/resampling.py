@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.class_counts import check_height
-from polars_imb._core.delivery import Job, deliver
 from polars_imb._core.driver import Resample
 from polars_imb._core.lineage import Lineage
 from polars_imb._core.plan import Plan
 from polars_imb._core.strategy import Droppable, Resize, Strategy
 from polars_imb._features.column_roles import CategoryRule, ColumnRoles, DistanceName, FeatureOptions, Scale
-from polars_imb._namespace.base import Base, FrameT
+from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_choice, check_int, check_ratio, resolve_seed
@@ -25,7 +24,7 @@ Counts: TypeAlias = Mapping[Any, int]
 Classes: TypeAlias = Iterable[Any] | str | float
 
 
-class Resampling(Base[FrameT]):
+class Resampling(Base[FrameT, TableT]):
     def _resample(
         self,
         algorithm: partial[Plan],
@@ -40,9 +39,6 @@ class Resampling(Base[FrameT]):
         roles = ColumnRoles(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=not grade)
         name, lineage = algorithm.func.__name__, Lineage(self._lineage)
         return self._run(Resample(name, roles, algorithm, strategy, resolve_seed(seed), lineage), lineage)
-
-    def _run(self, job: Job, lineage: Lineage) -> FrameT:
-        return self._as_next_step(deliver(self._frame, job), lineage)
 
 
 def feature_options(

@@ -5,14 +5,19 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.cleaning import Cleaners
+from polars_imb._namespace.local import Local
 from polars_imb._namespace.over import OverSamplers
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._utils.columns import Frame
 
 
-class Samplers(OverSamplers[FrameT], UnderSamplers[FrameT], Cleaners[FrameT]):
+class Samplers(OverSamplers[FrameT, TableT], UnderSamplers[FrameT, TableT], Cleaners[FrameT, TableT]):
+    pass
+
+
+class _LocalSamplers(Local[Frame], Samplers[Frame, Frame]):
     pass
 
 
@@ -40,7 +45,7 @@ SAMPLERS = {
 
 def run_sampler(frame: Frame, name: str, target: str, **options: Any) -> Frame:
     """Call a sampler by its name."""
-    result: Frame = getattr(Samplers(frame), name)(target, **options)
+    result: Frame = getattr(_LocalSamplers(frame), name)(target, **options)
     return result
 
 

@@ -7,16 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.querying import Querying
 from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.guards import Column
+from polars_imb._queries.labels import Labels
 from polars_imb._queries.outcomes import Outcomes
 from polars_imb._queries.summary import decision_metrics, score_metrics
 from polars_imb._utils.columns import Columns
 
 
-class Scoring(Querying[FrameT]):
+class Scoring(Base[FrameT, TableT]):
     @documented
     def confusion(
         self,
@@ -26,7 +27,7 @@ class Scoring(Querying[FrameT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
-    ) -> FrameT:
+    ) -> TableT:
         """
         Count each pair of labels: `actual, predicted, count`, with the zeros.
 
@@ -45,7 +46,7 @@ class Scoring(Querying[FrameT]):
         │ true   ┆ true      ┆ 2     │
         └────────┴───────────┴───────┘
         """
-        return self._as_given(Outcomes(self._frame.lazy(), target, prediction, positive, weight, by).confusion())
+        return self._table(Outcomes(self._rows, target, prediction, positive, weight, by).confusion())
 
     @documented
     def report(
@@ -56,7 +57,7 @@ class Scoring(Querying[FrameT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
-    ) -> FrameT:
+    ) -> TableT:
         """
         Score each class against the rest: `class, support, precision, recall, specificity, f1, gmean`.
 
@@ -75,7 +76,7 @@ class Scoring(Querying[FrameT]):
         │ true  ┆ 3       ┆ 0.666667  ┆ 0.666667 ┆ 0.833333    ┆ 0.666667 ┆ 0.745356 │
         └───────┴─────────┴───────────┴──────────┴─────────────┴──────────┴──────────┘
         """
-        return self._as_given(Outcomes(self._frame.lazy(), target, prediction, positive, weight, by).report())
+        return self._table(Outcomes(self._rows, target, prediction, positive, weight, by).report())
 
     @documented
     def metrics(
@@ -88,7 +89,7 @@ class Scoring(Querying[FrameT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
-    ) -> FrameT:
+    ) -> TableT:
         """
         Give one row: `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`.
 
@@ -115,13 +116,16 @@ class Scoring(Querying[FrameT]):
         │ 0.666667 ┆ 0.5 ┆ 0.833333 │
         └──────────┴─────┴──────────┘
         """
-        outcomes = Outcomes(self._frame.lazy(), target, prediction, positive, weight, by)
+        outcomes = Outcomes(self._rows, target, prediction, positive, weight, by)
         groups = outcomes.groups
         table = decision_metrics(outcomes, positive, None if costs is None else CostTable(costs))
         if score is not None:
-            labels, frame = self._labels(target), self._frame.lazy()
+            labels, frame = Labels.named(self._schema, target), self._lazy("metrics with a score")
             table = groups.join(
-                table, score_metrics(frame, self._schema, labels, score, self._weight(weight), positive, groups)
+                table,
+                score_metrics(
+                    frame, self._schema, labels, score, Column.optional(self._schema, weight), positive, groups
+                ),
             )
         values = {name: pl.col(name) for name in table.collect_schema() if name not in groups.keys}
-        return self._as_given(groups.result(groups.sort(table), **values))
+        return self._table(groups.result(groups.sort(table), **values))

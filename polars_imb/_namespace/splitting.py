@@ -5,17 +5,16 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from polars_imb._core.delivery import deliver
 from polars_imb._core.split import Split
 from polars_imb._features.column_roles import ColumnRoles
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._utils.columns import Columns, unused_name
 from polars_imb._utils.validation import check_float, check_int, resolve_seed
 
 
-class Splitting(UnderSamplers[FrameT]):
+class Splitting(UnderSamplers[FrameT, TableT]):
     @documented
     def split(
         self, target: str, *, test_fraction: float = 0.2, groups: Columns | None = None, seed: int | None = None
@@ -44,10 +43,7 @@ class Splitting(UnderSamplers[FrameT]):
         side = unused_name("imb_test", self._schema)
         roles = ColumnRoles(self._schema, target, groups, grade=(side, pl.Series([False, True])))
         fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
-        lazy = isinstance(self._frame, pl.LazyFrame)
-        marked = deliver(self._frame, Split(roles, fraction, resolve_seed(seed), self._lineage, may_vary=lazy))
-        train, test = (self._as_given(marked.filter(rows).drop(side)) for rows in (~pl.col(side), pl.col(side)))
-        return train, test
+        return self._halves(Split(roles, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary), side)
 
     @documented
     def balanced_subsets(

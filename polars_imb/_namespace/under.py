@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from polars_imb._core.lineage import Lineage
 from polars_imb._features.column_roles import ColumnRoles, DistanceName, Scale
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Counts, Resampling, estimator_with, feature_options, shrink
 from polars_imb._samplers.under.cluster_centroids import Prototypes, cluster_centroids
@@ -18,7 +18,7 @@ from polars_imb._utils.columns import Columns
 from polars_imb._utils.validation import check_choice, check_int, resolve_seed
 
 
-class UnderSamplers(Resampling[FrameT]):
+class UnderSamplers(Resampling[FrameT, TableT]):
     @documented
     def random_under(
         self,

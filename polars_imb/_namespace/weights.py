@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from polars_imb._namespace.base import FrameT
+from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
-from polars_imb._namespace.querying import Querying
 from polars_imb._queries.costs import Costs
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import Column
+from polars_imb._queries.labels import Labels
 from polars_imb._queries.weights import Scheme, Weighting
-from polars_imb._utils.columns import Columns, col, group_keys
+from polars_imb._utils.columns import Columns
 
 
-class Weights(Querying[FrameT]):
+class Weights(Base[FrameT, TableT]):
     @documented
     def class_weights(
         self,
@@ -33,7 +35,7 @@ class Weights(Querying[FrameT]):
         >>> payments.imb.class_weights("fraud")
         {False: 0.75, True: 1.5}
         """
-        return Weighting(scheme, beta, costs).by_label(self._frame.lazy(), target, weight)
+        return Weighting(scheme, beta, costs).by_label(self._rows, target, weight)
 
     @documented
     def with_weights(
@@ -66,6 +68,5 @@ class Weights(Querying[FrameT]):
         │ 90     ┆ web  ┆ true  ┆ 1.5        │
         └────────┴──────┴───────┴────────────┘
         """
-        keys = [col(name) for name in group_keys(self._schema, by, target)]
-        weights = Weighting(scheme, beta, costs).of_rows(self._labels(target), self._weight(weight), keys)
-        return self._with_columns(weights.alias("imb_weight"))
+        labels, groups = Labels.named(self._schema, target), Groups(self._schema, by, target)
+        return self._with_weights(Weighting(scheme, beta, costs), labels, Column.optional(self._schema, weight), groups)

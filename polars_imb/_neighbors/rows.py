@@ -30,6 +30,9 @@ class Rows:
         index = np.flatnonzero(which) if which.dtype == bool else which
         return Rows(self.position[index], self.code[index], self.points.take(index, axis=0))
 
+    def without(self, positions: Ints) -> Rows:
+        return self[~np.isin(self.position, positions)] if len(positions) else self
+
     @staticmethod
     def joined(parts: Iterable[Rows], height: int) -> Rows:
         """Parts of a known total height, copied in as they come so that they are never all held twice."""

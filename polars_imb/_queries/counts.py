@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import polars as pl
 
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import AnyFrame, Groups, group_sums
 from polars_imb._queries.labels import Labels
 from polars_imb._utils.columns import Columns, too_few_classes
 
 
-def class_counts(frame: pl.LazyFrame, target: str, by: Columns | None = None) -> pl.LazyFrame:
+def class_counts(frame: AnyFrame, target: str, by: Columns | None = None) -> pl.LazyFrame:
     schema = frame.collect_schema()
     labels, groups = Labels.named(schema, target), Groups(schema, by, target)
     label, count = pl.col("class"), pl.col("count")
-    table = frame.group_by(*groups.columns, labels.nan_as_null.alias("class")).agg(count=pl.len())
+    table = group_sums(frame, *groups.columns, labels.nan_as_null.alias("class"), count=pl.len())
     # Polars divides by a scalar through its reciprocal, which can be off in the last digit; by a column, exactly.
     total = groups.over(count.sum()) + 0 * count
     largest = groups.over(count.filter(label.is_not_null()).max())
@@ -26,7 +26,7 @@ def class_counts(frame: pl.LazyFrame, target: str, by: Columns | None = None) ->
     )
 
 
-def class_ratio(frame: pl.LazyFrame, target: str) -> float:
+def class_ratio(frame: AnyFrame, target: str) -> float:
     counts = class_counts(frame, target).drop_nulls("class").collect()["count"]
     if counts.is_empty():
         raise too_few_classes(target, [])

@@ -2,10 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeAlias
+
 import polars as pl
 
 from polars_imb._utils.columns import Columns, Schema, col, group_keys
 from polars_imb._utils.errors import ImbalanceError
+
+
+class Summable(Protocol):
+    """Rows that are not one LazyFrame, but can be added up in groups. Most queries begin with that."""
+
+    def collect_schema(self) -> Schema: ...
+
+    def group_sums(self, keys: Sequence[pl.Expr], sums: Mapping[str, pl.Expr]) -> pl.LazyFrame: ...
+
+
+AnyFrame: TypeAlias = pl.LazyFrame | Summable
+
+
+def group_sums(frame: AnyFrame, /, *keys: pl.Expr, **sums: pl.Expr) -> pl.LazyFrame:
+    """`group_by(keys).agg(sums)`, for aggregations whose values for parts of a group add up to that for all of it."""
+    return frame.group_by(keys).agg(**sums) if isinstance(frame, pl.LazyFrame) else frame.group_sums(keys, sums)
 
 
 class Groups:

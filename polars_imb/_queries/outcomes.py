@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import AnyFrame, Groups, group_sums
 from polars_imb._queries.guards import Column, bad_weights, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
@@ -26,7 +26,7 @@ class Outcomes:
 
     def __init__(
         self,
-        frame: pl.LazyFrame,
+        frame: AnyFrame,
         actual: str,
         predicted: str,
         positive: Any,
@@ -43,7 +43,11 @@ class Outcomes:
         # Labels from either column, for checks that hold over the whole frame.
         self.seen = self.actual.at(ACTUAL if self.flags else ACTUAL.append(PREDICTED))
 
-        cells = frame.group_by(*groups.columns, actual=target.expr, predicted=prediction.expr).agg(
+        cells = group_sums(
+            frame,
+            *groups.columns,
+            target.expr.alias("actual"),
+            prediction.expr.alias("predicted"),
             rows=pl.len(),
             count=(pl.len() if weight is None else weight.floats.sum()).cast(pl.Float64),
             bad=pl.lit(0) if weight is None else bad_weights(weight),

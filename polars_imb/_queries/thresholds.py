@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any, get_args
@@ -41,14 +41,30 @@ class Scored:
     score: Column
     weight: Column | None
     positive: Any
+    default_guards: list[pl.Expr]  # that the labels are ones for which `positive` has a default
     guards: list[pl.Expr]
+    exact: bool  # whether any weights are counts of rows, whose sums have no rounding
 
     @staticmethod
     def of(labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
-        positive, guards = labels.positive(positive)
-        guards += [*labels.valid(), no_missing(score.numeric("scores").name, score.missing.sum(), "a score")]
+        positive, default_guards = labels.positive(positive)
+        guards = [
+            *default_guards,
+            *labels.valid(),
+            no_missing(score.numeric("scores").name, score.missing.sum(), "a score"),
+        ]
         guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
-        return Scored(labels, score, weight, positive, guards)
+        return Scored(labels, score, weight, positive, default_guards, guards, exact=weight is None)
+
+    def summed(self, rows: pl.Expr, mass: pl.Expr, bad: pl.Expr) -> Scored:
+        """The same in a table whose lines each stand for some `rows`, with their total weight and bad weights."""
+        guards = [
+            *self.default_guards,
+            *self.labels.valid(rows),
+            no_missing(self.score.name, rows.filter(self.score.missing).sum(), "a score"),
+        ]
+        guards += [] if self.weight is None else [sound_weights(self.weight.name, bad.sum())]
+        return replace(self, weight=Column(mass, "mass", pl.Float64()), guards=guards)
 
     @staticmethod
     def named(schema: Schema, target: str, score: str, weight: str | None = None, positive: Any = None) -> Scored:
@@ -110,6 +126,16 @@ class Objective:
             raise self._out_of_reach(frame, scored)
         return float(threshold)
 
+    def by_group(self, frame: pl.LazyFrame, scored: Scored, groups: Groups) -> pl.LazyFrame:
+        (occurs,) = scored.labels.include([scored.positive])
+        table = groups.aggregate_input(frame, threshold=self.best(scored))
+        table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
+        return groups.result(table, threshold=pl.col("threshold"))
+
+    def needs_every_score(self, positive: Any) -> bool:
+        """Lowering a threshold past negative rows alone never helps, unless a false alarm is the cheaper."""
+        return self.costs is not None and self.costs.cells(positive)["fp"] < self.costs.cells(positive)["tn"]
+
     def _out_of_reach(self, frame: pl.LazyFrame, scored: Scored) -> ImbalanceError:
         recall, precision = pl.col("recall"), pl.col("precision")
         best = precision.filter(recall >= self.limits.get("recall", 0)).max()
@@ -126,14 +152,14 @@ class Objective:
         scores, weights = scored.score.floats, None if scored.weight is None else scored.weight.floats
         positives = Side.of(scores, weights, scored.is_positive)
         negatives = Side.of(scores, weights, ~scored.is_positive)
-        # Lowering a threshold past negative rows alone never helps, so only the positives' scores
-        # are candidates, and the top score in case nothing beats it.
-        candidates, guards = positives.scores.append(scores.max()), list(scored.guards)
+        # The positives' scores are the candidates, and the top score in case nothing beats it.
+        candidates = scores if self.needs_every_score(scored.positive) else positives.scores.append(scores.max())
+        guards = list(scored.guards)
         costs: dict[str, float] = {}
         if self.costs is not None:
             costs, two_classes = self.costs.binary(scored.labels, scored.positive)
             # NaN sorts above infinity, so it stands for flagging nothing.
-            candidates = (candidates if costs["fp"] >= costs["tn"] else scores).extend_constant(math.nan, 1)
+            candidates = candidates.extend_constant(math.nan, 1)
             guards.append(two_classes)
         candidates = candidates.sort()
         table = pl.struct(
@@ -145,7 +171,7 @@ class Objective:
             top=scores.max(),
         )
         # Inside a list the table can be read many times, but is computed once.
-        return guarded(table.implode().list.agg(self._choice(scored.score.name, costs, exact=weights is None)), guards)
+        return guarded(table.implode().list.agg(self._choice(scored.score.name, costs, exact=scored.exact)), guards)
 
     def _choice(self, score: str, costs: dict[str, float], *, exact: bool) -> pl.Expr:
         threshold, tp, fp, positives, negatives = (

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import polars as pl
 
 from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.groups import AnyFrame, Groups, group_sums
 from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._utils.columns import too_few_classes
@@ -25,29 +26,39 @@ class Weighting:
         if costs is not None and scheme != "balanced":
             raise ImbalanceError("`costs` set the weights in place of a scheme; give `scheme` or `costs`, not both")
 
-    def by_label(self, frame: pl.LazyFrame, target: str, weight: str | None = None) -> dict[Any, float]:
+    def by_label(self, frame: AnyFrame, target: str, weight: str | None = None) -> dict[Any, float]:
         schema = frame.collect_schema()
-        table = self._of_classes(frame, Labels.named(schema, target), Column.optional(schema, weight))
-        weights = dict(table.collect().iter_rows())
+        table = self.of_classes(
+            frame, Labels.named(schema, target), Column.optional(schema, weight), Groups(schema, None)
+        )
+        weights = dict(table.select("label", "weight").collect().iter_rows())
         if len(weights) < 2:
             raise too_few_classes(target, list(weights))
         return weights
 
-    def _of_classes(self, frame: pl.LazyFrame, labels: Labels, weight: Column | None) -> pl.LazyFrame:
-        """A line for each class: `label`, and a `weight` such that the mean over the rows is 1."""
-        mass = pl.len() if weight is None else weight.floats.sum()
-        bad = pl.lit(0) if weight is None else bad_weights(weight)
-        table = frame.group_by(label=labels.expr).agg(rows=pl.len(), mass=mass.cast(pl.Float64), bad=bad)
-        labels, mass = labels.at(pl.col("label")), pl.col("mass")
-        relative = self._relative(labels, mass, pl.len())
+    def of_classes(self, frame: AnyFrame, labels: Labels, weight: Column | None, groups: Groups) -> pl.LazyFrame:
+        """A line for each class in each group: `label`, and a `weight` whose mean by the rows' own weights is 1."""
+        table = group_sums(
+            frame,
+            *groups.columns,
+            labels.expr.alias("label"),
+            rows=pl.len(),
+            mass=(pl.len() if weight is None else weight.floats.sum()).cast(pl.Float64),
+            bad=pl.lit(0) if weight is None else bad_weights(weight),
+        )
+        labels, mass, rows = labels.at(pl.col("label")), pl.col("mass"), pl.col("rows")
+        relative = self._relative(labels, mass, labels.expr.n_unique())
         guards = [
-            *labels.valid(pl.col("rows")),
-            labels.not_ids(pl.col("rows")),
+            *labels.valid(rows),
+            labels.not_ids(rows.sum().over("label").filter(labels.expr.is_first_distinct())),
             *self._known(labels),
             _positive(labels, mass, relative, pl.col("bad").sum() == 0),
         ]
         guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
-        return table.select("label", weight=guarded(relative * mass.sum() / (relative * mass).sum(), guards)).sort(
+        table = table.with_columns(relative=guarded(relative, guards))
+        total = groups.over(mass.sum())
+        weights = pl.col("relative") * total / groups.over((pl.col("relative") * mass).sum())
+        return table.select(*groups.keys, "label", weight=weights, mean_mass=total / groups.over(rows.sum())).sort(
             "label"
         )
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,6 +16,7 @@ _UNITS = {"B": 1, "KB": 10**3, "MB": 10**6, "GB": 10**9, "KIB": 2**10, "MIB": 2*
 
 # Global rather than per thread, as in `pl.Config`: lazy samplers run on Polars' threads.
 _chosen: dict[str, Any] = {}
+_of_client: ContextVar[Settings | None] = ContextVar("of_client", default=None)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,16 @@ class Settings:
 
     def refreshed(self) -> Settings:
         """These settings, overridden by whatever `Config` has in force now."""
-        return replace(self, **_chosen) if _chosen else self
+        return _of_client.get() or (replace(self, **_chosen) if _chosen else self)
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Apply a client's settings to one task on a worker."""
+        token = _of_client.set(self)
+        try:
+            yield
+        finally:
+            _of_client.reset(token)
 
 
 class Config:

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _WORKER = "polars_imb"
+_on_other_pool = ContextVar("on_other_pool", default=False)
 
 
 def thread_count() -> int:
@@ -30,7 +32,17 @@ def thread_count() -> int:
 
 
 def _is_worker() -> bool:
-    return threading.current_thread().name.startswith(_WORKER)
+    return threading.current_thread().name.startswith(_WORKER) or _on_other_pool.get()
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """For a task on a thread of someone else's pool, which must start no threads of its own."""
+    token = _on_other_pool.set(True)
+    try:
+        yield
+    finally:
+        _on_other_pool.reset(token)
 
 
 def even_spans(length: int, most: int) -> list[slice]:

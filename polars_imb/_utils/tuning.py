@@ -6,6 +6,7 @@ Read them as `tuning.NAME` where they are used, so that tests can shrink them an
 
 # Reading and holding rows
 PARTITION_CELLS = 2**23  # feature values in one partition of a DataFrame
+PARQUET_BYTES = 24 * 10**6  # of one partition of a Parquet file, once read
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
 SLICE_BYTES = 32 * 10**6
@@ -16,6 +17,8 @@ COUNT_TABLES = 32  # partial tables of counts that are held before they are adde
 HASHED_ROWS = 2**22  # codes held at once in the test for a column that differs in every row
 ENCODE_CELLS = 2**18  # feature values turned into points at once
 HELD_ROWS = 256  # a frame or group this small is encoded once, whichever rows are asked for
+HELD_BUDGETS = 4  # editing holds all rows if they take at most this many memory budgets
+CHECKED_BYTES = 50 * 10**6  # before more than this is gathered, the free memory is checked
 GROUP_BYTES = 256 * 10**6  # features of small groups that are gathered in one pass
 EAGER_SEARCH_BYTES = 512 * 10**6  # how much of a DataFrame is searched at once
 
@@ -27,6 +30,9 @@ DISTANCE_CELLS = 2**16  # differences held at once while measuring exactly
 QUERY_ROWS = 2**17  # rows whose neighbours are asked for at once
 MIN_INDEX_ROWS = 2**14  # however small the memory budget, an index takes this many rows
 INDEX_ROWS_PER_QUERY = 8  # a streamed index has at least this many rows for each query
+INDEX_BYTES = 200 * 10**6  # up to this size, and beyond it one row for each
+REMOTE_QUERY_ROWS = 2048  # above this, a search among held rows is shared among a cluster's workers
+DOUBTFUL_ROWS = 2**19  # rows that editing holds before it searches all blocks for them
 PREFILTER_ROWS = 2048  # above this, editing first tries to clear rows without a full search
 AXIS_LEVELS = 16  # a category of up to this many levels is searched as one-hot columns
 TREE_BUILD_NANOSECONDS = 150_000  # the fixed cost of a k-d tree

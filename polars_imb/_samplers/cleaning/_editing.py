@@ -9,6 +9,7 @@ import numpy as np
 from polars_imb._core.dataset import Dataset, neighbor_count
 from polars_imb._core.plan import Plan
 from polars_imb._samplers.cleaning._common import cleaned
+from polars_imb._samplers.cleaning._neighborhoods import HeldNeighborhoods, Neighborhoods, StreamedNeighborhoods
 from polars_imb._utils.arrays import Ints, Mask, plurality
 
 Vote: TypeAlias = Literal["all", "majority"]
@@ -26,41 +27,29 @@ def outvoted(codes: Ints, neighbor_codes: Ints, vote: Vote) -> Mask:
 
 
 class Editor:
-    """Keeps up to k neighbours for each row that may be dropped."""
+    """Drops the rows that their neighbours reject. Up to k neighbours are looked at."""
 
     def __init__(self, dataset: Dataset, droppable: Mask, k: int) -> None:
         self.k = neighbor_count("k", k, dataset.height - 1)
-        self._dataset, self._droppable, self._rows = dataset, droppable, dataset.rows()
-        self._alive = np.ones(len(self._rows), bool)
-        self._subjects = np.flatnonzero(droppable[self._rows.code])
-        self._neighbors = dataset.neighbors_or_witnesses(self._subjects, self.k, own_class_first=True)
-        self._stale = False
+        self._dataset, self._droppable = dataset, droppable
+        self._dropped: Ints = np.empty(0, np.int64)
+        self._codes: Ints = np.empty(0, np.int64)
+        self._neighborhoods: Neighborhoods = (HeldNeighborhoods if dataset.is_small else StreamedNeighborhoods)(
+            dataset, droppable, self.k
+        )
 
     def edit(self, k: int, vote: Vote) -> bool:
         """Drop, all at once, the rows that their k nearest surviving neighbours reject. Say if any went."""
-        if self._stale:
-            self._refresh()
-        codes = self._rows.code
-        rejected = outvoted(codes[self._subjects], codes[self._neighbors[:, :k]], vote)
-        self._alive[self._subjects[rejected]] = False
-        self._stale = bool(rejected.any())
-        return self._stale
+        before = len(self._dropped)
+        k = min(k, self._dataset.height - before - 1)
+        for positions, codes, neighbor_codes in self._neighborhoods(k, self._dropped) if k > 0 else ():
+            rejected = outvoted(codes, neighbor_codes, vote)
+            self.drop(positions[rejected], codes[rejected])
+        return len(self._dropped) > before
 
-    def drop(self, positions: Ints) -> None:
-        self._alive[self._rows.position.searchsorted(positions)] = False
+    def drop(self, positions: Ints, codes: Ints) -> None:
+        self._dropped, first = np.unique(np.append(self._dropped, positions), return_index=True)
+        self._codes = np.append(self._codes, codes)[first]
 
     def plan(self) -> Plan:
-        dropped = np.flatnonzero(~self._alive)
-        return cleaned(self._dataset, self._droppable, self._rows.position[dropped], self._rows.code[dropped])
-
-    def _refresh(self) -> None:
-        """Search again for just those rows that lost a neighbour."""
-        left, survivors = self._alive[self._subjects], np.flatnonzero(self._alive)
-        self._subjects, self._neighbors = self._subjects[left], self._neighbors[left]
-        stale = np.flatnonzero(~self._alive[self._neighbors].all(axis=1))
-        k = max(0, min(self._neighbors.shape[1], len(survivors) - 1))
-        self._neighbors = self._neighbors[:, :k]
-        if len(stale) and k:
-            rows = self._rows[self._subjects[stale]]
-            found = self._dataset.nearest(self._rows[survivors], rows.points, k + 1, prefer=rows.code)
-            self._neighbors[stale] = survivors[found.without(survivors.searchsorted(self._subjects[stale])).row]
+        return cleaned(self._dataset, self._droppable, self._dropped, self._codes)

@@ -18,5 +18,6 @@ def neighborhood_cleaning(dataset: Dataset, droppable: Mask, *, k: int, threshol
         misclassified = outvoted(protected.code, found.code, "majority")
         # A class gives way only if it is not too small beside the one that it misleads.
         large = dataset.counts[found.code] >= threshold * dataset.counts[protected.code][:, None]
-        editor.drop(found.row[misclassified[:, None] & large & droppable[found.code]])
+        misleading = misclassified[:, None] & large & droppable[found.code]
+        editor.drop(found.row[misleading], found.code[misleading])
     return editor.plan()

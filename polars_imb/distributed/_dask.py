@@ -1,0 +1,144 @@
+"""Runs tasks on a Dask cluster. Scheduling, retries and transport are Dask's."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
+
+import polars as pl
+
+from polars_imb._execution.executor import Shared, ThreadExecutor
+from polars_imb._utils.config import Settings
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.threads import single_threaded
+
+try:
+    import cloudpickle
+    import dask
+    from distributed import Client, get_worker
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "a `client` needs Dask: install polars_imb with its `dask` extra, or run `pip install 'dask[distributed]'`",
+        name=error.name,
+    ) from error
+
+R = TypeVar("R")
+
+_THIS_PROCESS = uuid.uuid4()
+_WAIT_FOR_WORKERS_SECONDS = 300
+
+
+class _Origin(NamedTuple):
+    """What a task must know of the client."""
+
+    process: uuid.UUID
+    settings: Settings
+    polars: tuple[str, int]
+
+
+@dataclass(frozen=True)
+class _Call(Shared):
+    function: Callable[..., Any]
+    shared: tuple[Any, ...]
+
+
+class DaskExecutor:
+    remote = True
+
+    def __init__(self, client: Any, settings: Settings) -> None:
+        if not isinstance(client, Client):
+            raise TypeError(f"`client` must be a `dask.distributed.Client`, got {client!r}")
+        client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
+        self._client, self._origin = client, _Origin(_THIS_PROCESS, settings, _polars_build())
+        self._sent: dict[int, tuple[Shared, Any]] = {}
+        self.workers: int = max(1, sum(client.nthreads().values()))
+
+    def memory(self) -> int:
+        limits = self._client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit).values()
+        return min([ThreadExecutor().memory(), *filter(None, limits)])
+
+    def map(self, function: Callable[..., R], items: Iterable[Any], *shared: Any) -> Iterator[R]:
+        call, futures = _Call(function, shared), deque[Any]()
+        try:
+            for item in items:
+                futures.append(self._submit(_run, (call, item), function.__name__))
+                if len(futures) > 3 * self.workers:
+                    yield futures.popleft().result()
+            while futures:
+                yield futures.popleft().result()
+        finally:
+            self._sent.pop(id(call), None)
+            if futures:
+                self._client.cancel(list(futures))
+
+    def _submit(self, task: Callable[..., Any], content: object, name: str) -> Any:
+        """Each `Shared` inside the content is a task of its own, which Dask can repeat if it loses a worker."""
+        needed: list[Any] = []
+
+        def reference(part: object) -> int | None:
+            if not isinstance(part, Shared) or part is content:
+                return None
+            if id(part) not in self._sent:
+                self._sent[id(part)] = part, self._submit(_load, part, "shared")
+            needed.append(self._sent[id(part)][1])
+            return len(needed) - 1
+
+        stream = io.BytesIO()
+        _Pickler(stream, reference).dump(content)
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+            key = f"imb-{name.strip('_').replace('_', '-')}-{uuid.uuid4().hex}"
+            return self._client.submit(partial(task, self._origin), stream.getvalue(), *needed, key=key)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, stream: io.BytesIO, reference: Callable[[object], int | None]) -> None:
+        super().__init__(stream)
+        self._reference = reference
+
+    def persistent_id(self, part: object) -> int | None:
+        return self._reference(part)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, needed: tuple[Any, ...]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._needed = needed
+
+    def persistent_load(self, place: int) -> Any:
+        return self._needed[place]
+
+
+def _load(origin: _Origin, data: bytes, *needed: Any) -> Any:
+    if origin.process != _THIS_PROCESS:
+        _limit_threads()
+    if origin.polars != _polars_build():
+        raise ImbalanceError(
+            f"a worker has Polars {pl.__version__} and the client {origin.polars[0]}; "
+            "they must have the same version, on the same kind of processor, to agree on categories"
+        )
+    return _Unpickler(data, needed).load()
+
+
+def _run(origin: _Origin, data: bytes, *needed: Any) -> Any:
+    call, item = _load(origin, data, *needed)
+    with origin.settings.in_force(), single_threaded():
+        return call.function(item, *call.shared)
+
+
+@cache
+def _limit_threads() -> None:
+    """Polars sizes its pool when it first runs, and by default takes every core."""
+    os.environ.setdefault("POLARS_MAX_THREADS", str(get_worker().state.nthreads))
+    pl.Config.reload_env_vars()
+
+
+@cache
+def _polars_build() -> tuple[str, int]:
+    return pl.__version__, pl.Series(["level"]).hash().item()
