@@ -11,6 +11,8 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   release     against another checkout of this project (needs --release and --data)
   growth      our time and memory with ten times the rows (Linux)
   files       Parquet to Parquet, with peak memory (Linux)
+  partitions  the same through polars_imb.distributed, on local threads (Linux)
+  workers     one and two Dask workers, against local threads (Linux)
 """
 
 from __future__ import annotations
@@ -20,7 +22,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import chart, files, growth, interfaces, real, release, samplers, search, thresholds
+from benchmarks import chart, cluster, files, growth, interfaces, real, release, samplers, search, thresholds
 from benchmarks.timing import Result
 from polars_imb import ImbalanceWarning
 
@@ -35,6 +37,8 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "release": lambda args: release.run(args.release, args.data, args.only),
     "growth": lambda args: growth.run(args.only),
     "files": lambda args: files.run(args.rows, args.row_group, args.only),
+    "partitions": lambda args: cluster.partitions(args.rows, args.only),
+    "workers": lambda _: cluster.workers(),
 }
 NEEDS = {"real": ["data"], "interfaces": ["data"], "release": ["data", "release"]}
 
@@ -47,7 +51,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="TEXT", help="just the samplers with this in their name")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="with bank.parquet, flights.parquet, shuttle.csv")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
-    parser.add_argument("--rows", type=int, default=20_000_000, help="for files")
+    parser.add_argument("--rows", type=int, default=20_000_000, help="for files and partitions")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the results of the first suite")
     args = parser.parse_args()

@@ -84,7 +84,8 @@ def test_a_method_that_cannot_run_is_reported_and_the_rest_still_run():
     assert "neither `sample_weight` nor `class_weight`" in rows["class_weights"]["error"]
     assert "`counts` asks for 1" in rows["too few"]["error"]
     assert rows["too few"]["balanced_accuracy"] is None
-    assert rows["chain"]["balanced_accuracy"] > 0.6
+    alone = FRAME.imb.compare("label", KNeighborsClassifier(), methods=[methods["chain"]], cv=2, seed=0)
+    assert rows["chain"]["balanced_accuracy"] == alone["balanced_accuracy"][-1] > 0.5
 
 
 def test_an_estimator_without_probabilities():

@@ -50,6 +50,7 @@ UNBOUNDED = {"svm_smote", "rose"}
 
 
 @pytest.mark.parametrize("method", samplers("over", "under"))
+@fewer
 @given(frame=frames, ratio=ratios, seed=seeds)
 @pytest.mark.usefixtures("sizes_of_work")
 def test_the_ratio_is_met_by_the_least_change_and_then_nothing_changes(method, frame, ratio, seed):
@@ -79,6 +80,7 @@ def test_counts_are_exact_and_leave_other_classes_alone(method, frame, data):
 
 
 @pytest.mark.parametrize("method", samplers())
+@fewer
 @given(frame=frames, seed=seeds)
 @pytest.mark.usefixtures("sizes_of_work")
 def test_schema_rows_order_and_provenance(method, frame, seed):

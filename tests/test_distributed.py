@@ -293,7 +293,7 @@ STREAMING = sorted(
 def test_the_largest_class_is_never_gathered(method, by, folder):
     gathered, gather = [], Dataset._gathered
     with (
-        mock.patch.object(tuning, "GROUP_BYTES", 0),
+        mock.patch.multiple(tuning, GROUP_BYTES=0, INDEX_ROWS_PER_QUERY=0, MIN_INDEX_ROWS=40),
         mock.patch.object(Dataset, "_gathered", lambda d, c, n: gathered.append(n) or gather(d, c, n)),
     ):
         for rows in (scan_parquet(folder), pl.scan_parquet(folder)):

@@ -28,6 +28,7 @@ def example(name, folder, *arguments):
     [
         ("quickstart", [], "9.394737"),
         ("large_file", ["600000"], "Resampled 600,000 rows"),
+        ("cluster", ["100000"], "The workers wrote"),
         ("gallery", [], "samplers.png"),
         ("mixed_data", [], "specificity"),
         ("property_testing", [], "Both properties hold"),

@@ -89,9 +89,7 @@ class _Reals:
         self.missing: Mask = np.isnan(stored)
 
     def between(self, base: Floats, neighbor: Floats, gap: Floats, *, outside: bool) -> Floats:
-        if outside:
-            neighbor = neighbor.astype(np.float64, copy=False)
-        elif self._single:
+        if self._single:
             gap = np.minimum(gap, _SINGLE_GAP).astype(np.float32)
         neighbor -= base
         neighbor *= gap

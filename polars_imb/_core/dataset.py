@@ -111,13 +111,25 @@ class Dataset:
         """
         return self._features.map("searching", _map_block, self._blocks(held, without), function, shared)
 
-    def kneighbors(self, rows: Rows, k: int, *, own_class_first: bool = False, without: Ints = _NOTHING) -> Neighbors:
-        """The k nearest other rows to some of the dataset's own, by their positions, and none of those `without`."""
+    def kneighbors(
+        self,
+        rows: Rows,
+        k: int,
+        *,
+        own_class_first: bool = False,
+        radius: Floats | None = None,
+        without: Ints = _NOTHING,
+    ) -> Neighbors:
+        """
+        The k nearest other rows to some of the dataset's own, by their positions, and none of those `without`.
+
+        A `radius` within which each row is known to have k neighbours makes it quicker.
+        """
         blocks, prefer = self._blocks(len(rows), without), rows.code if own_class_first else None
         if self._is_held and not len(without):
-            return self._index.own_neighbors(rows, k, own_class_first=own_class_first)
-        # The rows' distances among themselves are a first bound on how far to look.
-        radius = self.nearest(rows, rows.points, k + 1).distance[:, k].copy() if len(rows) > k else None
+            return self._index.own_neighbors(rows, k, own_class_first=own_class_first, radius=radius)
+        if radius is None and len(rows) > k:  # their distances among themselves are one
+            radius = self.nearest(rows, rows.points, k + 1).distance[:, k].copy()
         found = self._search(blocks, Queries(rows.points, prefer, radius), min(k + 1, self.height - len(without)))
         return found.without(rows.position)
 
@@ -180,7 +192,8 @@ class Dataset:
         fits = self.height <= (tuning.MIN_INDEX_ROWS if executor.remote else size * executor.workers)
         if (self._is_held or fits) and not len(without):
             return [HeldBlock(self._index)]
-        size = min(size, max(tuning.MIN_INDEX_ROWS, math.ceil(self.height / executor.workers)))
+        blocks = math.ceil(self.height / size / executor.workers) * executor.workers  # as many for each worker
+        size = max(tuning.MIN_INDEX_ROWS, math.ceil(self.height / blocks))
         return streamed_blocks(self._features.parts, self.space, size, without)
 
 

@@ -65,9 +65,11 @@ class Index:
         found = self._search(points.take(unique.first, axis=0), k, _at(prefer, unique.first), None)
         return found.of(unique.point_of_row())
 
-    def own_neighbors(self, rows: Rows, k: int, *, own_class_first: bool = False) -> Neighbors:
+    def own_neighbors(
+        self, rows: Rows, k: int, *, own_class_first: bool = False, radius: Floats | None = None
+    ) -> Neighbors:
         """The k nearest other rows to some of the index's own, by their positions."""
-        found = self.kneighbors(rows.points, k + 1, rows.code if own_class_first else None)
+        found = self.kneighbors(rows.points, k + 1, rows.code if own_class_first else None, radius)
         return found._replace(row=self.rows.position[found.row]).without(rows.position)
 
     def witnesses(self, places: Ints, k: int, others: Index) -> Ints | None:

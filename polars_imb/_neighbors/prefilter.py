@@ -38,14 +38,16 @@ def neighbors_or_witnesses(index: Index, subjects: Ints, k: int, *, own_class_fi
 
 def doubtful_rows(block: Index, code: int, others: Index, k: int) -> Rows:
     """The rows of a class that do not have k more of it in their block, each no farther than all the `others`."""
-    places, doubtful = np.flatnonzero(block.rows.code == code), [np.empty(0, np.int64)]
-    witnesses = block.witnesses(places, k, others) if len(places) > tuning.PREFILTER_ROWS else None
-    places = places if witnesses is None else places[witnesses[:, -1] == NO_ROW]
+    every = np.flatnonzero(block.rows.code == code)
     if len(block.rows) <= k:
-        return block.rows[places]
-    for span in spans(len(places), tuning.QUERY_ROWS):
-        rows = block.rows[places[span]]
-        own, rival = block.own_neighbors(rows, k, own_class_first=True), others.kneighbors(rows.points, 1)
-        cleared = (own.code == code).all(axis=1) & (own.distance[:, -1] <= rival.distance[:, 0])
-        doubtful.append(places[span][~cleared])
+        return block.rows[every]
+    doubtful = [every[:0]]
+    for span in spans(len(every), tuning.QUERY_ROWS):
+        witnesses = block.witnesses(every[span], k, others)
+        places = every[span] if witnesses is None else every[span][witnesses[:, -1] == NO_ROW]
+        if len(places):
+            rows = block.rows[places]
+            own, rival = block.own_neighbors(rows, k, own_class_first=True), others.kneighbors(rows.points, 1)
+            cleared = (own.code == code).all(axis=1) & (own.distance[:, -1] <= rival.distance[:, 0])
+            doubtful.append(places[~cleared])
     return block.rows[np.concatenate(doubtful)]

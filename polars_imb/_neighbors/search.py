@@ -31,12 +31,12 @@ def search_blocks(blocks: Sequence[Block], queries: Queries, found: Neighbors, r
     """
     Fill `found`, which starts empty, with the nearest rows of all blocks by their positions.
 
-    Blocks go by in waves that double in size. Each wave knows how near a row must be to matter, and so
+    Blocks go by in waves that grow. Each wave knows how near a row must be to matter, and so
     prunes more and sends back less than the one before.
     """
     done, k = 0, found.row.shape[1]
     while done < len(blocks):
-        wave = blocks[done : done + max(at_once, done)]
+        wave = blocks[done : done + max(at_once, 3 * done)]
         for improvements in steps(run(_search_block, wave, queries, k), "searching", len(wave)):
             for which, nearer in improvements:
                 prefer = None if queries.prefer is None else queries.prefer[which]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import os
 import pickle
 import uuid
@@ -66,9 +67,11 @@ class DaskExecutor:
 
     def map(self, function: Callable[..., R], items: Iterable[Any], *shared: Any) -> Iterator[R]:
         call, futures = _Call(function, shared), deque[Any]()
+        # Dask would put every task beside the first copy of what they share, so each is given a worker to prefer.
+        threads = [worker for worker, count in self._client.nthreads().items() for _ in range(count)]
         try:
-            for item in items:
-                futures.append(self._submit(_run, (call, item), function.__name__))
+            for item, worker in zip(items, itertools.cycle(threads or [None]), strict=False):
+                futures.append(self._submit(_run, (call, item), function.__name__, worker))
                 if len(futures) > 3 * self.workers:
                     yield futures.popleft().result()
             while futures:
@@ -78,7 +81,7 @@ class DaskExecutor:
             if futures:
                 self._client.cancel(list(futures))
 
-    def _submit(self, task: Callable[..., Any], content: object, name: str) -> Any:
+    def _submit(self, task: Callable[..., Any], content: object, name: str, worker: str | None = None) -> Any:
         """Each `Shared` inside the content is a task of its own, which Dask can repeat if it loses a worker."""
         needed: list[Any] = []
 
@@ -94,7 +97,14 @@ class DaskExecutor:
         _Pickler(stream, reference).dump(content)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
             key = f"imb-{name.strip('_').replace('_', '-')}-{uuid.uuid4().hex}"
-            return self._client.submit(partial(task, self._origin), stream.getvalue(), *needed, key=key)
+            return self._client.submit(
+                partial(task, self._origin),
+                stream.getvalue(),
+                *needed,
+                key=key,
+                workers=worker,
+                allow_other_workers=worker is not None,
+            )
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

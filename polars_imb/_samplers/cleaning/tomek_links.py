@@ -30,7 +30,9 @@ def linked_rows(ends: Rows, kneighbors: Callable[..., Neighbors], take: Callable
     codes = np.column_stack([ends.code[crossing], nearest.code[crossing]])
     if crossing.any():
         others, which = np.unique(positions[:, 1], return_inverse=True)
-        mutual = kneighbors(take(others), 1, own_class_first=True).row[which, 0] == positions[:, 0]
+        radius = np.full(len(others), np.inf)
+        np.minimum.at(radius, which, nearest.distance[crossing, 0])
+        mutual = kneighbors(take(others), 1, own_class_first=True, radius=radius).row[which, 0] == positions[:, 0]
         positions, codes = positions[mutual], codes[mutual]
     linked, first = np.unique(positions, return_index=True)
     return linked, codes.ravel()[first]
