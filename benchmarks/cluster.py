@@ -42,10 +42,10 @@ def partitions(rows: int, only: str) -> Iterator[str]:
 
 
 def workers() -> Iterator[str]:
-    """A job that is mostly search: Tomek links among 4M rows of twelve features, with 2% rare."""
+    """A job that is mostly search: Tomek links among 4M rows of fourteen features, with 2% rare."""
     yield "| runs on | time | against local threads | client and scheduler CPU | bytes moved |\n|---|--:|--:|--:|--:|"
     with tempfile.TemporaryDirectory() as folder:
-        _write(Path(folder), 4_000_000, features=12, rare=0.02)
+        _write(Path(folder), 4_000_000, features=14, rare=0.02)
         size, local = sum(path.stat().st_size for path in Path(folder).iterdir()), 0.0
         for count, name in enumerate(["local threads", "one worker of one thread", "two such workers"]):
             found = _in_process("tomek_links", folder, count)

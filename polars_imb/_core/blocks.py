@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -47,10 +48,13 @@ class ClassBlock(NamedTuple):
         return Index(whole.distance, whole.rows[whole.rows.code == self.code])
 
 
-def streamed_blocks(parts: Sequence[Part], space: Space, rows: int, without: Ints) -> list[StreamedBlock]:
-    """Blocks of whole parts, each with about this many rows."""
-    middles = starts(np.array([part.height for part in parts])) + [part.height // 2 for part in parts]
-    cuts = [0, *(np.flatnonzero(np.diff(middles // rows)) + 1).tolist(), len(parts)]
+def streamed_blocks(parts: Sequence[Part], space: Space, rows: int, workers: int, without: Ints) -> list[StreamedBlock]:
+    """Blocks of whole parts, near this many rows: as equal as the parts allow, and as many for each worker."""
+    heights = np.array([part.height for part in parts])
+    blocks = len(parts) / math.ceil(rows / heights.mean())
+    blocks = max(1, round(blocks / workers)) * workers
+    block_of = (starts(heights) + heights // 2) * blocks // heights.sum()
+    cuts = [0, *(np.flatnonzero(np.diff(block_of)) + 1).tolist(), len(parts)]
     firsts = without.searchsorted([parts[cut].start for cut in cuts[:-1]]).tolist()
     dropped = pairwise([*firsts, len(without)])
     return [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -192,9 +191,7 @@ class Dataset:
         fits = self.height <= (tuning.MIN_INDEX_ROWS if executor.remote else size * executor.workers)
         if (self._is_held or fits) and not len(without):
             return [HeldBlock(self._index)]
-        blocks = math.ceil(self.height / size / executor.workers) * executor.workers  # as many for each worker
-        size = max(tuning.MIN_INDEX_ROWS, math.ceil(self.height / blocks))
-        return streamed_blocks(self._features.parts, self.space, size, without)
+        return streamed_blocks(self._features.parts, self.space, size, executor.workers, without)
 
 
 def neighbor_count(option: str, asked: int, available: int) -> int:
