@@ -9,6 +9,7 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   search      the neighbour search alone, against cKDTree, pykdtree and FAISS
   interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
   release     against another checkout of this project (needs --release and --data)
+  large-file  the same for SMOTE on a Parquet file (needs --release)
   growth      our time and memory with ten times the rows (Linux)
   files       Parquet to Parquet, with peak memory (Linux)
   partitions  the same through polars_imb.distributed, on local threads (Linux)
@@ -35,12 +36,13 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "search": lambda _: search.run(),
     "interfaces": lambda args: interfaces.run(args.data),
     "release": lambda args: release.run(args.release, args.data, args.only),
+    "large-file": lambda args: release.large_file(args.release, args.rows),
     "growth": lambda args: growth.run(args.only),
     "files": lambda args: files.run(args.rows, args.row_group, args.only),
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
     "workers": lambda _: cluster.workers(),
 }
-NEEDS = {"real": ["data"], "interfaces": ["data"], "release": ["data", "release"]}
+NEEDS = {"real": ["data"], "interfaces": ["data"], "release": ["data", "release"], "large-file": ["release"]}
 
 
 def main() -> None:
@@ -51,7 +53,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="TEXT", help="just the samplers with this in their name")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="with bank.parquet, flights.parquet, shuttle.csv")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
-    parser.add_argument("--rows", type=int, default=20_000_000, help="for files and partitions")
+    parser.add_argument("--rows", type=int, default=20_000_000, help="for files, large-file and partitions")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the results of the first suite")
     args = parser.parse_args()

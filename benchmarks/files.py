@@ -48,14 +48,14 @@ def run(rows: int, row_group: int, only: str = "") -> Iterator[str]:
             if only not in name and name != "plain copy":
                 continue
             if written != rare:
-                _write(source, rows, row_group, written := rare)
+                write(source, rows, row_group, written := rare)
             command = [sys.executable, "-m", "benchmarks.files", name, source, Path(folder, "out.parquet")]
             seconds, peak = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
             copy = copy or seconds
             yield f"| {name} | {rows / 1e6:g}M | {rare:.1%} | {seconds:.1f} s | {seconds / copy:.1f}× | {peak:.0f} MB |"
 
 
-def _write(path: Path, rows: int, row_group: int, rare: float) -> None:
+def write(path: Path, rows: int, row_group: int, rare: float) -> None:
     """Ten Float32 features, with the rare class one standard deviation off in each."""
     rng, writer = np.random.default_rng(0), None
     for start in range(0, rows, row_group):

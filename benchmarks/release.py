@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks import files
 from benchmarks.data import Data, load, real_table
 from benchmarks.timing import Result
 
@@ -25,6 +26,12 @@ def work(frame):
     for method, options in calls:
         frame = getattr(frame.imb, method)("y", **options)
 print(best_time(lambda: work(rows))[0])
+"""
+_FILE_SCRIPT = """
+import sys, time, polars as pl, polars_imb
+started = time.perf_counter()
+pl.scan_parquet(sys.argv[1] + "/in.parquet").imb.smote("y", seed=0).sink_parquet(sys.argv[1] + "/out.parquet")
+print(time.perf_counter() - started)
 """
 _SMOTE, _TOMEK, _ENN = ("smote", {"seed": 0}), ("tomek_links", {}), ("edited_nn", {})
 _BY = {"by": "group"}
@@ -52,6 +59,15 @@ def run(release: Path, folder: Path, only: str) -> Iterator[Result]:
                 yield Result(name, str(data), *times, target, "")
 
 
+def large_file(release: Path, rows: int) -> Iterator[Result]:
+    """SMOTE from one Parquet file to another, as in the `files` suite."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files.write(Path(scratch, "in.parquet"), rows, 250_000, 0.01)
+        checkouts = release, Path(__file__).parent.parent
+        times = [_python(checkout, _FILE_SCRIPT, scratch) for checkout in checkouts]
+        yield Result("smote", f"a file of {rows / 1e6:g}M × 10", *times, 4, "")
+
+
 def _rows(data: Data | str, folder: Path) -> pl.DataFrame:
     if isinstance(data, Data):
         return load(data)[2]
@@ -63,6 +79,9 @@ def _rows(data: Data | str, folder: Path) -> pl.DataFrame:
 
 
 def _time(checkout: Path, path: Path, calls: object) -> float:
-    command = [sys.executable, "-P", "-c", _SCRIPT, Path(__file__).with_name("timing.py"), path, json.dumps(calls)]
-    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
-    return float(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)
+    return _python(checkout, _SCRIPT, Path(__file__).with_name("timing.py"), path, json.dumps(calls))
+
+
+def _python(checkout: Path, script: str, *arguments: str | Path) -> float:
+    command, environment = [sys.executable, "-P", "-c", script, *arguments], {"PYTHONPATH": str(checkout.resolve())}
+    return float(subprocess.run(command, env=os.environ | environment, check=True, stdout=subprocess.PIPE).stdout)
