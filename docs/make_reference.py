@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars_imb
-from polars_imb import ExprNamespace, FrameNamespace, SeriesNamespace, model, plot, testing
+from polars_imb import ExprNamespace, FrameNamespace, SeriesNamespace, distributed, model, plot, testing
 
 PAGE = Path(__file__).with_name("reference.md")
 
@@ -30,9 +30,11 @@ def sections() -> Iterator[tuple[str, str, list[tuple[str, Any]]]]:
     )
     yield "Expressions", "expr.imb.", methods(ExprNamespace)
     yield "Series", "series.imb.", methods(SeriesNamespace)
-    for module in (polars_imb, model, plot, testing):
+    for module in (polars_imb, distributed, model, plot, testing):
         members = [(name, getattr(module, name)) for name in module.__all__ if not name.endswith("Namespace")]
         yield module.__name__, "", [(name, member) for name, member in members if callable(member)]
+        if module is distributed:
+            yield "Partitioned frames", "partitioned.", methods(distributed.PartitionedFrame)
 
 
 def methods(kind: type) -> list[tuple[str, Any]]:
@@ -49,9 +51,8 @@ def entry(prefix: str, name: str, member: Any) -> str:
 def signature(member: Any) -> str:
     if isinstance(member, type) and issubclass(member, BaseException):
         return f"({member.__base__.__name__})"
-    parameters = [
-        p.replace(annotation=p.empty) for p in inspect.signature(member).parameters.values() if p.name != "self"
-    ]
+    public = [p for p in inspect.signature(member).parameters.values() if p.name != "self" and p.name[0] != "_"]
+    parameters = [p.replace(annotation=p.empty) for p in public]
     return str(inspect.Signature(parameters))
 
 

@@ -24,15 +24,15 @@ def members(y, label):
     return [row for row in range(len(y)) if y[row] == label]
 
 
-def enemies(d, y, row, m):
+def count_other_class(d, y, row, m):
     """How many of a row's neighbours are of another class, and how many neighbours it has."""
     near = neighbors(d, row, m)
     return sum(y[other] != y[row] for other in near), len(near)
 
 
 def region(d, y, row, m):
-    hostile, total = enemies(d, y, row, m)
-    return "noise" if hostile == total else "danger" if hostile >= total / 2 else "safe"
+    other_count, total = count_other_class(d, y, row, m)
+    return "noise" if other_count == total else "danger" if other_count >= total / 2 else "safe"
 
 
 def droppable(y):

@@ -130,7 +130,7 @@ def test_one_hot_columns_stay_valid(method, dtype):
 
 
 @pytest.mark.parametrize("method", samplers())
-def test_large_ids_and_other_riders_are_untouched(method):
+def test_large_ids_and_other_carried_columns_are_untouched(method):
     x, y = blobs([40, 10])
     ids = pl.Series([2**53 + 1 + 2 * i for i in range(50)])
     carried = {"id": ids, "blob": ids.cast(pl.String).cast(pl.Binary), "tags": pl.Series([["a"]] * 50), "none": None}

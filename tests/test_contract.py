@@ -84,7 +84,7 @@ def test_counts_are_exact_and_leave_other_classes_alone(method, frame, data):
 @given(frame=frames, seed=seeds)
 @pytest.mark.usefixtures("sizes_of_work")
 def test_schema_rows_order_and_provenance(method, frame, seed):
-    frame = frame.with_columns(rider=pl.struct(id=pl.int_range(pl.len())))
+    frame = frame.with_columns(carried=pl.struct(id=pl.int_range(pl.len())))
     traced = call(frame, method, seed=seed, provenance=True)
     result = traced.drop(PROVENANCE)
     assert_same(call(frame, method, seed=seed), result)
@@ -98,7 +98,7 @@ def test_schema_rows_order_and_provenance(method, frame, seed):
         assert_rows_kept(frame, result)
     bases, unchanged = frame[traced["imb_row"]], traced["imb_origin"] != "synthetic"
     assert_same(result.filter(unchanged), bases.filter(unchanged))
-    assert_same(result.select("rider", "label"), bases.select("rider", "label"))
+    assert_same(result.select("carried", "label"), bases.select("carried", "label"))
     assert traced.filter(unchanged)["imb_neighbor"].is_null().all()
 
 

@@ -88,13 +88,14 @@ def test_a_chain_is_written_as_numbered_parts_in_order(scan, folder, tmp_path):
     assert (len(names) > 3, os.listdir(tmp_path)) == (True, ["train"])
 
 
-def test_hive_partitions_lists_of_files_and_no_rows(tmp_path):
+@pytest.mark.parametrize("include_key", [False, True])
+def test_hive_partitions_lists_of_files_and_no_rows(include_key, tmp_path):
     days = pl.Series([date(2026, 1, 1), date(2026, 1, 2)]).gather(FRAME["group"] % 2)
     FRAME.with_columns(day=days).lazy().sink_parquet(
-        pl.PartitionBy(tmp_path / "hive", key=["day", "label"], include_key=False), mkdir=True
+        pl.PartitionBy(tmp_path / "hive", key=["day", "label"], include_key=include_key), mkdir=True
     )
     assert_same(chain(scan_parquet(tmp_path / "hive")).collect(), chain(pl.scan_parquet(tmp_path / "hive")).collect())
-    files = sorted((tmp_path / "hive").rglob("*.parquet"))[:2] * 2
+    files = sorted(sorted((tmp_path / "hive").rglob("*.parquet"))[:2] * 2)
     assert_same(scan_parquet(files).collect(), pl.read_parquet(files))
     FRAME.clear().write_parquet(tmp_path / "empty.parquet")
     scan_parquet(tmp_path / "empty.parquet").sink_parquet(tmp_path / "out")

@@ -77,10 +77,12 @@ def test_borderline_smote(points, k, m, variant):
     for class_rows, made in children(x, y, "borderline_smote", k=k, m=m, variant=variant):
         danger = [row for row in class_rows if reference.region(d, y, row, m) == "danger"]
         if variant == 2 and danger:
-            strangers = [row for row in range(len(y)) if row not in class_rows]
+            other_class = [row for row in range(len(y)) if row not in class_rows]
             for base, other, gap in made:
                 assert base in danger
-                assert other in reference.neighbors(d, base, k, class_rows) + reference.neighbors(d, base, 1, strangers)
+                assert other in reference.neighbors(d, base, k, class_rows) + reference.neighbors(
+                    d, base, 1, other_class
+                )
                 assert -1e-9 <= gap <= (1 if other in class_rows else 0.5)
         else:
             assert_smote(d, k, class_rows, danger or class_rows, made)
@@ -98,11 +100,11 @@ def test_adasyn(points, k):
     x, y = points
     d = reference.distances(x)
     for class_rows, made in children(x, y, "adasyn", k=k):
-        hostile = {row: int(reference.enemies(d, y, row, k)[0]) for row in class_rows}
-        if not any(hostile.values()):
+        other_counts = {row: int(reference.count_other_class(d, y, row, k)[0]) for row in class_rows}
+        if not any(other_counts.values()):
             assert_smote(d, k, class_rows, class_rows, made)
             continue
-        shares = {row: Fraction(len(made) * hostile[row], sum(hostile.values())) for row in class_rows}
+        shares = {row: Fraction(len(made) * other_counts[row], sum(other_counts.values())) for row in class_rows}
         quotas = Counter({row: int(share) for row, share in shares.items()})
         quotas.update(sorted(class_rows, key=lambda row: -(shares[row] % 1))[: len(made) - quotas.total()])
         assert Counter(base for base, _, _ in made) == quotas

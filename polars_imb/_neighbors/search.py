@@ -50,8 +50,9 @@ def _search_block(block: Block, queries: Queries, k: int) -> list[tuple[Ints, Ne
     """The queries that have a neighbour in the block within their radius, in parts, with those neighbours."""
     index, improvements = block.load(), []
     for span in spans(len(queries.points), tuning.QUERY_ROWS) if len(index.rows) else ():
-        points, prefer, radius = (None if values is None else values[span] for values in queries)
-        found = index.kneighbors(points, k, prefer, radius)  # type: ignore[arg-type]
+        prefer = None if queries.prefer is None else queries.prefer[span]
+        radius = None if queries.radius is None else queries.radius[span]
+        found = index.kneighbors(queries.points[span], k, prefer, radius)
         which = np.flatnonzero(
             (found.row[:, 0] != NO_ROW) & (found.distance[:, 0] <= (np.inf if radius is None else radius))
         )

@@ -91,13 +91,14 @@ def is_remote(path: str | Path) -> bool:
 def _cut(file: ParquetPartition) -> list[ParquetPartition]:
     """Join small row groups and cut huge ones. In object storage, Polars does not say where they lie."""
     cells = sum(math.prod(getattr(dtype, "shape", ())) for dtype in file.schema.values())
-    groups, row_bytes = [file.height], 8.0 * cells
+    groups, row_bytes, copies = [file.height], 8.0 * cells, 1
     if not is_remote(file.path):
         import pyarrow.parquet as pq
 
         footer = pq.read_metadata(file.path)
         stored = [footer.row_group(number) for number in range(footer.num_row_groups)]
         groups = [group.num_rows for group in stored]
+        copies = max(1, file.height // footer.num_rows)  # of a file that is listed several times running
         row_bytes = max(row_bytes, sum(group.total_byte_size for group in stored) / footer.num_rows)
     most = max(1, int(tuning.PARQUET_BYTES / row_bytes))
     heights = [0]
@@ -108,4 +109,4 @@ def _cut(file: ParquetPartition) -> list[ParquetPartition]:
                 heights.append(0)
             heights[-1] += piece
     firsts = itertools.accumulate(heights, initial=0)
-    return [replace(file, start=start, height=height) for start, height in zip(firsts, heights, strict=False)]
+    return [replace(file, start=start, height=height) for start, height in zip(firsts, heights, strict=False)] * copies

@@ -74,7 +74,9 @@ class Comparison:
         chains = named_chains(_USUAL if methods is None else methods, taken=list(_BASELINES))
         chains = {name: with_defaults(chain, features=measured, categorical=codes) for name, chain in chains.items()}
         self._methods = _BASELINES | {name: partial(Trial.resampled, chain=chain) for name, chain in chains.items()}
-        self._metrics = ["balanced_accuracy", "average_precision", "brier", *["cost"] * (costs is not None)]
+        self._metrics = ["balanced_accuracy", "average_precision", "brier"]
+        if costs is not None:
+            self._metrics.append("cost")
         figures = [
             *self._metrics,
             "seconds",

@@ -9,7 +9,7 @@ import numpy as np
 from polars_imb._core.dataset import Dataset, neighbor_count
 from polars_imb._core.draws import Key, generator
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
-from polars_imb._neighbors.rows import Rows
+from polars_imb._neighbors.rows import Rows, without_own
 from polars_imb._utils.arrays import Floats, Ints
 
 SINGLE_ROW = "has a single row, which is copied"
@@ -54,7 +54,7 @@ class NeighborGraph:
             dataset.warn(int(class_rows.code[0]), SINGLE_ROW)
             return NeighborGraph(class_rows.position, bases, bases[:, None], 1)
         k = neighbor_count("k", k, len(class_rows) - 1)
-        neighbors = dataset.nearest(class_rows, points, k + 1).without(bases).row
+        neighbors = without_own(dataset.nearest(class_rows, points, k + 1).row, bases)
         return NeighborGraph(class_rows.position, bases, neighbors, k)
 
     def with_other_class(self, positions: Ints, reach: float) -> NeighborGraph:
