@@ -72,6 +72,15 @@ def test_every_method_meets_the_same_folds_and_never_its_test_rows(groups):
     assert table["brier"][0] == pytest.approx(np.mean(briers))
 
 
+def test_features_may_be_any_iterable():
+    names = FRAME.drop("label").columns
+    listed, iterated = (
+        FRAME.imb.compare("label", LogisticRegression(), methods=[], features=features, seed=0).drop("seconds")
+        for features in (names, iter(names))
+    )
+    assert_same(iterated, listed)
+
+
 def test_noise_scores_as_noise():
     frame = frame_of(*blobs([500, 50], width=10, apart=0))
     table = frame.imb.compare("label", KNeighborsClassifier(1), methods=["random_over", "smote"], seed=0)

@@ -153,8 +153,6 @@ class Comparison:
 
 
 def _features(schema: Schema, features: Columns | None, reserved: list[str]) -> dict[str, bool]:
-    if leaks := [name for name in reserved if selected(schema, features).get(name)]:
-        raise ImbalanceError(f"column {leaks[0]!r} is the target or a group key, so it cannot be a feature")
     chosen = candidate_features(schema, features, reserved)
     if not chosen:
         raise no_features(reserved, [name for name in schema if is_identifier(name) and name not in reserved])
