@@ -129,7 +129,7 @@ def test_many_classes_some_smaller_than_the_folds():
     [
         (FRAME, {"methods": ["smoke"]}, "`method` must be one of"),
         (FRAME, {"methods": ["smote", "smote"]}, "two methods are called 'smote'"),
-        (FRAME, {"features": ["x0", "label"]}, "'label' is the target"),
+        (FRAME, {"features": ["x0", "label"]}, "'label' cannot be a feature: it is the target"),
         (FRAME, {"costs": {(2, 0): 3}}, "no class 2"),
         (FRAME.with_columns(g=0), {"groups": "g"}, "'g' forms 1 group"),
         (frame_of(*blobs([30, 1])), {}, "class 1 of 'label' has 1 row"),
