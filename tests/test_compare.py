@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from lightgbm import LGBMClassifier
+from polars.testing import assert_frame_equal
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -79,6 +80,19 @@ def test_features_may_be_any_iterable():
         for features in (names, iter(names))
     )
     assert_same(iterated, listed)
+
+
+class WeightedByClass(LogisticRegression):
+    def fit(self, X, y):
+        return super().fit(X, y)
+
+
+def test_class_weights_reach_an_estimator_that_takes_no_row_weights():
+    by_row, by_class = (
+        FRAME.imb.compare("label", model, methods=[], seed=0).select("method", "balanced_accuracy", "brier", "error")
+        for model in (LogisticRegression(), WeightedByClass())
+    )
+    assert_frame_equal(by_class, by_row)
 
 
 def test_noise_scores_as_noise():

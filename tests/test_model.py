@@ -258,3 +258,12 @@ def test_a_pandas_feature_of_objects_keeps_its_integers_and_must_be_of_one_kind(
 def test_an_embedding_column_reaches_a_plain_estimator(wrap):
     x, model = pl.DataFrame({"embedding": X}), wrap(LogisticRegression()).set_params(random_state=0)
     assert clone(model).fit(x, Y).predict_proba(x) == pytest.approx(model.fit(X, Y).predict_proba(X))
+
+
+def test_a_sampler_gives_a_lazy_frame_for_a_lazy_frame():
+    frame = frame_of(*blobs([40, 10]))
+    x, y, sampler = frame.drop("label"), frame["label"], Sampler("smote", seed=0)
+    lazy, labels = sampler.fit(x, y).fit_resample(x.lazy(), y)
+    eager, expected = sampler.fit_resample(x, y)
+    assert lazy.collect().equals(eager)
+    assert labels.equals(expected)
