@@ -7,6 +7,8 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   thresholds  the best F1 threshold, against scikit-learn
   shapes      the first nine on other kinds of data
   search      the neighbour search alone, against cKDTree, pykdtree and FAISS
+  calls       every other call through each interface, against scikit-learn, imbalanced-learn or NumPy
+  classes     weighted metrics, as the classes grow
   interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
   release     against another checkout of this project (needs --release and --data)
   large-file  the same for SMOTE on a Parquet file (needs --release)
@@ -23,7 +25,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import chart, cluster, files, growth, interfaces, real, release, samplers, search, thresholds
+from benchmarks import calls, chart, cluster, files, growth, interfaces, real, release, samplers, search, thresholds
 from benchmarks.timing import Result
 from polars_imb import ImbalanceWarning
 
@@ -34,6 +36,8 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "thresholds": lambda _: thresholds.run(),
     "shapes": lambda args: samplers.run(samplers.other_shapes(), args.only),
     "search": lambda _: search.run(),
+    "calls": lambda args: calls.run(args.only),
+    "classes": lambda _: calls.by_classes(),
     "interfaces": lambda args: interfaces.run(args.data),
     "release": lambda args: release.run(args.release, args.data, args.only),
     "large-file": lambda args: release.large_file(args.release, args.rows),

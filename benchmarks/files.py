@@ -18,7 +18,13 @@ from benchmarks.timing import megabytes
 from polars_imb import imb
 
 FOUR = ["x0", "x1", "x2", "x3"]
+SCORE = 1 / (1 + (-pl.col("x0").cast(pl.Float64) - pl.col("x1")).exp())
 TEXT = pl.format("the id of a row of class {}", "y")
+
+
+def _chart(rows: pl.LazyFrame) -> pl.LazyFrame:
+    chart = imb(rows.with_columns(score=SCORE)).plot.thresholds("y", "score")
+    return pl.LazyFrame({"chart": [chart.to_json()]})
 
 
 def _chain(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -37,6 +43,12 @@ CASES: dict[str, tuple[float, Callable[[pl.LazyFrame], pl.LazyFrame]]] = {
     "tomek_links": (0.001, lambda rows: imb(rows).tomek_links("y", features=FOUR)),
     "random_under, with a text id": (0.001, lambda rows: imb(rows.with_columns(id=TEXT)).random_under("y", seed=0)),
     "under, SMOTE, Tomek": (0.001, _chain),
+    "split, the training rows": (0.001, lambda rows: imb(rows).split("y", seed=0)[0]),
+    "metrics, with a score": (
+        0.001,
+        lambda rows: imb(rows.with_columns(guess=SCORE > 0.9, score=SCORE)).metrics("y", "guess", "score"),
+    ),
+    "plot.thresholds": (0.001, _chart),
 }
 
 
@@ -45,7 +57,7 @@ def run(rows: int, row_group: int, only: str = "") -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         source, written, copy = Path(folder, "in.parquet"), None, 0.0
         for name, (rare, _) in CASES.items():
-            if only not in name and name != "plain copy":
+            if name != "plain copy" and not any(part in name for part in only.split("|")):
                 continue
             if written != rare:
                 write(source, rows, row_group, written := rare)

@@ -152,6 +152,7 @@ SHRUNK = {
         "SHUFFLED_ROWS": 2,
         "UNDER_SAMPLE_ROWS": 8,
         "CONDENSE_ROWS": 4,
+        "CHART_THRESHOLDS": 5,
     },
 }
 

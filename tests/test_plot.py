@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 import vl_convert
+from polars.testing import assert_frame_equal
 from sklearn.neighbors import KNeighborsClassifier
 
 from polars_imb import ImbalanceError
-from tests.helpers import blobs, frame_of, samplers
+from tests.helpers import blobs, frame_of, samplers, shrunk_thresholds
 
 NAMES = {"x0": "a.b[0]", "x1": 'it\'s "*"', "x2": "^s:Q$", "label": "y.class"}
 
@@ -35,6 +36,17 @@ def test_a_million_rows_make_small_charts(million):
     assert all(len(chart.to_json(indent=None)) < 200_000 for chart in charts)
     assert tables(charts[1])[0].filter(label="1").height == 50
     assert [million.imb.best_threshold("label", "x0")] in [table["threshold"].to_list() for table in tables(charts[2])]
+
+
+def test_sampled_thresholds_lie_on_the_whole_curve():
+    frame = frame_of(*blobs([300, 30], apart=1)).with_columns(weight=pl.col("x1").abs())
+    with shrunk_thresholds():
+        chart = frame.imb.plot.thresholds("label", "x0", weight="weight")
+    points = next(table for table in tables(chart) if "metric" in table).pivot("metric", index="threshold")
+    curve = frame.imb.threshold_curve("label", "x0", weight="weight").select(points.columns)
+    assert 30 <= points.height <= 45
+    assert points["f1"].max() == pytest.approx(curve["f1"].max())
+    assert_frame_equal(points, curve.join(points, on="threshold", how="semi"), check_row_order=False)
 
 
 def test_the_grid_marks_removed_and_new_rows():

@@ -1,5 +1,7 @@
 """Stratified splits and balanced subsets."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 
 from polars_imb import ImbalanceError, ImbalanceWarning
+from polars_imb._core.content_order import content_ranks
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, imbalanced_frames
 from tests.helpers import assert_same, blobs, counts, frame_of, real_data, run, samplers, source
 
@@ -142,3 +145,11 @@ def test_samplers_that_added_nothing_are_no_bar_to_a_split():
     frame = frame_of(*blobs([100, 20]))
     for rows in (run(frame, "edited_nn", provenance=True), frame.imb.smote("label", ratio=5)):
         assert_partition(rows, *rows.imb.split("label"))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.sampled_from(["a", "b"])), min_size=1, max_size=30))
+def test_content_ranks_are_those_of_sorting_whole_rows(rows):
+    frame = pl.DataFrame(rows, ["stratum", "number", "text"], orient="row")
+    table = SimpleNamespace(take=lambda positions, columns: frame[positions, columns])
+    ranks = content_ranks(table, np.arange(len(rows)), frame["stratum"].to_numpy(), ["number", "text"])
+    assert np.argsort(ranks).tolist() == sorted(range(len(rows)), key=rows.__getitem__)

@@ -12,6 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_imb._core.class_counts import ClassCounts
+from polars_imb._core.content_order import content_ranks
 from polars_imb._core.draws import sample_ranks
 from polars_imb._core.driver import counted
 from polars_imb._core.group_split import GroupSplit
@@ -63,11 +64,13 @@ class Split:
         wanted = np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1).astype(np.int64)
         if self.roles.by:
             return self._choose_groups(table, counts, strata, wanted, rng)
-        order = self._by_content(table, np.arange(table.height), starts(totals)[strata])
+        ranks = self._ranks(
+            table, np.arange(table.height, dtype=np.int32 if table.height < 2**31 else np.int64), strata
+        )
         tested = np.zeros(table.height, bool)
         for first, count, size in zip(starts(totals), totals.tolist(), wanted.tolist(), strict=True):
-            tested[order[first + sample_ranks(count, size, rng)]] = True
-        return tested
+            tested[first + sample_ranks(count, size, rng)] = True
+        return tested[ranks]
 
     def _choose_groups(
         self, table: Table, counts: ClassCounts, strata: Ints, wanted: Ints, rng: np.random.Generator
@@ -75,7 +78,7 @@ class Split:
         """A row with a null key is a group of its own, numbered after the real groups."""
         keyless, group = counts.null_keys(), counts.group_of[strata]
         singles = np.flatnonzero(keyless[strata])
-        singles = singles[self._by_content(table, singles, starts(counts.counts * keyless)[strata[singles]])]
+        singles = singles[np.argsort(self._ranks(table, singles, strata[singles]))]
         group[singles] = counts.group_of[-1] + 1 + np.arange(len(singles))
         numbers, groups = np.unique(np.append(counts.group_of[~keyless], group[singles]), return_inverse=True)
         if len(numbers) < 2:
@@ -89,19 +92,12 @@ class Split:
         tested[numbers] = split.tested
         return tested[group]
 
-    def _by_content(self, table: Table, positions: Ints, rank: Ints) -> Ints:
-        """Order some rows by `rank`, and then by one column after another for as long as they are tied."""
-        roles, tied = self.roles, np.arange(len(positions))
+    def _ranks(self, table: Table, positions: Ints, strata: Ints) -> Ints:
+        roles = self.roles
         names = [name for name, dtype in roles.schema.items() if name != roles.target and dtype != pl.Object]
         # Floats come last: an aggregation may round them differently from one run to the next.
-        for name in steps(sorted(names, key=lambda name: roles.schema[name].is_float()), "ordering rows"):
-            if not len(tied):
-                break
-            rows = table.take(positions[tied], [roles.key(name)]).with_columns(rank=rank[tied])
-            place = pl.struct("rank", roles.key(name)).rank("min") - pl.col("rank").rank("min")
-            rank[tied] += rows.select(place.cast(pl.Int64)).to_series().to_numpy()
-            tied = tied[np.bincount(rank[tied])[rank[tied]] > 1]
-        return np.argsort(rank, kind="stable")
+        names.sort(key=lambda name: roles.schema[name].is_float())
+        return content_ranks(table, positions, strata, [roles.key(name) for name in names])
 
 
 def _has_new_rows(part: Placed, key: str) -> bool:

@@ -41,7 +41,8 @@ class Local(Base[FrameT, FrameT]):
     def _table(self, result: Frame) -> FrameT:
         if isinstance(self._given, pl.LazyFrame):
             return cast(FrameT, result.lazy())
-        frame = result.collect() if isinstance(result, pl.LazyFrame) else result
+        # The rows are in memory already, and the streaming engine would take milliseconds to start.
+        frame = result.collect(engine="in-memory") if isinstance(result, pl.LazyFrame) else result
         return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_arrow(frame))
 
     def _run(self, job: Job, lineage: Lineage) -> FrameT:

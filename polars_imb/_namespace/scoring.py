@@ -13,7 +13,7 @@ from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import Column
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.outcomes import Outcomes
-from polars_imb._queries.summary import decision_metrics, score_metrics
+from polars_imb._queries.summary import decision_metrics, metrics_of_scores
 from polars_imb._utils.columns import Columns
 
 
@@ -123,7 +123,7 @@ class Scoring(Base[FrameT, TableT]):
             labels, frame = Labels.named(self._schema, target), self._lazy("metrics with a score")
             table = groups.join(
                 table,
-                score_metrics(
+                metrics_of_scores(
                     frame, self._schema, labels, score, Column.optional(self._schema, weight), positive, groups
                 ),
             )

@@ -39,9 +39,17 @@ def decision(columns: dict[Any, Column], priors: Mapping[Any, float] | None, cos
             -pl.sum_horizontal(value * table.of(truth, guess) for truth, value in values.items()) for guess in values
         ]
     complete = ~pl.any_horizontal(column.missing for column in columns.values())
-    choice = pl.when(complete).then(pl.concat_arr(merits).arr.arg_max())
     labels = pl.Series(list(columns), strict=False)
-    return choice.replace_strict(range(len(labels)), labels, default=None, return_dtype=labels.dtype)
+    return pl.when(complete).then(_first_best(labels, [merit.fill_nan(-np.inf) for merit in merits]))
+
+
+def _first_best(labels: pl.Series, merits: list[pl.Expr]) -> pl.Expr:
+    """By halving, which is many times quicker than `arr.arg_max`."""
+    if len(labels) == 1:
+        return pl.lit(labels[0], labels.dtype)
+    half = len(labels) // 2
+    early, late = _first_best(labels[:half], merits[:half]), _first_best(labels[half:], merits[half:])
+    return pl.when(pl.max_horizontal(merits[:half]) >= pl.max_horizontal(merits[half:])).then(early).otherwise(late)
 
 
 def corrected(probability: Column, trained: float | pl.Expr, actual: float | pl.Expr) -> pl.Expr:

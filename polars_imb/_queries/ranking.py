@@ -1,61 +1,59 @@
-"""Scores against labels: how many rows of each class reach a threshold, and the metrics of the ranking."""
+"""How well scores rank the rows of one class above the rest."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
 
-from polars_imb._queries.rates import fraction
-
-
-@dataclass(frozen=True)
-class Side:
-    """The scores of the positive rows, or of the negative ones, with their weights if they have any."""
-
-    scores: pl.Expr
-    weights: pl.Expr | None
-
-    @staticmethod
-    def of(scores: pl.Expr, weights: pl.Expr | None, rows: pl.Expr) -> Side:
-        return Side(scores.filter(rows), None if weights is None else weights.filter(rows))
-
-    @property
-    def total(self) -> pl.Expr:
-        return self.scores.len().cast(pl.Float64) if self.weights is None else self._running.last()
-
-    def reaching(self, thresholds: pl.Expr, side: Literal["left", "right"] = "left") -> pl.Expr:
-        """The rows at or above each threshold; with "right", those strictly above it."""
-        # Sorting the scores alone and placing a few thresholds among them beats sorting whole rows.
-        count = self.scores.len() - self.scores.sort().search_sorted(thresholds, side)
-        return count.cast(pl.Float64) if self.weights is None else self._running.gather(count)
-
-    def mean(self, values: pl.Expr) -> pl.Expr:
-        return values.mean() if self.weights is None else (values * self.weights).sum() / self.total
-
-    @property
-    def _running(self) -> pl.Expr:
-        """The weight of the top 0, 1, 2 ... rows."""
-        assert self.weights is not None
-        return (
-            self.weights.sort_by(self.scores, descending=True).cum_sum().extend_constant(0.0, 1).shift(fill_value=0.0)
-        )
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, Mask, spans
 
 
-def ranking_metrics(scores: pl.Expr, positive: pl.Expr, weights: pl.Expr | None) -> dict[str, pl.Expr]:
-    """Average precision and ROC AUC, which are null unless both classes occur."""
-    positives, negatives = Side.of(scores, weights, positive), Side.of(scores, weights, ~positive)
-    tp, fp = positives.reaching(positives.scores), negatives.reaching(positives.scores)
-    outranked_by = (fp + negatives.reaching(positives.scores, "right")) / 2
-    both = pl.when(positives.total > 0, negatives.total > 0)
-    return {
-        "average_precision": both.then(positives.mean(fraction(tp, tp + fp))),
-        "roc_auc": both.then(1 - positives.mean(outranked_by) / negatives.total),
-    }
+class ScoreMetrics(NamedTuple):
+    """The first two need both classes, and the last needs scores that could be probabilities. Else they are NaN."""
+
+    average_precision: float
+    roc_auc: float
+    brier: float
 
 
-def brier(probabilities: pl.Expr, positive: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
-    """The mean squared error, which is null unless the scores could be probabilities."""
-    error = Side(probabilities, weights).mean((probabilities - positive.cast(pl.Float64)) ** 2)
-    return pl.when(probabilities.is_between(0, 1).all()).then(error.fill_nan(0.0))
+class _Side:
+    """The scores of the positive rows, or of the negative ones, in ascending order and with any weights."""
+
+    def __init__(self, scores: Floats, weights: Floats | None, rows: Mask) -> None:
+        self.scores, self._weights = scores[rows], None if weights is None else weights[rows]
+        if self._weights is None:
+            self.scores.sort()
+            self.total = float(len(self.scores))
+        else:
+            order = np.argsort(self.scores)
+            self.scores, self._weights = self.scores[order], self._weights[order]
+            self._running = np.append(0, self._weights[::-1].cumsum())  # the weight of the top 0, 1, 2 ... rows
+            self.total = float(self._running[-1])
+
+    def reaching(self, thresholds: Floats, *, strictly: bool = False) -> Floats:
+        count = len(self.scores) - self.scores.searchsorted(thresholds, "right" if strictly else "left")
+        return count.astype(np.float64) if self._weights is None else self._running[count]
+
+    def sum(self, values: Floats, rows: slice = slice(None)) -> float:
+        return float(values.sum() if self._weights is None else (values * self._weights[rows]).sum())
+
+    def squared_error(self, truth: int) -> float:
+        parts = spans(len(self.scores), tuning.DISTANCE_CELLS)
+        return sum(self.sum(np.square(self.scores[span] - truth), span) for span in parts)
+
+
+@np.errstate(all="ignore")  # a query may come here with bad scores or weights before its guards refuse them
+def score_metrics(scores: Floats, positive: Mask, weights: Floats | None = None) -> ScoreMetrics:
+    positives, negatives = _Side(scores, weights, positive), _Side(scores, weights, ~positive)
+    precision = auc = brier = math.nan
+    if positives.total > 0 and negatives.total > 0:
+        tp, fp = positives.reaching(positives.scores), negatives.reaching(positives.scores)
+        precision = positives.sum(tp / np.where(tp > 0, tp + fp, 1)) / positives.total
+        outranked_by = (fp + negatives.reaching(positives.scores, strictly=True)) / 2
+        auc = 1 - positives.sum(outranked_by) / positives.total / negatives.total
+    if scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1:
+        brier = (positives.squared_error(1) + negatives.squared_error(0)) / (positives.total + negatives.total or 1)
+    return ScoreMetrics(precision, auc, brier)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polars_imb._queries.costs import CostTable
@@ -14,11 +15,13 @@ from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import Column, guarded, no_missing, refuse
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.outcomes import COUNT, Outcomes
-from polars_imb._queries.ranking import brier, ranking_metrics
+from polars_imb._queries.ranking import ScoreMetrics, score_metrics
 from polars_imb._queries.rates import Rates, correlation, fraction
 from polars_imb._queries.thresholds import Scored
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError
+
+_SCORE_METRICS = pl.Struct(dict.fromkeys(ScoreMetrics._fields, pl.Float64))
 
 
 def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None) -> pl.LazyFrame:
@@ -61,7 +64,7 @@ def decision_metrics(outcomes: Outcomes, positive: Any, costs: CostTable | None)
     return outcomes.groups.join(summary, outcomes.groups.aggregate(cells, cost=cost))
 
 
-def score_metrics(
+def metrics_of_scores(
     frame: pl.LazyFrame,
     schema: Schema,
     labels: Labels,
@@ -71,19 +74,32 @@ def score_metrics(
     groups: Groups,
 ) -> pl.LazyFrame:
     """Average precision, ROC AUC and Brier score, of one column or of a column for each class."""
-    weights = None if weight is None else weight.floats
     if isinstance(score, Mapping):
-        values, guards = _for_each_class(labels, probability_columns(schema, score), weights, positive)
+        columns, guards = _for_each_class(labels, probability_columns(schema, score), positive)
     else:
         scored = Scored.of(labels, Column.named(schema, score), weight, positive)
-        sides = scored.score.floats, scored.is_positive, weights
-        values, guards = {**ranking_metrics(*sides), "brier": brier(*sides)}, scored.guards
-    return groups.aggregate_input(frame, **{name: guarded(value, guards) for name, value in values.items()})
+        columns, guards = {scored.positive: scored.score}, scored.guards
+    inputs = [column.floats for column in columns.values()]
+    inputs += [labels.equal(label).fill_null(False) for label in columns]
+    inputs += [] if weight is None else [weight.floats]
+    found = pl.map_groups(inputs, partial(_over_classes, len(columns)), _SCORE_METRICS, returns_scalar=True)
+    table = groups.aggregate_input(frame, found=found, sound=pl.all_horizontal(guards)).filter("sound")
+    return table.select(*groups.keys, pl.col("found").struct.unnest().fill_nan(None))
+
+
+def _over_classes(count: int, inputs: Sequence[pl.Series]) -> pl.Series:
+    """The inputs are `count` columns of scores, whether each row is of their classes, and any weights."""
+    weights = inputs[-1].to_numpy() if len(inputs) > 2 * count else None
+    pairs = zip(inputs[:count], inputs[count : 2 * count], strict=True)
+    precision, auc, brier = np.sum([score_metrics(own.to_numpy(), rows.to_numpy(), weights) for own, rows in pairs], 0)
+    return pl.Series([ScoreMetrics(precision / count, auc / count, brier)._asdict()], dtype=_SCORE_METRICS)
 
 
 def _for_each_class(
-    labels: Labels, columns: dict[Any, Column], weights: pl.Expr | None, positive: Any
-) -> tuple[dict[str, pl.Expr], list[pl.Expr]]:
+    labels: Labels, columns: dict[Any, Column], positive: Any
+) -> tuple[dict[Any, Column], list[pl.Expr]]:
+    """The columns that count, and the guards on all of them."""
+
     def error(label: Any) -> Exception:
         return ImbalanceError(f"`score` has no column for class {label!r} of {labels.name!r}")
 
@@ -95,7 +111,4 @@ def _for_each_class(
         guards += default_guards
     if positive is not None and positive not in columns:
         raise error(positive)
-    sides = [(columns[label].floats, labels.equal(label), weights) for label in columns if positive in (None, label)]
-    rankings = [ranking_metrics(*side) for side in sides]
-    values = {name: pl.mean_horizontal((own[name] for own in rankings), ignore_nulls=False) for name in rankings[0]}
-    return {**values, "brier": pl.sum_horizontal((brier(*side) for side in sides), ignore_nulls=False)}, guards
+    return (columns if positive is None else {positive: columns[positive]}), guards

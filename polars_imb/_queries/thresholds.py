@@ -11,12 +11,11 @@ from typing import Any, get_args
 import polars as pl
 
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import AnyFrame, Groups, group_sums
 from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, sound_weights
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.ranking import Side
 from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
-from polars_imb._utils.columns import Schema
+from polars_imb._utils.columns import Schema, col, unused_name
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_choice, check_float
 
@@ -76,6 +75,28 @@ class Scored:
         return self.labels.equal(self.positive)
 
 
+def summed_by_score(
+    frame: AnyFrame, scored: Scored, groups: Groups, levels: pl.Series | None
+) -> tuple[pl.LazyFrame, Scored]:
+    """
+    Count equal rows, after lowering each score to one of some ascending `levels`, which begin with the lowest score.
+
+    At those thresholds, every count is as it was.
+    """
+    score, weight = scored.score.floats, scored.weight
+    if levels is not None:
+
+        def lowered(scores: pl.Series) -> pl.Series:
+            return levels.gather((levels.to_numpy().searchsorted(scores.to_numpy(), "right") - 1).clip(0))
+
+        score = pl.when(~scored.score.missing).then(score.map_batches(lowered, pl.Float64, is_elementwise=True))
+    rows, mass, bad = (unused_name(name, frame.collect_schema()) for name in ("rows", "mass", "bad"))
+    sums = {rows: pl.len(), mass: pl.len() if weight is None else weight.floats.sum()}
+    sums[bad] = pl.lit(0) if weight is None else bad_weights(weight)
+    table = group_sums(frame, *map(col, groups.names), scored.labels.expr, score.alias(scored.score.name), **sums)
+    return table, scored.summed(pl.col(rows), pl.col(mass), pl.col(bad))
+
+
 def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups | None = None) -> pl.LazyFrame:
     groups = groups or Groups({}, None)
     weight = pl.lit(1.0) if scored.weight is None else scored.weight.floats
@@ -94,6 +115,36 @@ def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups | None =
     )
     counts = {name: pl.col(name).cast(pl.Float64 if scored.weight else pl.Int64) for name in ("tp", "fp", "fn", "tn")}
     return groups.result(curve, threshold=pl.col("threshold"), **counts, **Rates.of_columns().named(*CURVE_METRICS))
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The scores of the positive rows, or of the negative ones, with their weights if they have any."""
+
+    scores: pl.Expr
+    weights: pl.Expr | None
+
+    @staticmethod
+    def of(scores: pl.Expr, weights: pl.Expr | None, rows: pl.Expr) -> _Side:
+        return _Side(scores.filter(rows), None if weights is None else weights.filter(rows))
+
+    @property
+    def total(self) -> pl.Expr:
+        return self.scores.len().cast(pl.Float64) if self.weights is None else self._running.last()
+
+    def reaching(self, thresholds: pl.Expr) -> pl.Expr:
+        """The rows at or above each threshold."""
+        # Sorting the scores alone and placing a few thresholds among them beats sorting whole rows.
+        count = self.scores.len() - self.scores.sort().search_sorted(thresholds, "left")
+        return count.cast(pl.Float64) if self.weights is None else self._running.gather(count)
+
+    @property
+    def _running(self) -> pl.Expr:
+        """The weight of the top 0, 1, 2 ... rows."""
+        assert self.weights is not None
+        return (
+            self.weights.sort_by(self.scores, descending=True).cum_sum().extend_constant(0.0, 1).shift(fill_value=0.0)
+        )
 
 
 class Objective:
@@ -150,8 +201,8 @@ class Objective:
     def best(self, scored: Scored) -> pl.Expr:
         """An aggregation: the highest of the best thresholds, or null if none meets the limits."""
         scores, weights = scored.score.floats, None if scored.weight is None else scored.weight.floats
-        positives = Side.of(scores, weights, scored.is_positive)
-        negatives = Side.of(scores, weights, ~scored.is_positive)
+        positives = _Side.of(scores, weights, scored.is_positive)
+        negatives = _Side.of(scores, weights, ~scored.is_positive)
         # The positives' scores are the candidates, and the top score in case nothing beats it.
         candidates = scores if self.needs_every_score(scored.positive) else positives.scores.append(scores.max())
         guards = list(scored.guards)

@@ -26,3 +26,4 @@ MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this
 CLUSTER_SAMPLE_ROWS = 1000  # rows on which a cluster's mean distance is measured
 SVM_START_ROWS = 500  # rows of other classes in an SVM's first working set
 CONDENSE_ROWS = 1024  # misclassified rows that condensing brings up to date at once
+CHART_THRESHOLDS = 2000  # scores in each of the samples from which a threshold chart takes its points

@@ -14,11 +14,11 @@ from polars_imb._core.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.methods import FrameMethods
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.guards import Column, bad_weights
+from polars_imb._queries.guards import Column
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.thresholds import Objective, Scored
+from polars_imb._queries.thresholds import Objective, Scored, summed_by_score
 from polars_imb._queries.weights import Weighting
-from polars_imb._utils.columns import Schema, col, unused_name
+from polars_imb._utils.columns import Schema, unused_name
 from polars_imb._utils.errors import ImbalanceError
 
 Step: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -119,18 +119,9 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
         )
 
     def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> tuple[pl.LazyFrame, Scored]:
-        """Each score is lowered to the nearest that could be the best threshold, and equal rows are then counted."""
-        frame, score = self._frame._execute("plan", self._frame._planned), scored.score.floats
-        if not objective.needs_every_score(scored.positive):
-            levels = pl.lit(_candidates(frame, scored, groups))
-            lowered = levels.gather((levels.search_sorted(score, "right").cast(pl.Int64) - 1).clip(0))
-            score = pl.when(~scored.score.missing).then(lowered)
-        rows, mass, bad = (unused_name(name, self._schema) for name in ("rows", "mass", "bad"))
-        weight = scored.weight
-        sums = {rows: pl.len(), mass: pl.len() if weight is None else weight.floats.sum()}
-        sums[bad] = pl.lit(0) if weight is None else bad_weights(weight)
-        keys = [*map(col, groups.names), scored.labels.expr, score.alias(scored.score.name)]
-        return _Summable(frame).group_sums(keys, sums), scored.summed(pl.col(rows), pl.col(mass), pl.col(bad))
+        frame = self._frame._execute("plan", self._frame._planned)
+        levels = None if objective.needs_every_score(scored.positive) else _candidates(frame, scored, groups)
+        return summed_by_score(_Summable(frame), scored, groups, levels)
 
 
 def _candidates(frame: Partitioned, scored: Scored, groups: Groups) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._features.column_roles import ORIGIN
 from polars_imb._features.selection import candidate_features, no_features
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.ranking import ranking_metrics
+from polars_imb._queries.ranking import score_metrics
 from polars_imb._queries.weights import Weighting
 from polars_imb._utils.columns import (
     Columns,
@@ -170,20 +171,18 @@ def _scores(task: Task, truth: Any, outcome: Outcome, folds: int) -> dict[str, A
     """One fold's metrics, some of them for each class. Its cost is scaled up, so that the mean is the total."""
     classes = range(len(task.classes))
     scored = list(classes) if task.positive is None else [task.positive]
-    precisions, brier = [None] * len(scored), None
+    precisions, brier = [np.nan] * len(scored), None
     recalls = [np.mean(outcome.predicted[truth == code] == code) if code in truth else None for code in classes]
     if outcome.scores is not None:
-        frame = pl.DataFrame(outcome.scores, orient="row").with_columns(y=truth)
-        rankings = [ranking_metrics(pl.nth(code), pl.col("y") == code, None) for code in scored]
-        precisions = [frame.select(ranking["average_precision"]).item() for ranking in rankings]
+        precisions = [score_metrics(outcome.scores[:, code], truth == code).average_precision for code in scored]
         if outcome.probabilities:
             brier = np.square(outcome.scores[:, scored] - (truth[:, None] == scored)).sum(axis=1).mean()
-    costs = np.array([[CostTable(task.costs or {}).of(actual, guess) for guess in classes] for actual in classes])
+    costs, pairs = CostTable(task.costs or {}), Counter(zip(truth.tolist(), outcome.predicted.tolist(), strict=True))
     return {
         "balanced_accuracy": recalls if len(np.unique(truth)) > 1 else [None] * len(recalls),
         "average_precision": precisions,
         "brier": [brier],
-        "cost": [costs[truth, outcome.predicted].sum() * folds],
+        "cost": [sum(costs.of(*pair) * count for pair, count in pairs.items()) * folds],
         "seconds": [outcome.seconds],
     }
 

@@ -10,8 +10,10 @@ import polars as pl
 
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective, Scored, threshold_curve
+from polars_imb._queries.thresholds import Objective, Scored, summed_by_score, threshold_curve
+from polars_imb._utils import constants
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import GREY, colours
 
@@ -50,12 +52,16 @@ def thresholds(
     >>> chart = scored.imb.plot.thresholds("fraud", "score")
     """
     scored = Scored.named(frame.collect_schema(), target, score, weight, positive)
-    best = Objective(metric, beta, min_precision, min_recall, costs).find(frame.lazy(), scored)
+    objective = Objective(metric, beta, min_precision, min_recall, costs)
+    levels = None if objective.needs_every_score(scored.positive) else _levels(frame.lazy(), scored)
+    rows, scored = summed_by_score(frame.lazy(), scored, Groups({}, None), levels)
+    rows = rows.collect().lazy()
+    best = objective.find(rows, scored)
     threshold = pl.col("threshold")
     across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
     # A point is kept for each small step across, and for each small step in recall or precision.
     moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
-    curve = threshold_curve(frame.lazy(), scored).filter(threshold.is_finite())
+    curve = threshold_curve(rows, scored).filter(threshold.is_finite())
     by_cost = costs is not None or metric == "cost"
     cost = [_cost(CostTable(costs or {}), scored.positive)] if by_cost else []
     points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES, *cost).collect()
@@ -81,6 +87,15 @@ def thresholds(
     title += f" at {best:.4g}" if math.isfinite(best) else ": flag nothing"
     resolve = alt.Resolve(scale=alt.ScaleResolveMap(y="independent"))
     return alt.LayerChart(layer=layers, title=title, width=480, height=280, resolve=resolve)
+
+
+def _levels(frame: pl.LazyFrame, scored: Scored) -> pl.Series:
+    """The scores that could be the best threshold, and enough others to draw the lines."""
+    scores, size = scored.score.floats.fill_nan(None), constants.CHART_THRESHOLDS
+    step = frame.select(pl.len()).collect().item() // size + 1
+    samples = [scores.filter(scored.is_positive), scores.gather_every(step), scores.top_k(size), scores.bottom_k(size)]
+    levels = pl.concat(frame.select(level=sample).collect() for sample in samples)["level"]
+    return levels.drop_nulls().unique().sort() if levels.count() else pl.Series([0.0])
 
 
 def _cost(costs: CostTable, positive: Any) -> pl.Expr:

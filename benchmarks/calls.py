@@ -1,0 +1,140 @@
+"""Times every call that is not a sampler, through each interface, against its counterpart on 1,000 and 1M rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from imblearn.metrics import geometric_mean_score, sensitivity_specificity_support
+from imblearn.over_sampling import SMOTE
+from imblearn.under_sampling import RandomUnderSampler, TomekLinks
+from sklearn import metrics
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
+
+from benchmarks.thresholds import best_f1_threshold
+from benchmarks.timing import best_time
+from polars_imb import imb
+from polars_imb.model import Sampler
+
+TARGETS = {1000: 0.7, 10**6: 2}  # by rows
+FEATURES = ["x0", "x1", "x2", "x3"]
+CHANCES = {0: "rest", 1: "score"}
+Work = Callable[[], Any]
+
+
+def run(only: str) -> Iterator[str]:
+    yield "| call | rows | eager | lazy | expression | Series | NumPy |\n|---|--:|--:|--:|--:|--:|--:|"
+    for rows, target in TARGETS.items():
+        for name, baseline, interfaces in _calls(_table(rows)):
+            if only in name:
+                seconds = best_time(baseline)[0]
+                ratios = [None if work is None else seconds / best_time(work)[0] for work in interfaces]
+                yield f"| {name} | {rows:,} | " + " | ".join(_cell(ratio, target) for ratio in ratios) + " |"
+
+
+def by_classes() -> Iterator[str]:
+    """Weighted metrics with a score for each class, on 400 rows."""
+    yield "| classes | `metrics` | scikit-learn |\n|--:|--:|--:|"
+    rng = np.random.default_rng(0)
+    for classes in (5, 20, 80):
+        y, scores, weight = np.arange(400) % classes, rng.dirichlet(np.ones(classes), 400), rng.random(400)
+        frame = pl.DataFrame(scores, orient="row").with_columns(y=y, guess=scores.argmax(axis=1), weight=weight)
+        columns = dict(enumerate(frame.columns[:classes]))
+        ours = best_time(partial(imb(frame).metrics, "y", "guess", columns, weight="weight"))[0]
+        baseline = best_time(partial(_ranking, y[:, None] == np.arange(classes), scores, weight))[0]
+        yield f"| {classes} | {ours * 1000:.0f} ms | {baseline * 1000:.0f} ms |"
+
+
+def _cell(ratio: float | None, target: float) -> str:
+    return "" if ratio is None else f"{ratio:.2g}×" + (" **missed**" if ratio < target else "")
+
+
+def _table(rows: int) -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    y = (rng.random(rows) < 0.05).astype(np.int64)
+    score = 1 / (1 + np.exp(3 - 2.5 * y - rng.normal(size=rows)))
+    features = pl.DataFrame(rng.normal(size=(rows, len(FEATURES))) + y[:, None], FEATURES)
+    return features.with_columns(y=y, score=score, rest=1 - score, guess=(score > 0.3).astype(np.int64))
+
+
+def _calls(frame: pl.DataFrame) -> Iterator[tuple[str, Work, list[Work | None]]]:
+    """Each call's name, its counterpart on NumPy arrays, and the call through each interface that has it."""
+    x, (y, score, guess) = (
+        frame[FEATURES].to_numpy(order="c"),
+        (frame[name].to_numpy() for name in ("y", "score", "guess")),
+    )
+    both = frame["rest", "score"].to_numpy(order="c")
+
+    def call(
+        name: str, baseline: Work, *args: Any, column: tuple[str, str, dict[str, Any]] | None = None, **options: Any
+    ) -> Any:
+        method = name.split(",")[0]
+        ways: list[Work | None] = [
+            lambda: getattr(imb(frame), method)(*args, **options),
+            lambda: _collected(getattr(imb(frame.lazy()), method)(*args, **options)),
+            None,
+            None,
+            None,
+        ]
+        if column is not None:
+            source, own, given = column
+            series = {key: frame[value] if isinstance(value, str) else value for key, value in given.items()}
+            ways[2] = lambda: frame.select(getattr(imb(pl.col(source)), own)(**given))
+            ways[3] = lambda: getattr(imb(frame[source]), own)(**series)
+        return name, baseline, ways
+
+    counts = partial(np.unique, y, return_counts=True)
+    yield call("class_counts", counts, "y")
+    yield call("ratio", counts, "y", column=("y", "ratio", {}))
+    yield call("class_weights", lambda: compute_class_weight("balanced", classes=np.unique(y), y=y), "y")
+    yield call("with_weights", partial(compute_sample_weight, "balanced", y), "y", column=("y", "weights", {}))
+    yield call("split", partial(train_test_split, *(c.to_numpy() for c in frame), stratify=y, test_size=0.2), "y")
+    yield call("balanced_subsets", lambda: [RandomUnderSampler().fit_resample(x, y) for _ in range(10)], "y")
+    nearest = NearestNeighbors(n_neighbors=5, n_jobs=-1)
+    yield call("with_regions", lambda: nearest.fit(x).kneighbors(), "y", features=FEATURES)
+    yield call("threshold_curve", partial(metrics.precision_recall_curve, y, score), "y", "score")
+    best = ("score", "best_threshold", {"target": "y"})
+    yield call("best_threshold", partial(best_f1_threshold, y, score), "y", "score", column=best)
+    yield call("confusion", partial(metrics.confusion_matrix, y, guess), "y", "guess")
+    yield call("report", partial(_report, y, guess), "y", "guess")
+    yield call("metrics", partial(_decisions, y, guess), "y", "guess")
+    yield call("metrics, with a score", lambda: (_decisions(y, guess), _ranking(y, score)), "y", "guess", "score")
+    # No library has these three, so the counterpart is a line of NumPy.
+    yield call("with_threshold", lambda: score >= 0.3, "score", 0.3, column=("score", "threshold", {"threshold": 0.3}))
+    yield call("with_decision", partial(both.argmax, axis=1), CHANCES)
+    shares = {"trained": {0: 1, 1: 1}, "actual": {0: 19, 1: 1}}
+    moved = ("score", "correct_prior", {"trained": 0.5, "actual": 0.05})
+    yield call("correct_prior", lambda: both * [19, 1] / (both @ [19, 1])[:, None], CHANCES, column=moved, **shares)
+    for name, sampler in {
+        "random_under": RandomUnderSampler(),
+        "smote": SMOTE(),
+        "tomek_links": TomekLinks(n_jobs=-1),
+    }.items():
+        ours = Sampler(name).fit_resample
+        ways = [partial(ours, frame[FEATURES], frame["y"]), None, None, None, partial(ours, x, y)]
+        yield f"Sampler, {name}", partial(sampler.fit_resample, x, y), ways
+
+
+def _collected(result: Any) -> Any:
+    if isinstance(result, list | tuple):
+        return pl.collect_all(result)
+    return result.collect() if isinstance(result, pl.LazyFrame) else result
+
+
+def _report(y: np.ndarray, guess: np.ndarray) -> Any:
+    return metrics.precision_recall_fscore_support(y, guess), sensitivity_specificity_support(y, guess)
+
+
+def _decisions(y: np.ndarray, guess: np.ndarray) -> Any:
+    scorers = metrics.accuracy_score, metrics.balanced_accuracy_score, geometric_mean_score, metrics.matthews_corrcoef
+    return [scorer(y, guess) for scorer in (*scorers, metrics.precision_recall_fscore_support)]
+
+
+def _ranking(truth: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None) -> Any:
+    scorers = metrics.average_precision_score, metrics.roc_auc_score, metrics.mean_squared_error
+    return [scorer(truth, scores, sample_weight=weight) for scorer in scorers]
