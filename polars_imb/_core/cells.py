@@ -33,7 +33,7 @@ class Numbers:
     """One numeric, temporal or boolean feature. `columns` is its place among the raw numeric columns."""
 
     def __init__(self, feature: Feature, parents: pl.Series, columns: slice, origin: int, *, clip: bool) -> None:
-        self.key, self._feature, self._parents, self._columns = feature.key, feature, parents, columns
+        self._feature, self._parents, self._columns = feature, parents, columns
         self._flat, self._clip = feature.flat(parents), clip
         self._kind = _Reals(self._flat) if feature.scalar.is_float() else _Wholes(self._flat, origin)
         self._values = self._kind.values.reshape(len(parents), feature.width)
@@ -179,7 +179,7 @@ class Categories:
     """One categorical feature: the nearer parent's, or with `voters` the vote of a base row and its neighbours."""
 
     def __init__(self, parents: pl.Series, voters: Ints | None) -> None:
-        self.key, self._parents = parents.name, parents
+        self._parents = parents
         self._elected: Ints | None = None
         if voters is not None:
             levels = as_levels(parents)

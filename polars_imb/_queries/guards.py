@@ -82,6 +82,12 @@ def bad_weights(weight: Column) -> pl.Expr:
     return (~(values.is_finite() & (values >= 0))).fill_null(True).sum()
 
 
+def row_sums(weight: Column | None) -> tuple[pl.Expr, pl.Expr, pl.Expr]:
+    """Aggregations: the number of rows, their total weight, and the number whose weights are bad."""
+    mass = pl.len() if weight is None else weight.floats.sum()
+    return pl.len(), mass.cast(pl.Float64), pl.lit(0) if weight is None else bad_weights(weight)
+
+
 def sound_weights(name: str, count: pl.Expr) -> pl.Expr:
     def error(found: int) -> Exception:
         return ImbalanceError(

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, bad_weights, no_missing, refuse, sound_weights
+from polars_imb._queries.guards import Column, no_missing, refuse, row_sums, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
 from polars_imb._utils import constants
@@ -43,14 +43,15 @@ class Outcomes:
         # Labels from either column, for checks that hold over the whole frame.
         self.seen = self.actual.at(ACTUAL if self.flags else ACTUAL.append(PREDICTED))
 
+        size, total_weight, bad = row_sums(weight)
         cells = group_sums(
             frame,
             *groups.columns,
             target.expr.alias("actual"),
             prediction.expr.alias("predicted"),
-            rows=pl.len(),
-            count=(pl.len() if weight is None else weight.floats.sum()).cast(pl.Float64),
-            bad=pl.lit(0) if weight is None else bad_weights(weight),
+            rows=size,
+            count=total_weight,
+            bad=bad,
         )
         guessed, rows = prediction.at(PREDICTED), pl.col("rows")
         guards = [*target.at(ACTUAL).valid(rows), *guessed.whole()]

@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, sound_weights
+from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, row_sums, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
 from polars_imb._utils.columns import Schema, col, unused_name
@@ -83,7 +83,7 @@ def summed_by_score(
 
     At those thresholds, every count is as it was.
     """
-    score, weight = scored.score.floats, scored.weight
+    score = scored.score.floats
     if levels is not None:
 
         def lowered(scores: pl.Series) -> pl.Series:
@@ -91,8 +91,7 @@ def summed_by_score(
 
         score = pl.when(~scored.score.missing).then(score.map_batches(lowered, pl.Float64, is_elementwise=True))
     rows, mass, bad = (unused_name(name, frame.collect_schema()) for name in ("rows", "mass", "bad"))
-    sums = {rows: pl.len(), mass: pl.len() if weight is None else weight.floats.sum()}
-    sums[bad] = pl.lit(0) if weight is None else bad_weights(weight)
+    sums = dict(zip((rows, mass, bad), row_sums(scored.weight), strict=True))
     table = group_sums(frame, *map(col, groups.names), scored.labels.expr, score.alias(scored.score.name), **sums)
     return table, scored.summed(pl.col(rows), pl.col(mass), pl.col(bad))
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, sound_weights
+from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, row_sums, sound_weights
 from polars_imb._queries.labels import Labels
 from polars_imb._utils.columns import too_few_classes
 from polars_imb._utils.errors import ImbalanceError
@@ -38,14 +38,8 @@ class Weighting:
 
     def of_classes(self, frame: AnyFrame, labels: Labels, weight: Column | None, groups: Groups) -> pl.LazyFrame:
         """A line for each class in each group: `label`, and a `weight` whose mean by the rows' own weights is 1."""
-        table = group_sums(
-            frame,
-            *groups.columns,
-            labels.expr.alias("label"),
-            rows=pl.len(),
-            mass=(pl.len() if weight is None else weight.floats.sum()).cast(pl.Float64),
-            bad=pl.lit(0) if weight is None else bad_weights(weight),
-        )
+        size, total_weight, bad = row_sums(weight)
+        table = group_sums(frame, *groups.columns, labels.expr.alias("label"), rows=size, mass=total_weight, bad=bad)
         labels, mass, rows = labels.at(pl.col("label")), pl.col("mass"), pl.col("rows")
         relative = self._relative(labels, mass, labels.expr.n_unique())
         guards = [

@@ -73,16 +73,16 @@ def selected(schema: Schema, columns: Columns | None) -> dict[str, bool]:
             except pl.exceptions.ColumnNotFoundError as error:
                 raise ImbalanceError(f"a selected column does not exist: {error}") from None
             for name in names:
-                named = item.meta.is_column() or (is_identifier(name) and _requires(schema, item, name))
+                named = item.meta.is_column() or (is_identifier(name) and requires(schema, name, item))
                 found[name] = named or found.get(name, False)
     return found
 
 
-def _requires(schema: Schema, selector: pl.Expr, name: str) -> bool:
-    """Whether a selector lists this column by name, as `pl.col("a", "b")` does and `cs.numeric()` does not."""
-    others = {other: dtype for other, dtype in schema.items() if other != name}
+def requires(schema: Schema, name: str, *expressions: pl.Expr) -> bool:
+    """Whether any of them lists this column by name, as `pl.col("a", "b")` does and `cs.numeric()` does not."""
+    others = pl.LazyFrame(schema={other: dtype for other, dtype in schema.items() if other != name})
     try:
-        pl.LazyFrame(schema=others).select(selector).collect_schema()
+        others.select(expressions).collect_schema()
     except pl.exceptions.ColumnNotFoundError:
         return True
     return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -17,13 +17,11 @@ from polars_imb._utils import tuning
 from polars_imb._utils.columns import col
 from polars_imb._utils.config import Settings
 from polars_imb._utils.progress import steps, watched
-from polars_imb.distributed._namespace import PartitionedNamespace
-from polars_imb.distributed._parquet import ParquetFiles
+from polars_imb.distributed._namespace import PartitionedNamespace, Step
+from polars_imb.distributed._parquet import ParquetFiles, is_remote
 from polars_imb.distributed._sink import check_target, write_parts
 
 R = TypeVar("R")
-
-Step: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
 class Run(NamedTuple):
@@ -96,7 +94,7 @@ class PartitionedFrame:
         `storage_options` are by default those of the scan, and other options go to `DataFrame.write_parquet`.
         """
         folder, storage_options = str(folder).rstrip("/") or "/", storage_options or self._files.storage_options
-        options["storage_options"] = storage_options if "://" in folder else None
+        options["storage_options"] = storage_options if is_remote(folder) else None
         check_target(folder, self._files, storage_options)
         self._execute(
             "sink", lambda run: write_parts(self._partitions(run), self._schema, folder, run.executor, options)

@@ -18,7 +18,7 @@ from polars_imb._queries.guards import Column
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.thresholds import Objective, Scored, summed_by_score
 from polars_imb._queries.weights import Weighting
-from polars_imb._utils.columns import Schema, unused_name
+from polars_imb._utils.columns import Schema, requires, unused_name
 from polars_imb._utils.errors import ImbalanceError
 
 Step: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -139,16 +139,8 @@ def _candidates(frame: Partitioned, scored: Scored, groups: Groups) -> pl.Series
 
 def _columns_of(schema: Schema, *expressions: pl.Expr) -> list[str]:
     """The columns that some expressions need."""
-
-    def needed(name: str) -> bool:
-        others = pl.LazyFrame(schema={other: dtype for other, dtype in schema.items() if other != name})
-        try:
-            others.select(expression.alias(str(place)) for place, expression in enumerate(expressions)).collect_schema()
-        except pl.exceptions.ColumnNotFoundError:
-            return True
-        return False
-
-    return [name for name in schema if needed(name)]
+    apart = [expression.alias(str(place)) for place, expression in enumerate(expressions)]
+    return [name for name in schema if requires(schema, name, *apart)]
 
 
 def _is_row_wise(expression: pl.Expr, schema: Schema) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from polars_imb._core.dataset import Dataset
 from polars_imb._neighbors.prefilter import doubtful_rows
-from polars_imb._neighbors.rows import Rows
+from polars_imb._neighbors.rows import Rows, without_own
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Ints, Mask
 
@@ -47,7 +47,7 @@ class HeldNeighborhoods:
         if len(stale):
             rows = self._rows[self._subjects[stale]]
             found = self._dataset.nearest(self._rows[survivors], rows.points, k + 1, prefer=rows.code)
-            self._neighbors[stale] = survivors[found.without(survivors.searchsorted(self._subjects[stale])).row]
+            self._neighbors[stale] = survivors[without_own(found.row, survivors.searchsorted(self._subjects[stale]))]
 
 
 class StreamedNeighborhoods:

@@ -66,6 +66,6 @@ def _distinct_nearest(dataset: Dataset, matrix: Floats, centres: Floats) -> Ints
             eligible = np.flatnonzero((chosen[waiting] < 0) & ~np.isin(wishes, chosen))
             rows, first = np.unique(wishes[eligible], return_index=True)
             chosen[waiting[eligible[first]]] = rows
-        free, waiting = free[~np.isin(free.position, chosen)], waiting[chosen[waiting] < 0]
+        free, waiting = free.without(chosen), waiting[chosen[waiting] < 0]
         k = min(4 * k, _MOST_CHOICES)
     return chosen
