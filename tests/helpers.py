@@ -143,6 +143,7 @@ SHRUNK = {
         "GEMM_BUILD_NANOSECONDS": 0,
         "SCORE_CELLS": 256,
         "FACTOR_CELLS": 64,
+        "CURVE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
     },
     constants: {

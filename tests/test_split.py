@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
 
 from polars_imb import ImbalanceError, ImbalanceWarning
-from polars_imb._core.content_order import content_ranks
+from polars_imb._core.content_order import content_order
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, imbalanced_frames
 from tests.helpers import assert_same, blobs, counts, frame_of, real_data, run, samplers, source
 
@@ -147,9 +147,18 @@ def test_samplers_that_added_nothing_are_no_bar_to_a_split():
         assert_partition(rows, *rows.imb.split("label"))
 
 
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.sampled_from(["a", "b"])), min_size=1, max_size=30))
-def test_content_ranks_are_those_of_sorting_whole_rows(rows):
-    frame = pl.DataFrame(rows, ["stratum", "number", "text"], orient="row")
+NUMBERS = st.sampled_from([-(2**63), -1, 0, 1, 2**63 - 2, 2**63 - 1])
+FLOATS = st.sampled_from([-np.inf, -1 - 1e-15, -1.0, -0.0, 0.0, 1e-320, 1.0, 1 + 1e-15, np.inf])
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), NUMBERS, st.sampled_from("ab"), FLOATS), min_size=1, max_size=60))
+def test_content_order_is_that_of_sorting_whole_rows(rows):
+    frame = pl.DataFrame(rows, ["stratum", "number", "text", "float"], orient="row").with_columns(same=0)
     table = SimpleNamespace(take=lambda positions, columns: frame[positions, columns])
-    ranks = content_ranks(table, np.arange(len(rows)), frame["stratum"].to_numpy(), ["number", "text"])
-    assert np.argsort(ranks).tolist() == sorted(range(len(rows)), key=rows.__getitem__)
+    for columns, key in [
+        (["same", *frame.columns[1:]], tuple),
+        (["float"], lambda row: row[::3]),
+        ([], lambda row: row[0]),
+    ]:
+        order = content_order(table, None, frame["stratum"].to_numpy(), columns)
+        assert order.tolist() == sorted(range(len(rows)), key=lambda place: key(rows[place]))

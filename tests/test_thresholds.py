@@ -130,7 +130,6 @@ def test_a_threshold_per_segment_in_one_line(engine):
         None,
         None,
     ]
-    assert "search_sorted" in query.explain()
     curves = frame.imb.threshold_curve("y", "s", by="g").collect(engine=engine)
     assert_same(curves.filter(g="b").drop("g"), frame.filter(g="b").imb.threshold_curve("y", "s").collect())
 

@@ -14,20 +14,15 @@ from polars_imb._execution.executor import Executor, Shared
 from polars_imb._execution.partitions import Partition
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._features.encoder import as_levels
-from polars_imb._utils import constants, tuning
+from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Ints, Mask
 from polars_imb._utils.columns import (
-    fractional_label,
-    is_categorical,
-    labels_are_ids,
-    missing_labels,
     too_few_classes,
     unknown_label,
 )
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.labels import check_labels, label_codes, label_counts
 from polars_imb._utils.progress import steps
-
-_SAMPLED_LABELS = 2048
 
 
 class Group(NamedTuple):
@@ -77,17 +72,7 @@ class ClassCounts(Shared):
 
     def classes(self, piece: pl.DataFrame) -> Ints:
         """Each row's class, or the number of classes for a label that was not counted."""
-        column, unknown = piece[self._target], len(self.labels)
-        if unknown > tuning.FEW_CLASSES or column.has_nulls():
-            column = column.cast(pl.String) if is_categorical(column.dtype) else column
-            old = pl.Series(self.labels, dtype=column.dtype)
-            return column.replace_strict(old, range(unknown), default=unknown, return_dtype=pl.UInt32).to_numpy()
-        codes = np.full(len(column), unknown, np.uint8)
-        plain = column.to_numpy() if column.dtype in (pl.Int8, pl.Int32, pl.Int64, pl.Float64) else None
-        for code, label in enumerate(self.labels):
-            matches = (column == label).cast(pl.UInt8).to_numpy() if plain is None else (plain == label).view(np.uint8)
-            codes -= matches * np.uint8(unknown - code)  # without branches, which a masked write would mispredict
-        return codes
+        return label_codes(piece[self._target], self.labels)
 
     def strata(self, piece: pl.DataFrame) -> Ints:
         """Each row's stratum, or the number of strata for one that was not counted."""
@@ -138,33 +123,13 @@ def count_strata(partition: Partition, keys: list[str]) -> pl.DataFrame:
     piece = partition.read(keys)
     if len(keys) > 1:
         return piece.group_by(keys).agg(rows=pl.len().cast(pl.Int64))
-    column = piece.to_series()
-    if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
-        guesses = column.gather_every(len(column) // _SAMPLED_LABELS + 1).unique()
-        if len(guesses) <= tuning.FEW_CLASSES:
-            counts = [int((column == label).sum()) for label in guesses]
-            if sum(counts) == len(column):
-                return pl.DataFrame([guesses, pl.Series("rows", counts)])
-    labels, counts_of = column.value_counts(name="rows")
-    return pl.DataFrame([labels, counts_of.cast(pl.Int64)])
+    return label_counts(piece.to_series())
 
 
 def _plain(keys: pl.Series) -> list[Any]:
     """Group keys as values whose text does not depend on the process, or on which row was seen first."""
     values = as_levels(keys).to_list()
     return [value + 0.0 if isinstance(value, float) else value for value in values]  # -0.0 is 0.0
-
-
-def check_labels(target: str, labels: pl.Series, counts: pl.Series) -> None:
-    """Refuse distinct labels, given with their counts, that cannot be classes."""
-    if labels.dtype.is_float():
-        labels = labels.fill_nan(None)
-        if len(fractions := labels.filter(labels % 1 != 0)):
-            raise fractional_label(target, fractions.sort()[0])
-    if labels.has_nulls():
-        raise missing_labels(target, int(counts.filter(labels.is_null()).sum()))
-    if len(labels) > constants.MAX_CLASSES and 2 * (counts == 1).sum() > len(labels):
-        raise labels_are_ids(target, len(labels))
 
 
 def _summed(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:

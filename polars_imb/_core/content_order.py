@@ -1,51 +1,82 @@
-"""Ranks rows by what they hold, so that the same rows get the same ranks in whatever order they come."""
+"""Orders rows by what they hold, so that the same rows get the same ranks in whatever order they come."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polars_imb._execution.table import Table
-from polars_imb._utils.arrays import Ints, Mask, grouping
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Ints, Mask, spans
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 
+_KEY_BITS = 64
+_PLAIN = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
 
-def content_ranks(table: Table, positions: Ints, strata: Ints, columns: Sequence[str]) -> Ints:
-    """
-    Number some rows from 0: by stratum, then by one column after another while they are tied, then by position.
 
-    Only tied rows are read again. Each belongs to a `run` of equal rows, and together they share the `free` ranks.
+def content_order(table: Table, positions: Ints | None, strata: Ints, columns: Sequence[str]) -> Ints:
     """
-    tied = free = np.arange(len(positions), dtype=positions.dtype)
-    ranks, run = np.empty_like(tied), strata
+    The places of some rows, or of all, sorted: by stratum, by one column after another, and lastly by position.
+
+    Only `tied` rows are read again. Each belongs to a `run` of equal rows, and together they share the `free` ranks.
+    Sorting whole numbers in place is many times quicker than sorting indices, so a row's run, as many bits of
+    its value as fit, and its place are packed into one.
+    """
+    if len(strata) > 2**32:
+        raise ImbalanceError(f"{len(strata):,} rows are more than can be put in order; split the files in parts")
+    order: Ints = np.arange(len(strata), dtype=np.uint32)
+    tied = free = order
+    run = strata
     for column in steps(columns, "ordering rows"):
         if not len(tied):
-            return ranks
-        values = _comparable(table.take(positions[tied], [column]).to_series())
-        order = np.argsort(values).astype(tied.dtype)
-        order = order[grouping(run[order], int(run.max()) + 1)]
-        ranks[tied[order]] = free
-        repeats = _repeats(values[order]) & _repeats(run[order])
-        still_tied = repeats | np.roll(repeats, -1)
-        run = np.zeros_like(tied)
-        run[order[still_tied]] = np.cumsum(~repeats[still_tied])
-        tied, run, free = tied[run > 0], run[run > 0], free[still_tied]
-    ranks[tied[np.argsort(run, kind="stable")]] = free
-    return ranks
+            break
+        values = _sortable(table.take(tied if positions is None else positions[tied], [column]).to_series())
+        bits = int(values.max()).bit_length()
+        while bits and len(tied):
+            used = min(bits, _KEY_BITS - (len(tied) - 1).bit_length() - int(run.max()).bit_length())
+            bits -= used
+            places, repeats = _sorted(run, values, used, bits)
+            if order is tied:
+                order = places
+            else:
+                order[free] = tied[places]
+            still_tied = repeats | np.roll(repeats, -1)
+            run = np.zeros(len(tied), np.uint32)
+            run[places[still_tied]] = np.cumsum(~repeats[still_tied], dtype=np.uint32)
+            left = run > 0
+            tied, run, free, values = tied[left], run[left], free[still_tied], values[left]
+    return np.argsort(strata, kind="stable") if order is tied else order
 
 
-def _comparable(column: pl.Series) -> NDArray[Any]:
-    """Numbers that sort, and are equal, as the column's values do."""
-    plain = column.dtype in (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64)
-    if plain and not column.has_nulls() and not column.is_nan().any():
-        return column.to_numpy()
-    return column.to_frame().to_struct().rank("dense").to_numpy()
+def _sorted(run: Ints, values: Ints, bits: int, skipped: int) -> tuple[Ints, Mask]:
+    """The order by run and by some bits of the values, and whether each row there ties with the one before it."""
+    place_bits = (len(run) - 1).bit_length()
+    keys = np.empty(len(run), np.uint64)
+    for span in spans(len(run), tuning.DISTANCE_CELLS):
+        digits = (values[span].astype(np.uint64) >> skipped) & (2**bits - 1)
+        places = np.arange(span.start, span.stop, dtype=np.uint64)
+        keys[span] = (run[span].astype(np.uint64) << bits | digits) << place_bits | places
+    keys.sort()
+    order = keys.astype(np.uint32)
+    order &= 2**place_bits - 1
+    keys >>= place_bits
+    return order, np.append(False, keys[1:] == keys[:-1])
 
 
-def _repeats(values: NDArray[Any]) -> Mask:
-    """Whether each value equals the one before it."""
-    return np.append(False, values[1:] == values[:-1])
+def _sortable(column: pl.Series) -> Ints:
+    """Unsigned integers that sort, and are equal, as the column's values do."""
+    column = column.to_physical() if column.dtype.is_temporal() else column
+    if column.has_nulls() or column.dtype not in _PLAIN or (column.dtype.is_float() and column.is_nan().any()):
+        return column.to_frame().to_struct().rank("dense").to_numpy()
+    values = column.to_numpy()
+    unsigned, signed = f"u{values.itemsize}", f"i{values.itemsize}"
+    if column.dtype.is_integer():
+        return np.asarray((values - values.min()).view(unsigned))
+    # A float's bits sort as it does, once a negative one's are flipped and a positive one's sign is set.
+    bits = (values + 0).view(signed)  # -0.0 becomes 0.0
+    for span in spans(len(bits), tuning.DISTANCE_CELLS):
+        bits[span] ^= (bits[span] >> 8 * bits.itemsize - 1) | np.iinfo(bits.dtype).min
+    return np.asarray(bits.view(unsigned))

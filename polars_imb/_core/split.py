@@ -12,7 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_imb._core.class_counts import ClassCounts
-from polars_imb._core.content_order import content_ranks
+from polars_imb._core.content_order import content_order
 from polars_imb._core.draws import sample_ranks
 from polars_imb._core.driver import counted
 from polars_imb._core.group_split import GroupSplit
@@ -64,13 +64,10 @@ class Split:
         wanted = np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1).astype(np.int64)
         if self.roles.by:
             return self._choose_groups(table, counts, strata, wanted, rng)
-        ranks = self._ranks(
-            table, np.arange(table.height, dtype=np.int32 if table.height < 2**31 else np.int64), strata
-        )
-        tested = np.zeros(table.height, bool)
+        order, tested = self._order(table, None, strata), np.zeros(table.height, bool)
         for first, count, size in zip(starts(totals), totals.tolist(), wanted.tolist(), strict=True):
-            tested[first + sample_ranks(count, size, rng)] = True
-        return tested[ranks]
+            tested[order[first + sample_ranks(count, size, rng)]] = True
+        return tested
 
     def _choose_groups(
         self, table: Table, counts: ClassCounts, strata: Ints, wanted: Ints, rng: np.random.Generator
@@ -78,7 +75,7 @@ class Split:
         """A row with a null key is a group of its own, numbered after the real groups."""
         keyless, group = counts.null_keys(), counts.group_of[strata]
         singles = np.flatnonzero(keyless[strata])
-        singles = singles[np.argsort(self._ranks(table, singles, strata[singles]))]
+        singles = singles[self._order(table, singles, strata[singles])]
         group[singles] = counts.group_of[-1] + 1 + np.arange(len(singles))
         numbers, groups = np.unique(np.append(counts.group_of[~keyless], group[singles]), return_inverse=True)
         if len(numbers) < 2:
@@ -92,12 +89,12 @@ class Split:
         tested[numbers] = split.tested
         return tested[group]
 
-    def _ranks(self, table: Table, positions: Ints, strata: Ints) -> Ints:
+    def _order(self, table: Table, positions: Ints | None, strata: Ints) -> Ints:
         roles = self.roles
         names = [name for name, dtype in roles.schema.items() if name != roles.target and dtype != pl.Object]
         # Floats come last: an aggregation may round them differently from one run to the next.
         names.sort(key=lambda name: roles.schema[name].is_float())
-        return content_ranks(table, positions, strata, [roles.key(name) for name in names])
+        return content_order(table, positions, strata, [roles.key(name) for name in names])
 
 
 def _has_new_rows(part: Placed, key: str) -> bool:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 import polars as pl
 
 from polars_imb._core.delivery import Job
 from polars_imb._core.lineage import Lineage, lineage_of
-from polars_imb._queries.groups import AnyFrame, Groups
-from polars_imb._queries.guards import Column
-from polars_imb._queries.labels import Labels
-from polars_imb._queries.thresholds import Objective, Scored
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.scored import Scored
+from polars_imb._queries.tables import AnyFrame
+from polars_imb._queries.thresholds import Objective
 from polars_imb._queries.weights import Weighting
-from polars_imb._utils.columns import Schema
+from polars_imb._utils.columns import Frame, Schema
 
 FrameT = TypeVar("FrameT")  # what a method gives that goes on with the rows
 TableT = TypeVar("TableT")  # what one gives that sums them up
@@ -32,11 +33,11 @@ class Base(ABC, Generic[FrameT, TableT]):
     def _rows(self) -> AnyFrame: ...
 
     @abstractmethod
-    def _lazy(self, method: str) -> pl.LazyFrame:
-        """All rows as one query, for a method that needs more than sums."""
+    def _whole(self, method: str) -> Frame:
+        """All rows as one frame, for a method that needs more than sums."""
 
     @abstractmethod
-    def _table(self, result: pl.LazyFrame) -> TableT: ...
+    def _table(self, result: Frame) -> TableT: ...
 
     @abstractmethod
     def _run(self, job: Job, lineage: Lineage) -> FrameT: ...
@@ -46,12 +47,12 @@ class Base(ABC, Generic[FrameT, TableT]):
         """The rows of a job's result where its column `side` is False, and where it is True."""
 
     @abstractmethod
-    def _with_columns(self, *columns: pl.Expr, given: Any = None) -> FrameT:
+    def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
         """Add columns that each row decides for itself, unless something `given` by the user looks at others."""
 
     @abstractmethod
-    def _with_weights(self, weighting: Weighting, labels: Labels, weight: Column | None, groups: Groups) -> FrameT: ...
+    def _with_weights(self, weighting: Weighting, groups: Groups) -> FrameT: ...
 
     @abstractmethod
-    def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> tuple[pl.LazyFrame, Scored]:
-        """A query that has the same best thresholds as the frame."""
+    def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> Frame:
+        """A table for `scored` that has the same best thresholds as the frame."""

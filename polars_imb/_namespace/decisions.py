@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
 import polars as pl
 
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
-from polars_imb._queries.decisions import all_corrected, decision, probability_columns
+from polars_imb._queries.curve import threshold_curve
+from polars_imb._queries.decisions import all_corrected, decision, probability_columns, reaches
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.guards import Column
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective, Scored, reaches, threshold_curve
+from polars_imb._queries.scored import Scored
+from polars_imb._queries.tables import collected
+from polars_imb._queries.thresholds import Objective, ThresholdOptions
 from polars_imb._utils.columns import Columns
 
 
@@ -40,7 +43,7 @@ class Decisions(Base[FrameT, TableT]):
         └────────┴──────┴───────┴───────┴────────────────┘
         """
         return self._with_columns(
-            reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"), given=threshold
+            reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"), given=[threshold]
         )
 
     @documented
@@ -72,38 +75,16 @@ class Decisions(Base[FrameT, TableT]):
             Scored.named(self._schema, target, score, weight, positive),
             Groups(self._schema, by, target, score),
         )
-        return self._table(threshold_curve(self._lazy("threshold_curve"), scored, groups))
+        return self._table(threshold_curve(self._whole("threshold_curve"), scored, groups))
 
     @overload
     def best_threshold(
-        self,
-        target: str,
-        score: str,
-        *,
-        metric: MetricName = ...,
-        beta: float = ...,
-        min_precision: float | None = ...,
-        min_recall: float | None = ...,
-        costs: Costs | None = ...,
-        positive: Any = ...,
-        weight: str | None = ...,
-        by: None = ...,
+        self, target: str, score: str, *, by: None = None, **options: Unpack[ThresholdOptions]
     ) -> float: ...
 
     @overload
     def best_threshold(
-        self,
-        target: str,
-        score: str,
-        *,
-        metric: MetricName = ...,
-        beta: float = ...,
-        min_precision: float | None = ...,
-        min_recall: float | None = ...,
-        costs: Costs | None = ...,
-        positive: Any = ...,
-        weight: str | None = ...,
-        by: Columns,
+        self, target: str, score: str, *, by: Columns, **options: Unpack[ThresholdOptions]
     ) -> TableT: ...
 
     @documented
@@ -116,6 +97,9 @@ class Decisions(Base[FrameT, TableT]):
         beta: float = 1.0,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        confidence: float | None = None,
         costs: Costs | None = None,
         positive: Any = None,
         weight: str | None = None,
@@ -142,13 +126,22 @@ class Decisions(Base[FrameT, TableT]):
         >>> scored.imb.best_threshold("fraud", "score", costs={(True, False): 5})
         0.3
         """
-        objective = Objective(metric, beta, min_precision, min_recall, costs)
-        scored, groups = (
-            Scored.named(self._schema, target, score, weight, positive),
-            Groups(self._schema, by, target, score),
+        objective = Objective(
+            metric,
+            beta,
+            costs,
+            min_precision=min_precision,
+            min_recall=min_recall,
+            max_fpr=max_fpr,
+            max_flag_rate=max_flag_rate,
+            confidence=confidence,
         )
-        frame, scored = self._for_thresholds(objective, scored, groups)
-        return objective.find(frame, scored) if by is None else self._table(objective.by_group(frame, scored, groups))
+        scored = objective.named(self._schema, target, score, weight, positive)
+        groups = Groups(self._schema, by, target, score)
+        table = self._for_thresholds(objective, scored, groups)
+        if by is None:
+            return objective.find(collected(table), scored)
+        return self._table(objective.by_group(table, scored, groups))
 
     @documented
     def with_decision(
@@ -179,7 +172,7 @@ class Decisions(Base[FrameT, TableT]):
         └─────┴─────┴─────┴────────────────┘
         """
         choice = decision(probability_columns(self._schema, probabilities), priors, costs)
-        return self._with_columns(choice.alias("imb_prediction"))
+        return self._with_columns(choice.alias("imb_prediction"), given=(costs or {}).values())
 
     @documented
     def correct_prior(

@@ -34,9 +34,15 @@ _SHARED = {
     "beta": 'For "effective" (Cui et al., 2019): the nearer to 1, the nearer to "balanced".',
     "positive": "The positive class. Needed unless the labels are Boolean, or 0 and 1.",
     "weight": "A column of row weights, finite and not negative.",
-    "costs": "`{(actual, predicted): cost}`. A pair that is left out costs 0 if right and 1 if wrong.",
+    "costs": (
+        "`{(actual, predicted): cost}`, with a number or, for a cost that differs by row, an expression. "
+        "A pair that is left out costs 0 if right and 1 if wrong."
+    ),
     "min_precision": "Consider only thresholds with at least this precision.",
     "min_recall": "Consider only thresholds with at least this recall.",
+    "max_fpr": "Consider only thresholds that flag at most this share of the negative rows.",
+    "max_flag_rate": "Consider only thresholds that flag at most this share of all rows.",
+    "confidence": "Make `min_recall` and `max_fpr` hold on new rows with this probability, such as 0.95.",
 }
 
 

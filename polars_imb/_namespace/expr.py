@@ -8,19 +8,19 @@ from typing import Any
 import polars as pl
 
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.counts import ratio
-from polars_imb._queries.decisions import corrected
-from polars_imb._queries.guards import Column
+from polars_imb._queries.decisions import corrected, reaches
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective, Scored, reaches
-from polars_imb._queries.weights import Scheme, Weighting
+from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import col
 
 
 class ExprNamespace:
-    """Native expressions, which work in `select`, `group_by` and `over`."""
+    """Expressions, which work in `select`, `group_by` and `over`."""
 
     def __init__(self, expr: pl.Expr) -> None:
         self._expr = expr
@@ -62,8 +62,8 @@ class ExprNamespace:
         >>> payments.select(pl.col("fraud").imb.weights().over("shop").round(2)).to_series().to_list()
         [0.75, 0.75, 0.75, 0.75, 0.75, 0.75, 1.5, 1.5, 1.5]
         """
-        weighting = Weighting(scheme, beta, costs)
-        return self._typed(lambda own, weight=None: weighting.of_rows(_labels(own), weight), weight)
+        chosen = WeightScheme(scheme, beta, costs)
+        return self._typed(lambda own, weight=None: Weighting(chosen, _labels(own), weight).in_context(), weight)
 
     @documented
     def threshold(self, threshold: float | pl.Expr) -> pl.Expr:
@@ -86,6 +86,9 @@ class ExprNamespace:
         beta: float = 1.0,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        confidence: float | None = None,
         costs: Costs | None = None,
         positive: Any = None,
         weight: str | pl.Expr | None = None,
@@ -115,10 +118,19 @@ class ExprNamespace:
         │ web  ┆ 0.9   │
         └──────┴───────┘
         """
-        objective = Objective(metric, beta, min_precision, min_recall, costs)
+        objective = Objective(
+            metric,
+            beta,
+            costs,
+            min_precision=min_precision,
+            min_recall=min_recall,
+            max_fpr=max_fpr,
+            max_flag_rate=max_flag_rate,
+            confidence=confidence,
+        )
 
         def best(own: Column, labels: Column, weight: Column | None = None) -> pl.Expr:
-            return objective.best(Scored.of(_labels(labels), own, weight, positive))
+            return objective.in_context(objective.scored(_labels(labels), own, weight, positive))
 
         return self._typed(best, target, weight)
 

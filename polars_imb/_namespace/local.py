@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, cast
 
@@ -12,12 +13,12 @@ from polars_imb._core.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.guards import Column
-from polars_imb._queries.labels import Labels
-from polars_imb._queries.thresholds import Objective, Scored
+from polars_imb._queries.scored import Scored
+from polars_imb._queries.tables import collected
+from polars_imb._queries.thresholds import Objective
 from polars_imb._queries.weights import Weighting
 from polars_imb._utils.arrow import to_table
-from polars_imb._utils.columns import Frame, Schema, col
+from polars_imb._utils.columns import Frame, Schema
 
 
 class Local(Base[FrameT, FrameT]):
@@ -32,17 +33,16 @@ class Local(Base[FrameT, FrameT]):
         return self._frame.collect_schema()
 
     @property
-    def _rows(self) -> pl.LazyFrame:
-        return self._frame.lazy()
+    def _rows(self) -> Frame:
+        return self._frame
 
-    def _lazy(self, method: str) -> pl.LazyFrame:
-        return self._frame.lazy()
+    def _whole(self, method: str) -> Frame:
+        return self._frame
 
     def _table(self, result: Frame) -> FrameT:
         if isinstance(self._given, pl.LazyFrame):
             return cast(FrameT, result.lazy())
-        # The rows are in memory already, and the streaming engine would take milliseconds to start.
-        frame = result.collect(engine="in-memory") if isinstance(result, pl.LazyFrame) else result
+        frame = collected(result)
         return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_arrow(frame))
 
     def _run(self, job: Job, lineage: Lineage) -> FrameT:
@@ -52,14 +52,14 @@ class Local(Base[FrameT, FrameT]):
         marked = deliver(self._frame, job)
         return self._table(marked.filter(~pl.col(side)).drop(side)), self._table(marked.filter(side).drop(side))
 
-    def _with_columns(self, *columns: pl.Expr, given: Any = None) -> FrameT:
+    def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
         return with_lineage(self._table(self._frame.with_columns(columns)), self._lineage)
 
-    def _with_weights(self, weighting: Weighting, labels: Labels, weight: Column | None, groups: Groups) -> FrameT:
-        return self._with_columns(weighting.of_rows(labels, weight, [col(name) for name in groups.names]).alias(WEIGHT))
+    def _with_weights(self, weighting: Weighting, groups: Groups) -> FrameT:
+        return self._with_columns(weighting.within(groups).alias(WEIGHT))
 
-    def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> tuple[pl.LazyFrame, Scored]:
-        return self._frame.lazy(), scored
+    def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> Frame:
+        return self._frame.select(**groups.columns, **scored.inputs)
 
     def _as_arrow(self, frame: pl.DataFrame) -> Any:
         given = cast(Any, self._given).schema

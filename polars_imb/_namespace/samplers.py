@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from functools import cache
 from typing import Any
 
 from polars_imb._namespace.base import FrameT, TableT
@@ -49,6 +50,7 @@ def run_sampler(frame: Frame, name: str, target: str, **options: Any) -> Frame:
     return result
 
 
+@cache
 def default_options(name: str) -> dict[str, Any]:
     parameters = inspect.signature(getattr(Samplers, name)).parameters.values()
     return {parameter.name: parameter.default for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}

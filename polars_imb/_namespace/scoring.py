@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
-
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.confusion import confusion, report
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.guards import Column
-from polars_imb._queries.labels import Labels
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.outcomes import Outcomes
-from polars_imb._queries.summary import decision_metrics, metrics_of_scores
+from polars_imb._queries.score_columns import ScoreColumns
+from polars_imb._queries.summary import Summary
 from polars_imb._utils.columns import Columns
+from polars_imb._utils.errors import ImbalanceError
 
 
 class Scoring(Base[FrameT, TableT]):
@@ -46,7 +46,8 @@ class Scoring(Base[FrameT, TableT]):
         │ true   ┆ true      ┆ 2     │
         └────────┴───────────┴───────┘
         """
-        return self._table(Outcomes(self._rows, target, prediction, positive, weight, by).confusion())
+        outcomes = Outcomes(self._schema, target, prediction, positive, weight)
+        return self._table(confusion(self._rows, outcomes, Groups(self._schema, by, target, prediction)))
 
     @documented
     def report(
@@ -76,13 +77,14 @@ class Scoring(Base[FrameT, TableT]):
         │ true  ┆ 3       ┆ 0.666667  ┆ 0.666667 ┆ 0.833333    ┆ 0.666667 ┆ 0.745356 │
         └───────┴─────────┴───────────┴──────────┴─────────────┴──────────┴──────────┘
         """
-        return self._table(Outcomes(self._rows, target, prediction, positive, weight, by).report())
+        outcomes = Outcomes(self._schema, target, prediction, positive, weight)
+        return self._table(report(self._rows, outcomes, Groups(self._schema, by, target, prediction)))
 
     @documented
     def metrics(
         self,
         target: str,
-        prediction: str,
+        prediction: str | None = None,
         score: str | Mapping[Any, str] | None = None,
         *,
         costs: Costs | None = None,
@@ -116,16 +118,14 @@ class Scoring(Base[FrameT, TableT]):
         │ 0.666667 ┆ 0.5 ┆ 0.833333 │
         └──────────┴─────┴──────────┘
         """
-        outcomes = Outcomes(self._rows, target, prediction, positive, weight, by)
-        groups = outcomes.groups
-        table = decision_metrics(outcomes, positive, None if costs is None else CostTable(costs))
-        if score is not None:
-            labels, frame = Labels.named(self._schema, target), self._lazy("metrics with a score")
-            table = groups.join(
-                table,
-                metrics_of_scores(
-                    frame, self._schema, labels, score, Column.optional(self._schema, weight), positive, groups
-                ),
+        if prediction is None and (score is None or costs is not None):
+            raise ImbalanceError(
+                "`metrics` needs a `prediction`" + (" or a `score`" if costs is None else " for `costs`")
             )
-        values = {name: pl.col(name) for name in table.collect_schema() if name not in groups.keys}
-        return self._table(groups.result(groups.sort(table), **values))
+        table = None if costs is None else CostTable(costs)
+        outcomes = None if prediction is None else Outcomes(self._schema, target, prediction, positive, weight, table)
+        scores = None if score is None else ScoreColumns(self._schema, target, score, weight, positive)
+        summary = Summary(target, Groups(self._schema, by, target, prediction or target), outcomes, scores)
+        if scores is None:
+            return self._table(summary.of_sums(self._rows))
+        return self._table(summary.of_rows(self._whole("metrics with a score")))

@@ -26,7 +26,7 @@ class SeriesNamespace:
         >>> pl.Series(["a", "a", "a", "b", "b"]).imb.ratio()
         1.5
         """
-        return class_ratio(self._series.to_frame().lazy(), self._series.name)
+        return class_ratio(self._series.to_frame(), self._series.name)
 
     def weights(self, *, weight: pl.Series | None = None, **options: Any) -> pl.Series:
         """Turn labels into a weight for each row, with a mean of 1."""

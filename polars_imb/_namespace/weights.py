@@ -6,11 +6,11 @@ from typing import Any
 
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.guards import Column
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.weights import Scheme, Weighting
+from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import Columns
 
 
@@ -35,7 +35,8 @@ class Weights(Base[FrameT, TableT]):
         >>> payments.imb.class_weights("fraud")
         {False: 0.75, True: 1.5}
         """
-        return Weighting(scheme, beta, costs).by_label(self._rows, target, weight)
+        columns = Labels.named(self._schema, target), Column.optional(self._schema, weight)
+        return Weighting(WeightScheme(scheme, beta, costs), *columns).by_label(self._rows)
 
     @documented
     def with_weights(
@@ -68,5 +69,7 @@ class Weights(Base[FrameT, TableT]):
         │ 90     ┆ web  ┆ true  ┆ 1.5        │
         └────────┴──────┴───────┴────────────┘
         """
-        labels, groups = Labels.named(self._schema, target), Groups(self._schema, by, target)
-        return self._with_weights(Weighting(scheme, beta, costs), labels, Column.optional(self._schema, weight), groups)
+        columns = Labels.named(self._schema, target), Column.optional(self._schema, weight)
+        return self._with_weights(
+            Weighting(WeightScheme(scheme, beta, costs), *columns), Groups(self._schema, by, target)
+        )

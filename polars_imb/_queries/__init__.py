@@ -1,5 +1,5 @@
 """
-Ratios, weights, thresholds, decisions and metrics, as native Polars expressions.
+Ratios, weights, thresholds, decisions and metrics.
 
-Python runs inside a query only to raise an error from a small aggregate (see `guards`).
+Polars reads the rows and, where it can, adds them up. What is left is checked and worked out in NumPy (see `tables`).
 """

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
+import numpy as np
 import polars as pl
 
-from polars_imb._queries.groups import AnyFrame, Groups, group_sums
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.labels import Labels
-from polars_imb._utils.columns import Columns, too_few_classes
+from polars_imb._queries.tables import AnyFrame, as_series, collected, group_sums, then
+from polars_imb._utils.columns import Columns, Frame, too_few_classes
 
 
-def class_counts(frame: AnyFrame, target: str, by: Columns | None = None) -> pl.LazyFrame:
+def class_counts(frame: AnyFrame, target: str, by: Columns | None = None) -> Frame:
     schema = frame.collect_schema()
     labels, groups = Labels.named(schema, target), Groups(schema, by, target)
-    label, count = pl.col("class"), pl.col("count")
-    table = group_sums(frame, *groups.columns, labels.nan_as_null.alias("class"), count=pl.len())
-    # Polars divides by a scalar through its reciprocal, which can be off in the last digit; by a column, exactly.
-    total = groups.over(count.sum()) + 0 * count
-    largest = groups.over(count.filter(label.is_not_null()).max())
-    return groups.result(
-        groups.sort(table, -count.cast(pl.Int64), label),
-        **{"class": label},
-        count=count,
-        proportion=count / total,
-        ratio=pl.when(label.is_not_null()).then(largest / count),
-    )
+    index = pl.UInt32() if pl.get_index_type() == pl.UInt32 else pl.UInt64()
+    result = groups.schema({"class": labels.dtype, "count": index, "proportion": pl.Float64(), "ratio": pl.Float64()})
+
+    def finish(table: pl.DataFrame) -> pl.DataFrame:
+        table, sizes = groups.sort(table.sort("rows", "class", descending=[True, False], nulls_last=True))
+        group, counts = np.arange(len(sizes)).repeat(sizes), table["rows"].to_numpy()
+        labelled = np.where(table["class"].is_null().to_numpy(), np.nan, counts)
+        largest = np.zeros(len(sizes))
+        np.fmax.at(largest, group, labelled)
+        figures = {"proportion": counts / np.bincount(group, counts)[group], "ratio": largest[group] / labelled}
+        # The partitions of a distributed frame may have more rows than one frame can.
+        count = pl.Series("count", counts, index if counts.sum() < 2**32 or index != pl.UInt32 else pl.Int64)
+        return groups.result(table, sizes, sizes, [table["class"], count, *as_series(figures)])
+
+    return then(group_sums(frame, {**groups.columns, "class": labels.nan_as_null}, {}), finish, result)
 
 
 def class_ratio(frame: AnyFrame, target: str) -> float:
-    counts = class_counts(frame, target).drop_nulls("class").collect()["count"]
-    if counts.is_empty():
+    labels = Labels.named(frame.collect_schema(), target)
+    table = collected(group_sums(frame, {"class": labels.nan_as_null}, {}))
+    counts = [count for label, count in table.iter_rows() if label is not None]
+    if not counts:
         raise too_few_classes(target, [])
-    return float(counts[0] / counts[-1])
+    return float(max(counts) / min(counts))
 
 
 def ratio(labels: pl.Expr) -> pl.Expr:

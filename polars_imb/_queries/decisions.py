@@ -1,18 +1,34 @@
-"""From probabilities to labels, and from one prevalence to another."""
+"""From scores and probabilities to labels, and from one prevalence to another."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from polars_imb._queries.amounts import null_costs
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.guards import Column, guarded, refuse
+from polars_imb._queries.guards import guarded, refuse
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_float
+
+
+def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
+    """`score >= threshold`, with the threshold rounded as the scores were, so that a Float32 0.7 reaches 0.7."""
+    if not isinstance(threshold, pl.Expr):
+        if not isinstance(threshold, Real) or math.isnan(threshold):
+            raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
+        threshold = pl.lit(float(threshold), pl.Float64)
+    threshold = threshold.cast(pl.Float64).fill_nan(None)
+    if score.numeric("scores").dtype.is_float():
+        return score.nan_as_null >= threshold.cast(score.dtype)
+    return score.floats >= threshold
 
 
 def probability_columns(schema: Schema, columns: Mapping[Any, str]) -> dict[Any, Column]:
@@ -30,7 +46,7 @@ def decision(columns: dict[Any, Column], priors: Mapping[Any, float] | None, cos
         raise ImbalanceError(f"the labels must be all text or all numbers, got {listing(columns)}")
     divisors = dict.fromkeys(columns, 1.0) if priors is None else _priors("priors", priors, columns)
     values = {label: column.floats / divisors[label] for label, column in columns.items()}
-    merits = list(values.values())
+    merits, guards = list(values.values()), []
     if costs is not None:
         table = CostTable(costs)
         if unknown := [label for label in table.labels if label not in columns]:
@@ -38,9 +54,10 @@ def decision(columns: dict[Any, Column], priors: Mapping[Any, float] | None, cos
         merits = [
             -pl.sum_horizontal(value * table.of(truth, guess) for truth, value in values.items()) for guess in values
         ]
+        guards = [refuse(~cost.is_finite().fill_null(False), null_costs) for cost in table.varying.values()]
     complete = ~pl.any_horizontal(column.missing for column in columns.values())
     labels = pl.Series(list(columns), strict=False)
-    return pl.when(complete).then(_first_best(labels, [merit.fill_nan(-np.inf) for merit in merits]))
+    return pl.when(complete, *guards).then(_first_best(labels, [merit.fill_nan(-np.inf) for merit in merits]))
 
 
 def _first_best(labels: pl.Series, merits: list[pl.Expr]) -> pl.Expr:

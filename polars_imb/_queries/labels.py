@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polars_imb._queries.guards import Column, refuse
+from polars_imb._queries.columns import Column
 from polars_imb._utils import constants
-from polars_imb._utils.columns import (
-    fractional_label,
-    is_categorical,
-    label_dtype,
-    labels_are_ids,
-    missing_labels,
-    unknown_label,
-)
+from polars_imb._utils.columns import is_categorical, label_dtype, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.labels import check_label_rows, check_labels, label_counts
 
 
 @dataclass(frozen=True)
@@ -29,63 +22,46 @@ class Labels(Column):
     def __post_init__(self) -> None:
         label_dtype({self.name: self.dtype}, self.name)
 
-    def at(self, expr: pl.Expr) -> Labels:
-        """The same labels, as they stand in a later step of the query."""
-        return Labels(expr, self.name, self.dtype)
-
-    def literal(self, label: Any) -> pl.Expr:
+    def value(self, label: Any) -> Any:
         """A Python value as one of these labels. Text never stands for a number, nor the reverse."""
         label = label.item() if isinstance(label, np.generic) else label
         if isinstance(label, str if is_categorical(self.dtype) else Real):
-            stored = pl.Series([label]).cast(self.dtype, strict=False)
-            if stored[0] == label:
-                return pl.lit(stored[0], self.dtype)
+            stored = pl.Series([label]).cast(self.dtype, strict=False)[0]
+            if stored == label:
+                return stored
         raise ImbalanceError(f"column {self.name!r} is of type {self.dtype}, so it has no class {label!r}")
 
     def equal(self, label: Any) -> pl.Expr:
-        return self.expr == self.literal(label)
+        return self.expr == pl.lit(self.value(label), self.dtype)
 
-    @property
-    def some(self) -> pl.Expr:
-        """Enough of the labels for a message."""
-        return self.expr.drop_nulls().unique().sort().head(10).implode()
-
-    def valid(self, rows: pl.Expr | None = None) -> list[pl.Expr]:
-        """Guards against null and fractional labels. In an aggregated table, a line stands for `rows` rows."""
-        nulls = self.missing.sum() if rows is None else rows.filter(self.missing).sum()
-        return [refuse(nulls > 0, partial(missing_labels, self.name), nulls), *self.whole()]
-
-    def not_ids(self, counts: pl.Expr) -> pl.Expr:
-        """A guard, given the rows of each class, against a target that is an identifier."""
-        ids = (counts.len() > constants.MAX_CLASSES) & ((counts == 1).mean() > 0.5)
-        return refuse(ids, partial(labels_are_ids, self.name), counts.len())
-
-    def whole(self) -> list[pl.Expr]:
-        if not self.dtype.is_float():
-            return []
-        fraction = self.expr.filter(~self.missing & (self.expr % 1 != 0)).first()
-        return [refuse(fraction.is_not_null(), partial(fractional_label, self.name), fraction)]
-
-    def include(self, labels: Iterable[Any], *, unless: pl.Expr | None = None) -> list[pl.Expr]:
-        """Guards that each of these labels occurs."""
-        needed = pl.lit(True) if unless is None else ~unless
-        return [
-            refuse(needed & ~self.equal(label).any(), partial(unknown_label, self.name, label), self.some)
-            for label in labels
-        ]
-
-    def positive(self, given: Any, *, unless: pl.Expr | None = None) -> tuple[Any, list[pl.Expr]]:
-        """The positive class, and the guard that makes a default safe."""
+    def positive(self, given: Any) -> Any:
+        """The positive class. `check_default` says whether the data allows a default."""
         if given is not None:
-            return given, []
+            return self.value(given)
         if self.dtype == pl.Boolean:
-            return True, []
+            return True
         if not self.dtype.is_numeric():
             raise self.needs_positive()
-        other = ((self.expr != 0) & (self.expr != 1) & ~self.missing).any()
-        # Listing the labels costs a pass of hashing, so it waits until they are wrong.
-        found = self.at(self.expr.filter(other)).some
-        return 1, [refuse(other if unless is None else other & ~unless, self.needs_positive, found)]
+        return 1
+
+    def check_default(self, values: pl.Series) -> None:
+        """Refuse labels for which the positive class has no default."""
+        if self.dtype != pl.Boolean and len(values):
+            ends = [values.min(), values.max()]
+            if not self.dtype.is_numeric() or any(end not in (0, 1) for end in ends):
+                raise self.needs_positive(values.unique().sort().to_list())
+
+    def check_occur(self, wanted: Iterable[Any], found: Sequence[Any]) -> None:
+        for label in wanted:
+            if self.value(label) not in found:
+                raise unknown_label(self.name, label, found)
+
+    def check_classes(self, table: pl.DataFrame, key: str) -> None:
+        """Refuse a table whose column of these labels cannot be classes."""
+        check_label_rows(self.name, table[key], table.get_column("rows", default=None))
+        if table.height > constants.MAX_CLASSES:
+            totals = table.group_by(key).agg(pl.sum("rows")) if "rows" in table else label_counts(table[key])
+            check_labels(self.name, totals[key], totals["rows"])
 
     def needs_positive(self, labels: list[Any] | None = None) -> ImbalanceError:
         found = f"has the labels {listing(labels)}" if labels else f"is of type {self.dtype}"

@@ -1,140 +1,142 @@
-"""Predictions against labels: the confusion table, and the figures for each class."""
+"""Predictions against labels: the pairs that occur, and the counts for each class."""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, no_missing, refuse, row_sums, sound_weights
+from polars_imb._queries.amounts import Amounts, check_present
+from polars_imb._queries.columns import Column
+from polars_imb._queries.costs import CostTable
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
-from polars_imb._utils import constants
-from polars_imb._utils.columns import Columns, is_categorical
+from polars_imb._queries.tables import AnyFrame, group_sums
+from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb._utils.columns import Frame, Schema, is_categorical
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.labels import check_label_rows, label_codes
 
-ACTUAL, PREDICTED, COUNT = pl.col("actual"), pl.col("predicted"), pl.col("count")
+
+class ClassRates(NamedTuple):
+    """The counts of each class that is present or predicted in each group, in that order."""
+
+    group: Ints
+    code: Ints
+    rates: Rates
 
 
-class Outcomes:
+@dataclass(frozen=True)
+class Cells:
     """
-    `cells` has a line for each group and each (actual, predicted) that occurs, with its Float64 `count`.
+    Pairs of codes within the sorted `labels`, each with its group and its count or weight. A pair may repeat.
 
     A Boolean prediction sets one class against the rest. Where the rest is not one class, its label is null.
     """
 
+    labels: pl.Series
+    group: Ints
+    actual: Ints
+    predicted: Ints
+    count: Floats
+
+    def per_class(self) -> ClassRates:
+        classes, size = max(1, len(self.labels)), len(self.count)
+        keys = np.concatenate([self.group * classes + self.actual, self.group * classes + self.predicted])
+        keys, place = np.unique(keys, return_inverse=True)
+        right = np.where(self.actual == self.predicted, self.count, 0)
+        tp, positives = sums(place[:size], right, len(keys)), sums(place[:size], self.count, len(keys))
+        fp, (group, code) = sums(place[size:], self.count - right, len(keys)), np.divmod(keys, classes)
+        negatives = sums(group, positives)[group] - positives
+        return ClassRates(group, code, Rates(tp, fp, positives, negatives))
+
+    def fixed_costs(self, costs: CostTable) -> Floats:
+        """What one row of each pair costs."""
+        labels, classes = self.labels.to_list(), len(self.labels)
+        pairs, place = np.unique(self.actual.astype(np.int64) * classes + self.predicted, return_inverse=True)
+        return np.array([costs.fixed(labels[pair // classes], labels[pair % classes]) for pair in pairs.tolist()])[
+            place
+        ]
+
+
+class Outcomes:
+    """A table has its `inputs` for each row, or their sums for each pair of labels."""
+
     def __init__(
         self,
-        frame: AnyFrame,
+        schema: Schema,
         actual: str,
         predicted: str,
         positive: Any,
-        weights: str | None,
-        by: Columns | None = None,
+        weight: str | None,
+        costs: CostTable | None = None,
     ) -> None:
-        schema = frame.collect_schema()
-        target, prediction = Labels.named(schema, actual), Labels.named(schema, predicted)
-        weight, groups = Column.optional(schema, weights), Groups(schema, by, actual, predicted)
-        self.groups, self.flags = groups, prediction.dtype == pl.Boolean
-        self._whole = pl.Int64 if weight is None else pl.Float64
-        dtype = target.dtype if self.flags else _common_dtype(target, prediction)
-        self.actual, self.predicted = Labels(ACTUAL, target.name, dtype), Labels(PREDICTED, prediction.name, dtype)
-        # Labels from either column, for checks that hold over the whole frame.
-        self.seen = self.actual.at(ACTUAL if self.flags else ACTUAL.append(PREDICTED))
+        self.target, self.prediction = Labels.named(schema, actual), Labels.named(schema, predicted)
+        self.positive, self.costs, self._flags = positive, costs, self.prediction.dtype == pl.Boolean
+        dtype = self.target.dtype if self._flags else _common_dtype(self.target, self.prediction)
+        self.labels = Labels(self.target.expr.cast(dtype), actual, dtype)
+        if positive is not None or self._flags:
+            self.labels.positive(positive)
+        varying = {"cost": costs.of_rows(self._rows_of)} if costs is not None and costs.varying else {}
+        self.amounts = Amounts(Column.optional(schema, weight), **varying)
+        self.count_dtype = pl.Int64() if weight is None else pl.Float64()
 
-        size, total_weight, bad = row_sums(weight)
-        cells = group_sums(
-            frame,
-            *groups.columns,
-            target.expr.alias("actual"),
-            prediction.expr.alias("predicted"),
-            rows=size,
-            count=total_weight,
-            bad=bad,
-        )
-        guessed, rows = prediction.at(PREDICTED), pl.col("rows")
-        guards = [*target.at(ACTUAL).valid(rows), *guessed.whole()]
-        guards.append(target.not_ids(rows.sum().over(ACTUAL).filter(ACTUAL.is_first_distinct())))
-        guards.append(no_missing(prediction.name, rows.filter(guessed.missing).sum(), "a prediction"))
-        guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
-        cells = cells.filter(guards)
-        if not self.flags:
-            cells = cells.with_columns(ACTUAL.cast(dtype), PREDICTED.cast(dtype))
-        if positive is not None and dtype != pl.Boolean:
-            # A batch of one class may well lack the positive one.
-            cells = cells.filter(self.seen.include([positive], unless=self.seen.expr.n_unique() < 2))
-        if self.flags:
-            cells = self._flags_as_labels(cells, positive)
-        self.cells = cells.select(*groups.keys, ACTUAL, PREDICTED, COUNT)
+    @property
+    def inputs(self) -> dict[str, pl.Expr]:
+        return {"actual": self.target.expr, "predicted": self.prediction.expr, **self.amounts.columns}
 
-    def labelled_cells(self) -> pl.LazyFrame:
-        """The cells, provided that every prediction names a class."""
+    def summed(self, frame: AnyFrame, groups: Groups) -> Frame:
+        keys = {**groups.columns, "actual": self.target.expr, "predicted": self.prediction.expr}
+        return group_sums(frame, keys, self.amounts.columns)
 
-        def error() -> Exception:
-            return ImbalanceError(
-                f"column {self.predicted.name!r} is Boolean, and False names no one class of {self.actual.name!r}; "
+    def read(self, table: pl.DataFrame, sizes: Ints, *, labelled: bool = True) -> Cells:
+        """Check a table that is sorted into groups of these sizes. If `labelled`, every class must have a name."""
+        self.target.check_classes(table, "actual")
+        check_present(table, "predicted", self.prediction.name, "a prediction")
+        check_label_rows(self.prediction.name, table["predicted"])
+        mass, dtype = self.amounts.mass(table), self.labels.dtype
+        if self._flags:
+            both = self._flags_as_labels(table["actual"], table["predicted"])
+        else:
+            both = table["actual"].cast(dtype).append(table["predicted"].cast(dtype))
+        labels = both.unique().sort()
+        if not self._flags:
+            self._check_positive(labels)
+        if labelled and labels.has_nulls():
+            raise ImbalanceError(
+                f"column {self.prediction.name!r} is Boolean, and False names no one class of {self.target.name!r}; "
                 "predict labels, or compare the target with the positive class first"
             )
+        actual, predicted = label_codes(both, labels.to_list()).reshape(2, -1)
+        group = np.arange(len(sizes)).repeat(sizes)
+        return Cells(labels, group, actual, predicted, np.ones(table.height) if mass is None else mass)
 
-        return (
-            self.cells.filter(refuse(ACTUAL.has_nulls() | PREDICTED.has_nulls(), error)) if self.flags else self.cells
-        )
+    def _check_positive(self, found: pl.Series) -> None:
+        if self.positive is not None and len(found) > 1:  # a batch of one class may well lack the positive one
+            self.labels.check_occur([self.positive], found.to_list())
 
-    def confusion(self) -> pl.LazyFrame:
-        cells, keys = self.labelled_cells(), self.groups.keys
-        classes, groups = ACTUAL.append(PREDICTED).n_unique(), pl.struct(keys).n_unique() if keys else pl.lit(1)
-        too_large = classes.cast(pl.Float64) ** 2 * groups > constants.MAX_CONFUSION_CELLS
-        cells = cells.filter(refuse(too_large, self._too_many_cells, classes, groups))
-        labels = cells.select(ACTUAL.append(PREDICTED).unique())
-        grid = labels.join(labels.select(predicted=ACTUAL), how="cross")
-        if keys:
-            grid = cells.select(keys).unique().join(grid, how="cross")
-        table = grid.join(cells, on=[*keys, "actual", "predicted"], how="left", nulls_equal=True)
-        count = COUNT.fill_null(0).cast(self._whole)
-        return self.groups.result(
-            self.groups.sort(table, ACTUAL, PREDICTED), actual=ACTUAL, predicted=PREDICTED, count=count
-        )
+    def _flags_as_labels(self, actual: pl.Series, flagged: pl.Series) -> pl.Series:
+        """The labels and then the predictions, as the positive class or the rest."""
+        found, positive = actual.unique().sort(), self.labels.positive(self.positive)
+        self._check_positive(found)
+        rest = [label for label in found.to_list() if label != positive]
+        negative = rest[0] if len(rest) == 1 else None
+        if self.positive is None or actual.dtype == pl.Boolean:
+            self.labels.check_default(found)
+            negative = not positive
+        sides = np.concatenate([label_codes(actual, [positive]) == 0, flagged.to_numpy()])
+        pair = [negative if negative is None else self.labels.value(negative), self.labels.value(positive)]
+        return pl.Series(pair, dtype=actual.dtype).gather(sides.view(np.uint8))
 
-    def report(self) -> pl.LazyFrame:
-        rates = Rates.of_columns()
-        return self.groups.result(
-            self.groups.sort(self.per_class(self.labelled_cells()), "class"),
-            **{"class": pl.col("class")},
-            support=(rates.tp + rates.fn).cast(self._whole),
-            **rates.named("precision", "recall", "specificity", "f1", "gmean"),
-        )
-
-    def per_class(self, cells: pl.LazyFrame) -> pl.LazyFrame:
-        """`class`, `tp`, `fp`, `fn` and `tn`, for each class that is present or predicted in each group."""
-        keys, right = self.groups.keys, ACTUAL.eq_missing(PREDICTED)
-        sides = [
-            cells.select(*keys, ACTUAL.alias("class"), tp=COUNT * right, fp=COUNT * 0, fn=COUNT * ~right),
-            cells.select(*keys, PREDICTED.alias("class"), tp=COUNT * 0, fp=COUNT * ~right, fn=COUNT * 0),
-        ]
-        support = pl.col("tp") + pl.col("fn")
-        tn = self.groups.over(support.sum()) - support - pl.col("fp")
-        return pl.concat(sides).group_by(*keys, "class").sum().with_columns(tn=tn.clip(0))
-
-    def _too_many_cells(self, classes: int, groups: int) -> ImbalanceError:
-        where = f" in each of {groups:,} groups" if groups > 1 else ""
-        return ImbalanceError(
-            f"{self.actual.name!r} and {self.predicted.name!r} have {classes:,} labels, and a confusion table of those"
-            f"{where} would pass the limit of {constants.MAX_CONFUSION_CELLS:,} cells; "
-            "one of the columns may be an id, or else use `report`"
-        )
-
-    def _flags_as_labels(self, cells: pl.LazyFrame, given: Any) -> pl.LazyFrame:
-        positive, guards = self.actual.positive(given)
-        rest = ACTUAL.filter(~self.actual.equal(positive))
-        negative: pl.Expr = pl.when(rest.n_unique() == 1).then(rest.first())
-        if given is None or self.actual.dtype == pl.Boolean:
-            negative = self.actual.literal(not positive)
-        sides = {"actual": self.actual.equal(positive), "predicted": PREDICTED}
-        labels = {
-            name: pl.when(side).then(self.actual.literal(positive)).otherwise(negative) for name, side in sides.items()
-        }
-        return (cells.filter(guards) if guards else cells).with_columns(**labels)
+    def _rows_of(self, actual: Any, predicted: Any) -> pl.Expr:
+        if self._flags:
+            flagged = bool(predicted == self.labels.positive(self.positive))
+            return self.labels.equal(actual) & (self.prediction.expr == flagged)
+        guesses = Labels(self.prediction.expr.cast(self.labels.dtype), self.prediction.name, self.labels.dtype)
+        return self.labels.equal(actual) & guesses.equal(predicted)
 
 
 def _common_dtype(target: Labels, prediction: Labels) -> pl.DataType:

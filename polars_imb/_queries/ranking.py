@@ -1,59 +1,99 @@
-"""How well scores rank the rows of one class above the rest."""
+"""How well scores rank the rows of one class above the rest, and how near they are to its probability."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from polars_imb._queries.rates import fraction
 from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Mask, spans
+from polars_imb._utils.arrays import Floats, Ints, Mask, spans
+
+_LEAST_PROBABILITY = 2.0**-52  # so that one confident mistake does not make the log loss infinite
 
 
 class ScoreMetrics(NamedTuple):
-    """The first two need both classes, and the last needs scores that could be probabilities. Else they are NaN."""
+    """The first two need both classes, and the last two scores that could be probabilities. Else they are NaN."""
 
-    average_precision: float
-    roc_auc: float
-    brier: float
+    average_precision: Any
+    roc_auc: Any
+    brier: Any
+    log_loss: Any
 
 
-class _Side:
-    """The scores of the positive rows, or of the negative ones, in ascending order and with any weights."""
+class Side:
+    """The scores of some rows, such as the positive ones, in ascending order and with any weights."""
 
-    def __init__(self, scores: Floats, weights: Floats | None, rows: Mask) -> None:
-        self.scores, self._weights = scores[rows], None if weights is None else weights[rows]
-        if self._weights is None:
+    def __init__(self, scores: Floats, weights: Floats | None, rows: Mask | None = None) -> None:
+        self.scores = scores.copy() if rows is None else scores[rows]
+        self.weights = weights if weights is None or rows is None else weights[rows]
+        if self.weights is None:
             self.scores.sort()
             self.total = float(len(self.scores))
         else:
             order = np.argsort(self.scores)
-            self.scores, self._weights = self.scores[order], self._weights[order]
-            self._running = np.append(0, self._weights[::-1].cumsum())  # the weight of the top 0, 1, 2 ... rows
+            self.scores, self.weights = self.scores[order], self.weights[order]
+            self._running = np.append(0, self.weights[::-1].cumsum())  # the weight of the top 0, 1, 2 ... rows
             self.total = float(self._running[-1])
 
+    def top(self, count: Ints) -> Floats:
+        """The weight of this many of the highest rows."""
+        return count.astype(np.float64) if self.weights is None else self._running[count]
+
     def reaching(self, thresholds: Floats, *, strictly: bool = False) -> Floats:
-        count = len(self.scores) - self.scores.searchsorted(thresholds, "right" if strictly else "left")
-        return count.astype(np.float64) if self._weights is None else self._running[count]
+        return self.top(len(self.scores) - self.scores.searchsorted(thresholds, "right" if strictly else "left"))
 
-    def sum(self, values: Floats, rows: slice = slice(None)) -> float:
-        return float(values.sum() if self._weights is None else (values * self._weights[rows]).sum())
+    def sum(self, function: Callable[[Floats], Floats]) -> float:
+        """The weighted sum of a function of the scores."""
+        total = 0.0
+        for span in spans(len(self.scores), tuning.DISTANCE_CELLS):
+            values = function(self.scores[span])
+            total += float(values.sum() if self.weights is None else (values * self.weights[span]).sum())
+        return total
 
-    def squared_error(self, truth: int) -> float:
-        parts = spans(len(self.scores), tuning.DISTANCE_CELLS)
-        return sum(self.sum(np.square(self.scores[span] - truth), span) for span in parts)
+
+def ranking_metrics(mass: Floats, tp: Floats, fp: Floats, fp_above: Floats, negatives: Any) -> tuple[Any, Any]:
+    """
+    Average precision and ROC AUC, along the last axis.
+
+    Each positive row has its `mass`, the positives and negatives that reach its score, and the negatives above it.
+    """
+    positives = mass.sum(axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        precision = (mass * fraction(tp, tp + fp)).sum(axis=-1) / positives
+        auc = 1 - (mass * (fp + fp_above)).sum(axis=-1) / 2 / positives / negatives
+    return np.where(negatives > 0, precision, np.nan), auc
 
 
-@np.errstate(all="ignore")  # a query may come here with bad scores or weights before its guards refuse them
-def score_metrics(scores: Floats, positive: Mask, weights: Floats | None = None) -> ScoreMetrics:
-    positives, negatives = _Side(scores, weights, positive), _Side(scores, weights, ~positive)
-    precision = auc = brier = math.nan
-    if positives.total > 0 and negatives.total > 0:
-        tp, fp = positives.reaching(positives.scores), negatives.reaching(positives.scores)
-        precision = positives.sum(tp / np.where(tp > 0, tp + fp, 1)) / positives.total
-        outranked_by = (fp + negatives.reaching(positives.scores, strictly=True)) / 2
-        auc = 1 - positives.sum(outranked_by) / positives.total / negatives.total
-    if scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1:
-        brier = (positives.squared_error(1) + negatives.squared_error(0)) / (positives.total + negatives.total or 1)
-    return ScoreMetrics(precision, auc, brier)
+def surprise(probability: Floats) -> Floats:
+    """A row's log loss, given the probability of its own class."""
+    return -np.log(np.maximum(probability, _LEAST_PROBABILITY))
+
+
+def are_probabilities(scores: Floats) -> bool:
+    return bool(scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1)
+
+
+def score_metrics(columns: Sequence[tuple[Floats, Mask]], weights: Floats | None = None) -> ScoreMetrics:
+    """For the scores of one class against the rest, with its rows marked; or for those of every class."""
+    return over_classes([_of_class(*column, weights, alone=len(columns) == 1) for column in columns])
+
+
+def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:
+    precision, auc, brier, log_loss = np.sum(found, axis=0)
+    return ScoreMetrics(precision / len(found), auc / len(found), brier, log_loss)
+
+
+def _of_class(scores: Floats, positive: Mask, weights: Floats | None, *, alone: bool) -> ScoreMetrics:
+    positives, negatives = Side(scores, weights, positive), Side(scores, weights, ~positive)
+    own, total = positives.scores, positives.total + negatives.total
+    mass = np.ones(len(own)) if positives.weights is None else positives.weights
+    reaching = positives.reaching(own), negatives.reaching(own), negatives.reaching(own, strictly=True)
+    brier = log_loss = math.nan
+    if total > 0 and are_probabilities(scores):
+        brier = (positives.sum(lambda p: np.square(1 - p)) + negatives.sum(np.square)) / total
+        log_loss = (positives.sum(surprise) + (negatives.sum(lambda p: surprise(1 - p)) if alone else 0)) / total
+    return ScoreMetrics(*ranking_metrics(mass, *reaching, negatives.total), brier, log_loss)

@@ -1,16 +1,18 @@
 """
 Metrics from the four counts of one class against the rest.
 
-Each takes a single division, so that equal fractions give equal floats. A metric is null where the rows
+Each takes a single division, so that equal fractions give equal floats. A metric is NaN where the rows
 lack a class that it needs. Precision and MCC are 0 where nothing is flagged.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-import polars as pl
+import numpy as np
+
+from polars_imb._utils.arrays import Floats
 
 CURVE_METRICS = ("precision", "recall", "specificity", "f1", "gmean", "mcc", "balanced_accuracy")
 
@@ -19,73 +21,79 @@ MetricName: TypeAlias = Literal[
 ]
 
 
-def fraction(above: pl.Expr, below: pl.Expr) -> pl.Expr:
-    return (above / below).fill_nan(0.0)
+def fraction(above: Floats, below: Floats) -> Floats:
+    """A quotient in which 0 / 0 is 0."""
+    return above / np.where(below > 0, below, 1)
 
 
-def correlation(covariance: pl.Expr, variances: pl.Expr) -> pl.Expr:
-    return pl.when(variances > 0).then(covariance.sign() * (covariance * covariance / variances).sqrt()).otherwise(0.0)
+def correlation(covariance: Floats, variances: Floats) -> Floats:
+    return np.copysign(np.sqrt(fraction(covariance * covariance, variances)), covariance) + 0.0
 
 
 @dataclass(frozen=True)
 class Rates:
-    """The counts are Float64 columns."""
+    """The rows that are flagged, rightly and wrongly, out of the positives and the negatives."""
 
-    tp: pl.Expr
-    fp: pl.Expr
-    fn: pl.Expr
-    tn: pl.Expr
+    tp: Floats
+    fp: Floats
+    positives: Any  # an array, or one number for all
+    negatives: Any
 
-    @staticmethod
-    def of_columns() -> Rates:
-        return Rates(pl.col("tp"), pl.col("fp"), pl.col("fn"), pl.col("tn"))
-
-    def named(self, *names: str) -> dict[str, pl.Expr]:
-        return {name: getattr(self, name) for name in names}
+    def named(self, *names: str, beta: float = 1) -> dict[str, Floats]:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return {name: self._fbeta(beta) if name == "fbeta" else getattr(self, name) for name in names}
 
     @property
-    def precision(self) -> pl.Expr:
+    def fn(self) -> Floats:
+        return np.asarray(self.positives - self.tp)
+
+    @property
+    def tn(self) -> Floats:
+        return np.asarray(np.maximum(self.negatives - self.fp, 0.0))
+
+    @property
+    def precision(self) -> Floats:
         return fraction(self.tp, self.tp + self.fp)
 
     @property
-    def recall(self) -> pl.Expr:
-        return (self.tp / self._positives).fill_nan(None)
+    def recall(self) -> Floats:
+        return np.asarray(self.tp / self.positives)
 
     @property
-    def specificity(self) -> pl.Expr:
-        return (self.tn / self._negatives).fill_nan(None)
+    def specificity(self) -> Floats:
+        return np.asarray(self.tn / self.negatives)
 
     @property
-    def f1(self) -> pl.Expr:
-        return self.fbeta(1)
-
-    def fbeta(self, beta: float) -> pl.Expr:
-        hits = (1 + beta**2) * self.tp
-        return pl.when(self._positives > 0).then(hits / (hits + beta**2 * self.fn + self.fp))
+    def fpr(self) -> Floats:
+        return np.asarray(self.fp / self.negatives)
 
     @property
-    def gmean(self) -> pl.Expr:
-        return (self.tp * self.tn / (self._positives * self._negatives)).sqrt().fill_nan(None)
+    def flag_rate(self) -> Floats:
+        return np.asarray((self.tp + self.fp) / (self.positives + self.negatives))
 
     @property
-    def balanced_accuracy(self) -> pl.Expr:
-        right = self.tp * self._negatives + self.tn * self._positives
-        return (right / (2 * self._positives * self._negatives)).fill_nan(None)
+    def f1(self) -> Floats:
+        return self._fbeta(1)
 
     @property
-    def youden(self) -> pl.Expr:
+    def gmean(self) -> Floats:
+        return np.asarray(np.sqrt(self.tp * self.tn / (self.positives * self.negatives)))
+
+    @property
+    def balanced_accuracy(self) -> Floats:
+        right = self.tp * self.negatives + self.tn * self.positives
+        return np.asarray(right / (2 * self.positives * self.negatives))
+
+    @property
+    def youden(self) -> Floats:
         return 2 * self.balanced_accuracy - 1
 
     @property
-    def mcc(self) -> pl.Expr:
-        variances = self._positives * self._negatives * (self.tp + self.fp) * (self.tn + self.fn)
-        both = pl.when(self._positives > 0, self._negatives > 0)
-        return both.then(correlation(self.tp * self.tn - self.fp * self.fn, variances))
+    def mcc(self) -> Floats:
+        both, fn, tn = self.positives * self.negatives, self.fn, self.tn
+        found = correlation(self.tp * tn - self.fp * fn, both * (self.tp + self.fp) * (tn + fn))
+        return np.where(both > 0, found, np.nan)
 
-    @property
-    def _positives(self) -> pl.Expr:
-        return self.tp + self.fn
-
-    @property
-    def _negatives(self) -> pl.Expr:
-        return self.tn + self.fp
+    def _fbeta(self, beta: float) -> Floats:
+        hits = (1 + beta**2) * self.tp
+        return np.where(self.positives > 0, hits / (hits + beta**2 * self.fn + self.fp), np.nan)

@@ -1,161 +1,50 @@
-"""Threshold columns, the curve over every threshold, and the best of them."""
+"""The best threshold."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
-from typing import Any, get_args
+from typing import Any, TypedDict, get_args
 
+import numpy as np
 import polars as pl
 
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, bad_weights, guarded, no_missing, refuse, row_sums, sound_weights
+from polars_imb._queries.groups import Groups, per_group, runs
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.rates import CURVE_METRICS, MetricName, Rates
-from polars_imb._utils.columns import Schema, col, unused_name
+from polars_imb._queries.limits import Limits
+from polars_imb._queries.ranking import Side
+from polars_imb._queries.rates import MetricName, Rates
+from polars_imb._queries.scored import Scored, ScoredRows
+from polars_imb._queries.tables import then
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_choice, check_float
 
-
-def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
-    """`score >= threshold`, with the threshold rounded as the scores were, so that a Float32 0.7 reaches 0.7."""
-    if not isinstance(threshold, pl.Expr):
-        if not isinstance(threshold, Real) or math.isnan(threshold):
-            raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
-        threshold = pl.lit(float(threshold), pl.Float64)
-    threshold = threshold.cast(pl.Float64).fill_nan(None)
-    if score.numeric("scores").dtype.is_float():
-        return score.nan_as_null >= threshold.cast(score.dtype)
-    return score.floats >= threshold
+_NUMPY_FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32(): np.float32}
 
 
-@dataclass(frozen=True)
-class Scored:
-    """Labels with their scores, and the class that a high score stands for."""
-
-    labels: Labels
-    score: Column
-    weight: Column | None
+class ThresholdOptions(TypedDict, total=False):
+    metric: MetricName
+    beta: float
+    min_precision: float | None
+    min_recall: float | None
+    max_fpr: float | None
+    max_flag_rate: float | None
+    confidence: float | None
+    costs: Costs | None
     positive: Any
-    default_guards: list[pl.Expr]  # that the labels are ones for which `positive` has a default
-    guards: list[pl.Expr]
-    exact: bool  # whether any weights are counts of rows, whose sums have no rounding
-
-    @staticmethod
-    def of(labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
-        positive, default_guards = labels.positive(positive)
-        guards = [
-            *default_guards,
-            *labels.valid(),
-            no_missing(score.numeric("scores").name, score.missing.sum(), "a score"),
-        ]
-        guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
-        return Scored(labels, score, weight, positive, default_guards, guards, exact=weight is None)
-
-    def summed(self, rows: pl.Expr, mass: pl.Expr, bad: pl.Expr) -> Scored:
-        """The same in a table whose lines each stand for some `rows`, with their total weight and bad weights."""
-        guards = [
-            *self.default_guards,
-            *self.labels.valid(rows),
-            no_missing(self.score.name, rows.filter(self.score.missing).sum(), "a score"),
-        ]
-        guards += [] if self.weight is None else [sound_weights(self.weight.name, bad.sum())]
-        return replace(self, weight=Column(mass, "mass", pl.Float64()), guards=guards)
-
-    @staticmethod
-    def named(schema: Schema, target: str, score: str, weight: str | None = None, positive: Any = None) -> Scored:
-        columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
-        return Scored.of(*columns, positive)
-
-    @property
-    def is_positive(self) -> pl.Expr:
-        return self.labels.equal(self.positive)
-
-
-def summed_by_score(
-    frame: AnyFrame, scored: Scored, groups: Groups, levels: pl.Series | None
-) -> tuple[pl.LazyFrame, Scored]:
-    """
-    Count equal rows, after lowering each score to one of some ascending `levels`, which begin with the lowest score.
-
-    At those thresholds, every count is as it was.
-    """
-    score = scored.score.floats
-    if levels is not None:
-
-        def lowered(scores: pl.Series) -> pl.Series:
-            return levels.gather((levels.to_numpy().searchsorted(scores.to_numpy(), "right") - 1).clip(0))
-
-        score = pl.when(~scored.score.missing).then(score.map_batches(lowered, pl.Float64, is_elementwise=True))
-    rows, mass, bad = (unused_name(name, frame.collect_schema()) for name in ("rows", "mass", "bad"))
-    sums = dict(zip((rows, mass, bad), row_sums(scored.weight), strict=True))
-    table = group_sums(frame, *map(col, groups.names), scored.labels.expr, score.alias(scored.score.name), **sums)
-    return table, scored.summed(pl.col(rows), pl.col(mass), pl.col(bad))
-
-
-def threshold_curve(frame: pl.LazyFrame, scored: Scored, groups: Groups | None = None) -> pl.LazyFrame:
-    groups = groups or Groups({}, None)
-    weight = pl.lit(1.0) if scored.weight is None else scored.weight.floats
-    guards = [*scored.guards, *scored.labels.include([scored.positive])]
-    rows = frame.select(
-        *groups.columns,
-        threshold=guarded(scored.score.floats, guards),
-        tp=weight * scored.is_positive,
-        fp=weight * ~scored.is_positive,
-    )
-    tp, fp = pl.col("tp"), pl.col("fp")
-    curve = (
-        groups.sort(rows.group_by(*groups.keys, "threshold").sum(), -pl.col("threshold"))
-        .with_columns(groups.over(tp.cum_sum()), groups.over(fp.cum_sum()))
-        .with_columns(fn=groups.over(tp.last()) - tp, tn=groups.over(fp.last()) - fp)
-    )
-    counts = {name: pl.col(name).cast(pl.Float64 if scored.weight else pl.Int64) for name in ("tp", "fp", "fn", "tn")}
-    return groups.result(curve, threshold=pl.col("threshold"), **counts, **Rates.of_columns().named(*CURVE_METRICS))
-
-
-@dataclass(frozen=True)
-class _Side:
-    """The scores of the positive rows, or of the negative ones, with their weights if they have any."""
-
-    scores: pl.Expr
-    weights: pl.Expr | None
-
-    @staticmethod
-    def of(scores: pl.Expr, weights: pl.Expr | None, rows: pl.Expr) -> _Side:
-        return _Side(scores.filter(rows), None if weights is None else weights.filter(rows))
-
-    @property
-    def total(self) -> pl.Expr:
-        return self.scores.len().cast(pl.Float64) if self.weights is None else self._running.last()
-
-    def reaching(self, thresholds: pl.Expr) -> pl.Expr:
-        """The rows at or above each threshold."""
-        # Sorting the scores alone and placing a few thresholds among them beats sorting whole rows.
-        count = self.scores.len() - self.scores.sort().search_sorted(thresholds, "left")
-        return count.cast(pl.Float64) if self.weights is None else self._running.gather(count)
-
-    @property
-    def _running(self) -> pl.Expr:
-        """The weight of the top 0, 1, 2 ... rows."""
-        assert self.weights is not None
-        return (
-            self.weights.sort_by(self.scores, descending=True).cum_sum().extend_constant(0.0, 1).shift(fill_value=0.0)
-        )
+    weight: str | None
 
 
 class Objective:
     """What makes a threshold the best, and what rules one out."""
 
     def __init__(
-        self,
-        metric: MetricName,
-        beta: float = 1.0,
-        min_precision: float | None = None,
-        min_recall: float | None = None,
-        costs: Costs | None = None,
+        self, metric: MetricName, beta: float = 1.0, costs: Costs | None = None, **limits: float | None
     ) -> None:
         check_choice("metric", metric, get_args(MetricName))
         if costs is not None and metric not in ("f1", "cost"):
@@ -165,88 +54,124 @@ class Objective:
         self.beta = check_float("beta", beta, 0, strict=True)
         if beta != 1 and self.metric != "fbeta":
             raise ImbalanceError("`beta` applies to metric='fbeta' only")
-        limits = {"precision": min_precision, "recall": min_recall}
-        self.limits = {name: check_float(f"min_{name}", low, 0, 1) for name, low in limits.items() if low is not None}
+        self.limits = Limits(**limits)
 
-    def find(self, frame: pl.LazyFrame, scored: Scored) -> float:
-        """The best threshold for a whole frame."""
-        (occurs,) = scored.labels.include([scored.positive])
-        threshold = frame.select(threshold=self.best(scored), known=occurs).collect()["threshold"].item()
-        if threshold is None:
-            raise self._out_of_reach(frame, scored)
-        return float(threshold)
+    def scored(self, labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
+        self.limits.check_unweighted(weight is not None)
+        return Scored(labels, score, weight, positive, self.costs)
 
-    def by_group(self, frame: pl.LazyFrame, scored: Scored, groups: Groups) -> pl.LazyFrame:
-        (occurs,) = scored.labels.include([scored.positive])
-        table = groups.aggregate_input(frame, threshold=self.best(scored))
-        table = groups.sort(table.join(frame.select(known=occurs), how="cross").filter("known"))
-        return groups.result(table, threshold=pl.col("threshold"))
+    def named(self, schema: Schema, target: str, score: str, weight: str | None, positive: Any) -> Scored:
+        columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
+        return self.scored(*columns, positive)
 
     def needs_every_score(self, positive: Any) -> bool:
         """Lowering a threshold past negative rows alone never helps, unless a false alarm is the cheaper."""
-        return self.costs is not None and self.costs.cells(positive)["fp"] < self.costs.cells(positive)["tn"]
+        if self.costs is None or self.limits.guaranteed:
+            return bool(self.limits.guaranteed)
+        return bool(self.costs.varying) or self.costs.cells(positive)["fp"] < self.costs.cells(positive)["tn"]
 
-    def _out_of_reach(self, frame: pl.LazyFrame, scored: Scored) -> ImbalanceError:
-        recall, precision = pl.col("recall"), pl.col("precision")
-        best = precision.filter(recall >= self.limits.get("recall", 0)).max()
-        found, most = threshold_curve(frame, scored).select(recall.max(), best).collect().row(0)
-        if not found:
-            return ImbalanceError(f"class {scored.positive!r} of {scored.labels.name!r} has no weight")
-        if most is not None and most >= self.limits.get("precision", 0):
-            return ImbalanceError(f"{self.metric} needs negative rows, and {scored.labels.name!r} has none")
-        limits = " and ".join(f"min_{name}={low:g}" for name, low in self.limits.items())
-        return ImbalanceError(f"no threshold meets {limits}; the best precision within reach is {most:.4g}")
+    def find(self, table: pl.DataFrame, scored: Scored) -> float:
+        """The best threshold for the table of a whole frame."""
+        search = Search(self, scored, scored.read(table))
+        if math.isnan(best := search.best()):
+            raise search.out_of_reach()
+        return best
 
-    def best(self, scored: Scored) -> pl.Expr:
-        """An aggregation: the highest of the best thresholds, or null if none meets the limits."""
-        scores, weights = scored.score.floats, None if scored.weight is None else scored.weight.floats
-        positives = _Side.of(scores, weights, scored.is_positive)
-        negatives = _Side.of(scores, weights, ~scored.is_positive)
-        # The positives' scores are the candidates, and the top score in case nothing beats it.
-        candidates = scores if self.needs_every_score(scored.positive) else positives.scores.append(scores.max())
-        guards = list(scored.guards)
-        costs: dict[str, float] = {}
-        if self.costs is not None:
-            costs, two_classes = self.costs.binary(scored.labels, scored.positive)
-            # NaN sorts above infinity, so it stands for flagging nothing.
-            candidates = candidates.extend_constant(math.nan, 1)
-            guards.append(two_classes)
-        candidates = candidates.sort()
-        table = pl.struct(
-            threshold=candidates,
-            tp=positives.reaching(candidates),
-            fp=negatives.reaching(candidates),
-            positives=positives.total,
-            negatives=negatives.total,
-            top=scores.max(),
-        )
-        # Inside a list the table can be read many times, but is computed once.
-        return guarded(table.implode().list.agg(self._choice(scored.score.name, costs, exact=scored.exact)), guards)
+    def by_group(self, table: Frame, scored: Scored, groups: Groups) -> Frame:
+        def finish(table: pl.DataFrame) -> pl.DataFrame:
+            table, sizes = groups.sort(table)
+            return groups.result(table, sizes, 1, [self._of_groups(scored, table, sizes, whole=True)])
 
-    def _choice(self, score: str, costs: dict[str, float], *, exact: bool) -> pl.Expr:
-        threshold, tp, fp, positives, negatives = (
-            pl.element().struct.field(name) for name in ("threshold", "tp", "fp", "positives", "negatives")
-        )
-        rates = Rates(tp, fp, positives - tp, negatives - fp)
+        return then(table, finish, groups.schema({"threshold": pl.Float64()}))
+
+    def in_context(self, scored: Scored) -> pl.Expr:
+        """An aggregation: the best threshold, or null if none meets the limits."""
+        return per_group(scored.inputs, partial(self._of_groups, scored, whole=False), pl.Float64())
+
+    def _of_groups(self, scored: Scored, table: pl.DataFrame, sizes: Ints, *, whole: bool) -> pl.Series:
+        rows = scored.read(table, whole=whole)
+        found = [Search(self, scored, rows[own]).best() for own in steps(runs(sizes), "groups")]
+        return pl.Series("threshold", np.array(found, np.float64), nan_to_null=True)
+
+
+class Search:
+    """The thresholds that could be the best for some rows, in ascending order, with the rates at each."""
+
+    def __init__(self, objective: Objective, scored: Scored, rows: ScoredRows) -> None:
+        self._objective, self._scored, self._rows = objective, scored, rows
+        positives, negatives = rows.sides()
+        self._top = rows.scores.max(initial=-np.inf)
+        if objective.needs_every_score(scored.positive):
+            candidates = np.unique(rows.scores)
+        else:  # the positives' scores, and the top score in case nothing beats it
+            candidates = np.append(positives.scores, self._top)
+        self._bound = self._least_guaranteed(negatives) if "max_fpr" in objective.limits.guaranteed else None
+        if self._bound is not None and self._bound < math.inf:
+            candidates = np.union1d(candidates, [self._bound])
+        # NaN sorts above infinity, so it stands for flagging nothing.
+        self.thresholds = candidates if objective.costs is None else np.append(candidates, np.nan)
+        self.rates = _rates_at(positives, negatives, self.thresholds)
         # Values this close are equal but for rounding, of which sums of weights have more.
-        slack = 2**-50 if exact else 1e-12
-        allowed = threshold.is_not_null() if costs else positives > 0
-        for name, low in self.limits.items():
-            allowed &= getattr(rates, name) >= low - (0 if exact else slack)
-        if costs:
-            value = -pl.sum_horizontal(count * costs[name] for name, count in rates.named(*costs).items())
+        exact = scored.amounts.weight is None
+        self._slack = 2**-50 if exact and rows.flagged is None else 1e-12
+        self._met = objective.limits.met(self.rates, 0 if exact else self._slack)
+
+    def best(self) -> float:
+        """The highest of the best thresholds, or NaN if there is none."""
+        objective = self._objective
+        if objective.costs is not None:
+            values = -costs_at(self._scored, self._rows, self.thresholds, self.rates)
+        elif self.rates.positives > 0:
+            values = self.rates.named(objective.metric, beta=objective.beta)[objective.metric]
         else:
-            value = rates.fbeta(self.beta) if self.metric == "fbeta" else getattr(rates, self.metric)
-        value = pl.when(allowed).then(value)
-        best = threshold.filter(value >= value.max() - slack * value.max().abs()).last()
-        if not costs:
-            return best
-        impossible = best.is_nan() & (pl.element().struct.field("top").first() == math.inf)
-        return guarded(best.fill_nan(math.inf), [refuse(impossible, partial(_infinite_scores, score))])
+            return math.nan
+        for met in self._met.values():
+            values = np.where(met, values, np.nan)
+        most = np.fmax.reduce(values)
+        ties = self.thresholds[values >= most - self._slack * abs(most)]
+        if not len(ties):
+            return math.nan
+        if objective.metric == "recall" and ties[0] == self._bound:  # which finds the most on new rows
+            return float(ties[0])
+        if math.isnan(ties[-1]) and self._top == math.inf:
+            raise ImbalanceError(
+                f"it costs least to flag nothing, but column {self._scored.score.name!r} has infinite scores, "
+                "which reach any threshold; clip them to a finite value"
+            )
+        return math.inf if math.isnan(ties[-1]) else float(ties[-1])
+
+    def out_of_reach(self) -> ImbalanceError:
+        labels, limits = self._scored.labels, self._objective.limits
+        if not self.rates.positives:
+            return ImbalanceError(f"class {self._scored.positive!r} of {labels.name!r} has no weight")
+        if not self.rates.negatives and ("max_fpr" in limits.given or self._within_limits()):
+            needy = "`max_fpr`" if "max_fpr" in limits.given else self._objective.metric
+            return ImbalanceError(f"{needy} needs negative rows, and {labels.name!r} has none")
+        return limits.out_of_reach(self.rates, self._met)
+
+    def _within_limits(self) -> bool:
+        return bool(np.logical_and.reduce(list(self._met.values())).any())
+
+    def _least_guaranteed(self, negatives: Side) -> float:
+        """The float after the k-th negative score, at the precision to which thresholds are rounded."""
+        k = self._objective.limits.right_rows("max_fpr", negatives.total)
+        passed = negatives.total - negatives.reaching(negatives.scores, strictly=True)
+        kind = _NUMPY_FLOATS.get(self._scored.score.dtype, np.float64)
+        return float(np.nextafter(kind(negatives.scores[passed.searchsorted(k)]), kind(np.inf)))
 
 
-def _infinite_scores(name: str) -> ImbalanceError:
-    return ImbalanceError(
-        f"it costs least to flag nothing, but column {name!r} has infinite scores, which reach any threshold; "
-        "clip them to a finite value"
-    )
+def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:
+    """The total cost at some thresholds, whose `rates` may be known already."""
+    assert scored.costs is not None
+    rates, cells = rates or _rates_at(*rows.sides(), thresholds), scored.costs.cells(scored.positive)
+    total = np.zeros(len(thresholds))
+    for name, count in rates.named(*cells).items():
+        total += count * cells[name]
+    if rows.flagged is not None and rows.passed is not None:
+        passed = Side(rows.scores, rows.passed)
+        total += Side(rows.scores, rows.flagged).reaching(thresholds) + (passed.total - passed.reaching(thresholds))
+    return total
+
+
+def _rates_at(positives: Side, negatives: Side, thresholds: Floats) -> Rates:
+    return Rates(positives.reaching(thresholds), negatives.reaching(thresholds), positives.total, negatives.total)

@@ -2,96 +2,185 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from polars_imb._queries.amounts import Amounts
+from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import AnyFrame, Groups, group_sums
-from polars_imb._queries.guards import Column, bad_weights, guarded, refuse, row_sums, sound_weights
+from polars_imb._queries.groups import Groups, per_group
 from polars_imb._queries.labels import Labels
-from polars_imb._utils.columns import too_few_classes
-from polars_imb._utils.errors import ImbalanceError
+from polars_imb._queries.tables import AnyFrame, collected, group_sums
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb._utils.columns import aliased, too_few_classes
+from polars_imb._utils.errors import ImbalanceError, plural
+from polars_imb._utils.labels import label_codes, label_counts
 from polars_imb._utils.validation import check_choice, check_float
 
 Scheme: TypeAlias = Literal["balanced", "sqrt", "effective"]
 
 
-class Weighting:
-    def __init__(self, scheme: Scheme = "balanced", beta: float = 0.999, costs: Costs | None = None) -> None:
-        self._scheme = check_choice("scheme", scheme, get_args(Scheme))
+class WeightScheme:
+    def __init__(self, name: Scheme = "balanced", beta: float = 0.999, costs: Costs | None = None) -> None:
+        self._name = check_choice("scheme", name, get_args(Scheme))
         self._beta = check_float("beta", beta, 0, 1, strict=True)
-        self._costs = None if costs is None else CostTable(costs)
-        if costs is not None and scheme != "balanced":
+        self.costs = None if costs is None else CostTable(costs)
+        if costs is not None and name != "balanced":
             raise ImbalanceError("`costs` set the weights in place of a scheme; give `scheme` or `costs`, not both")
 
-    def by_label(self, frame: AnyFrame, target: str, weight: str | None = None) -> dict[Any, float]:
-        schema = frame.collect_schema()
-        table = self.of_classes(
-            frame, Labels.named(schema, target), Column.optional(schema, weight), Groups(schema, None)
-        )
-        weights = dict(table.select("label", "weight").collect().iter_rows())
-        if len(weights) < 2:
-            raise too_few_classes(target, list(weights))
+    def relative(self, mass: Floats) -> Floats:
+        """The weight of a row in a class of this size."""
+        if self._name == "effective":
+            return 1 / (1 - self._beta**mass)
+        return 1 / (np.sqrt(mass) if self._name == "sqrt" else mass)
+
+
+class _Strata(NamedTuple):
+    """The classes within groups: the stratum of each line of a table, and each stratum's group and class."""
+
+    of_line: Ints
+    group: Ints
+    code: Ints
+    labels: list[Any]
+
+    @staticmethod
+    def of(labels: pl.Series, group: Ints | None) -> _Strata:
+        distinct = label_counts(labels).to_series() if len(labels) > tuning.GUESS_LABELS_ROWS else labels.unique()
+        found = distinct.sort().to_list()
+        codes = label_codes(labels, found)
+        if group is None:
+            return _Strata(codes, np.zeros(len(found), np.int64), np.arange(len(found)), found)
+        keys, of_line = np.unique(group * len(found) + codes, return_inverse=True)
+        return _Strata(of_line, keys // max(1, len(found)), keys % max(1, len(found)), found)
+
+    def sums(self, values: NDArray[Any] | None) -> Floats:
+        return sums(self.of_line, values, len(self.code))
+
+    def of_group(self, values: NDArray[Any] | None) -> Floats:
+        """For each stratum, the sum of some values over the strata of its group."""
+        return sums(self.group, values)[self.group]
+
+
+class Weighting:
+    """
+    A row's weight is the sum of its amounts, each times a factor of its class. They have a mean of 1 in each group.
+
+    The amounts are its `mass` and, where costs differ by row, those of a `wrong` and of a `right` answer.
+    """
+
+    def __init__(self, scheme: WeightScheme, labels: Labels, weight: Column | None = None) -> None:
+        self.labels, self._scheme, self._costs = labels, scheme, scheme.costs
+        varying = {}
+        if self._costs is not None and self._costs.varying:
+            varying["wrong"] = self._costs.of_rows(lambda a, b: None if a == b else labels.equal(a))
+            varying["right"] = self._costs.of_rows(lambda a, b: labels.equal(a) if a == b else None)
+        self.amounts = Amounts(weight, **varying)
+
+    def by_label(self, frame: AnyFrame) -> dict[Any, float]:
+        """Each class's weight, with a mean of 1 by the rows' own weights."""
+        table = collected(group_sums(frame, {"label": self.labels.expr}, self.amounts.columns))
+        strata, factors = self._factors(table, None)
+        if len(strata.labels) < 2:
+            raise too_few_classes(self.labels.name, strata.labels)
+        mass, totals = strata.sums(self.amounts.mass(table)), strata.sums(self._applied(table, strata, factors))
+        return dict(zip(strata.labels, (totals / mass * (mass.sum() / totals.sum())).tolist(), strict=True))
+
+    def of_classes(self, frame: AnyFrame, groups: Groups) -> pl.DataFrame:
+        """The keys and `label` of each class in each group, with the factor for each amount."""
+        keys = {**groups.columns, "label": self.labels.expr}
+        table, sizes = groups.sort(collected(group_sums(frame, keys, self.amounts.columns)))
+        strata, factors = self._factors(table, np.arange(len(sizes)).repeat(sizes))
+        return table[list(keys)].with_columns(**{name: own[strata.of_line] for name, own in factors.items()})
+
+    def of_rows(self, table: pl.DataFrame, group: Ints | None = None, *, apart: bool = False) -> pl.Series:
+        """The weights for a table of `inputs`. Groups that are `apart` know nothing of each other's classes."""
+        return pl.Series(self._applied(table, *self._factors(table, group, apart=apart)))
+
+    @property
+    def inputs(self) -> dict[str, pl.Expr]:
+        return {"label": self.labels.expr, **self.amounts.columns}
+
+    def within(self, groups: Groups) -> pl.Expr:
+        """Each row's weight, in a query on the whole frame."""
+
+        def weights(rows: pl.Series) -> pl.Series:
+            table = rows.struct.unnest()
+            return self.of_rows(table, table["group"].to_numpy() if groups.keys else None)
+
+        group = {"group": pl.struct(aliased(groups.columns)).rank("dense").cast(pl.Int64)} if groups.keys else {}
+        return pl.struct(aliased(self.inputs | group)).map_batches(weights, pl.Float64)
+
+    def in_context(self) -> pl.Expr:
+        """Each row's weight, within whatever groups the expression is used in."""
+
+        def weights(table: pl.DataFrame, sizes: Ints) -> pl.Series:
+            if len(sizes) == 1:
+                return self.of_rows(table, apart=True).implode()
+            import pyarrow as pa
+
+            group = np.arange(len(sizes)).repeat(sizes)
+            flat = self.of_rows(table, group, apart=True)
+            return pl.Series(pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), flat.to_arrow()))
+
+        return per_group(self.inputs, weights, pl.List(pl.Float64)).explode(empty_as_null=False)
+
+    def _factors(
+        self, table: pl.DataFrame, group: Ints | None, *, apart: bool = False
+    ) -> tuple[_Strata, dict[str, Floats]]:
+        self.labels.check_classes(table, "label")
+        strata = _Strata.of(table["label"], group)
+        own = self.amounts.mass(table)
+        rows = strata.sums(table["rows"].to_numpy() if "rows" in table else None)
+        mass = rows if own is None else strata.sums(own)
+        self._check_positive(strata, mass, "its row weights add up to 0")
+        if self._costs is not None:
+            factors = self._from_costs(self._costs, strata, apart=apart)
+        else:
+            factors = {"mass": self._scheme.relative(mass)}
+        totals = np.zeros(len(mass))
+        for name, factor in factors.items():
+            totals += factor * (mass if name == "mass" else strata.sums(table[name].to_numpy()))
+        self._check_positive(strata, totals, "by `costs`, missing it costs no more than finding it")
+        scale = strata.of_group(rows) / strata.of_group(totals)
+        return strata, {name: factor * scale for name, factor in factors.items()}
+
+    def _from_costs(self, costs: CostTable, strata: _Strata, *, apart: bool) -> dict[str, Floats]:
+        classes = strata.of_group(None).astype(np.int64) if apart else np.full(len(strata.code), len(strata.labels))
+        named = {self.labels.value(label) for label in costs.labels}
+        if not apart:
+            self.labels.check_occur(costs.labels, strata.labels)
+        else:  # in a group of one class the costs change nothing
+            known = np.array([label in named for label in strata.labels], bool)[strata.code]
+            for group in strata.group[(strata.of_group(known) < len(named)) & (classes > 1)][:1]:
+                own = strata.code[strata.group == group]
+                self.labels.check_occur(costs.labels, [strata.labels[code] for code in own])
+        stakes = np.ones(len(classes))
+        for code, label in enumerate(strata.labels):
+            if label in named:
+                stakes[strata.code == code] = costs.of_missing(label, classes[strata.code == code])
+        varying = {"wrong": 1 / np.maximum(classes - 1, 1), "right": -np.ones(len(classes))} if costs.varying else {}
+        return {"mass": stakes, **varying}
+
+    def _applied(self, table: pl.DataFrame, strata: _Strata, factors: dict[str, Floats]) -> Floats:
+        weights = factors["mass"].take(strata.of_line)
+        if (mass := self.amounts.mass(table)) is not None:
+            weights *= mass
+        for name in [name for name in factors if name != "mass"]:
+            weights += factors[name].take(strata.of_line) * table[name].to_numpy()
+        if len(factors) > 1 and (negative := int(np.count_nonzero(weights < 0))):
+            raise ImbalanceError(
+                f"by `costs`, a mistake costs less than a right answer in {plural(negative, 'row')}, "
+                "and a weight cannot be negative; clip the costs"
+            )
         return weights
 
-    def of_classes(self, frame: AnyFrame, labels: Labels, weight: Column | None, groups: Groups) -> pl.LazyFrame:
-        """A line for each class in each group: `label`, and a `weight` whose mean by the rows' own weights is 1."""
-        size, total_weight, bad = row_sums(weight)
-        table = group_sums(frame, *groups.columns, labels.expr.alias("label"), rows=size, mass=total_weight, bad=bad)
-        labels, mass, rows = labels.at(pl.col("label")), pl.col("mass"), pl.col("rows")
-        relative = self._relative(labels, mass, labels.expr.n_unique())
-        guards = [
-            *labels.valid(rows),
-            labels.not_ids(rows.sum().over("label").filter(labels.expr.is_first_distinct())),
-            *self._known(labels),
-            _positive(labels, mass, relative, pl.col("bad").sum() == 0),
-        ]
-        guards += [] if weight is None else [sound_weights(weight.name, pl.col("bad").sum())]
-        table = table.with_columns(relative=guarded(relative, guards))
-        total = groups.over(mass.sum())
-        weights = pl.col("relative") * total / groups.over((pl.col("relative") * mass).sum())
-        return table.select(*groups.keys, "label", weight=weights, mean_mass=total / groups.over(rows.sum())).sort(
-            "label"
-        )
-
-    def of_rows(self, labels: Labels, weight: Column | None, by: list[pl.Expr] | None = None) -> pl.Expr:
-        """Each row's class weight, times its own weight if it has one, scaled to a mean of 1 in its group."""
-        own = pl.lit(1.0) if weight is None else weight.floats
-        mass = (pl.len().cast(pl.Float64) if weight is None else own.sum()).over(*(by or ()), labels.expr)
-        classes = labels.expr.n_unique()
-        relative = self._relative(labels, mass, classes)
-        mean = (relative * own).mean()
-        # An expression cannot see beyond its group, and in a group of one class the costs change nothing.
-        guards = [*labels.valid(), *self._known(labels, unless=classes < 2 if by is None else None)]
-        guards.append(labels.not_ids(labels.expr.unique_counts()))
-        sound = pl.lit(True) if weight is None else bad_weights(weight) == 0
-        guards += [] if weight is None else [sound_weights(weight.name, bad_weights(weight))]
-        guards += [] if weight is None and self._costs is None else [_positive(labels, mass, relative, sound)]
-        return guarded(relative * own / (mean.over(by) if by else mean), guards)
-
-    def _relative(self, labels: Labels, mass: pl.Expr, classes: pl.Expr) -> pl.Expr:
-        if self._costs is not None:
-            return self._costs.of_missing(labels, classes)
-        if self._scheme == "effective":
-            return 1 / (1 - (mass * math.log(self._beta)).exp())
-        return 1 / (mass.sqrt() if self._scheme == "sqrt" else mass)
-
-    def _known(self, labels: Labels, unless: pl.Expr | None = None) -> list[pl.Expr]:
-        return [] if self._costs is None else labels.include(self._costs.labels, unless=unless)
-
-
-def _positive(labels: Labels, mass: pl.Expr, relative: pl.Expr, sound: pl.Expr) -> pl.Expr:
-    """A guard that every class has some weight. Unsound row weights have a message of their own."""
-
-    def error(label: Any, total: float) -> Exception:
-        reason = "its row weights add up to 0" if total == 0 else "by `costs`, missing it costs no more than finding it"
-        return ImbalanceError(
-            f"class {label!r} of {labels.name!r} has no weight: {reason}; drop the class or mend that"
-        )
-
-    weightless = ((mass == 0) | (relative <= 0)) & ~labels.missing
-    return refuse(
-        weightless.any() & sound, error, labels.expr.filter(weightless).first(), mass.filter(weightless).first()
-    )
+    def _check_positive(self, strata: _Strata, totals: Floats, reason: str) -> None:
+        if totals.min(initial=1) <= 0:
+            label = strata.labels[strata.code[totals.argmin()]]
+            raise ImbalanceError(
+                f"class {label!r} of {self.labels.name!r} has no weight: {reason}; drop the class or mend that"
+            )

@@ -37,6 +37,11 @@ def tally(codes: Ints, length: int) -> Ints:
     return np.bincount(codes, minlength=length)[:length]
 
 
+def sums(codes: Ints, values: NDArray[Any] | None, length: int = 0) -> Floats:
+    """Add up the values of each code, or count its rows."""
+    return np.bincount(codes, values, length).astype(np.float64, copy=False)
+
+
 def grouping(codes: Ints, length: int) -> Ints:
     """The stable order that puts equal codes together."""
     if length <= tuning.FEW_CLASSES:
@@ -71,4 +76,4 @@ def apportion(total: int, shares: Floats) -> Ints:
 
 def within(positions: Ints, start: int, stop: int) -> slice:
     """The stretch of some ascending positions that lies from `start` up to `stop`."""
-    return slice(*positions.searchsorted([start, stop]).tolist())
+    return slice(*positions.searchsorted(np.array([start, stop], positions.dtype)).tolist())

@@ -27,6 +27,10 @@ def col(name: str) -> pl.Expr:
     return cs.by_name(name).as_expr()
 
 
+def aliased(columns: Mapping[str, pl.Expr]) -> list[pl.Expr]:
+    return [column.alias(name) for name, column in columns.items()]
+
+
 def dtype_of(schema: Schema, name: str) -> pl.DataType:
     if not isinstance(name, str):
         raise TypeError(f"expected a column name, got {type(name).__name__}")

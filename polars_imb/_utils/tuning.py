@@ -50,4 +50,5 @@ SCORE_CELLS = 2**18  # scores in one matrix product: small enough to stay in the
 FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 
 # Algorithms
+CURVE_ROWS = 2**14  # thresholds whose metrics are worked out at once
 BACKGROUND_FIT_ROWS = 1000  # from here on, a model is fitted on a thread that Ctrl-C can leave

@@ -15,8 +15,9 @@ from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._features.column_roles import ORIGIN
 from polars_imb._features.selection import candidate_features, no_features
 from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import score_metrics
-from polars_imb._queries.weights import Weighting
+from polars_imb._queries.weights import Weighting, WeightScheme
 from polars_imb._utils.columns import (
     Columns,
     Schema,
@@ -117,7 +118,9 @@ class Comparison:
 
     def _task(self, frame: pl.DataFrame) -> Task:
         refuse_resampled("compare", self._lineage.has_new_rows or (ORIGIN in frame and shows_new_rows(frame[ORIGIN])))
-        Weighting().by_label(frame.lazy(), self._target)  # refuses null and fractional labels, and a single class
+        Weighting(WeightScheme(), Labels.named(frame.schema, self._target)).by_label(
+            frame
+        )  # refuses null and fractional labels, and a single class
         classes, codes, counts = np.unique(frame[self._target].to_numpy(), return_inverse=True, return_counts=True)
         labels = classes.tolist()
         if counts.max() < self._cv or (len(labels) == 2 and counts.min() < 2):
@@ -136,7 +139,7 @@ class Comparison:
             raise ImbalanceError(f"`positive` applies to two classes, and {self._target!r} has {len(labels)}")
         if len(labels) == 2 and positive is None:
             positive = 1 if labels == [0, 1] else int(counts.argmin())
-        listed = {} if self._costs is None else self._costs.listed
+        listed = {} if self._costs is None else self._costs._fixed
         costs = None if self._costs is None else {(code(a), code(b)): cost for (a, b), cost in listed.items()}
         kept = [name for name, named in self._features.items() if named or not _counts_rows(frame[name])]
         return Task(frame[kept or list(self._features)], codes, self._group_numbers(frame), classes, costs, positive)
@@ -174,7 +177,7 @@ def _scores(task: Task, truth: Any, outcome: Outcome, folds: int) -> dict[str, A
     precisions, brier = [np.nan] * len(scored), None
     recalls = [np.mean(outcome.predicted[truth == code] == code) if code in truth else None for code in classes]
     if outcome.scores is not None:
-        precisions = [score_metrics(outcome.scores[:, code], truth == code).average_precision for code in scored]
+        precisions = [score_metrics([(outcome.scores[:, code], truth == code)]).average_precision for code in scored]
         if outcome.probabilities:
             brier = np.square(outcome.scores[:, scored] - (truth[:, None] == scored)).sum(axis=1).mean()
     costs, pairs = CostTable(task.costs or {}), Counter(zip(truth.tolist(), outcome.predicted.tolist(), strict=True))
@@ -182,7 +185,7 @@ def _scores(task: Task, truth: Any, outcome: Outcome, folds: int) -> dict[str, A
         "balanced_accuracy": recalls if len(np.unique(truth)) > 1 else [None] * len(recalls),
         "average_precision": precisions,
         "brier": [brier],
-        "cost": [sum(costs.of(*pair) * count for pair, count in pairs.items()) * folds],
+        "cost": [sum(costs.fixed(*pair) * count for pair, count in pairs.items()) * folds],
         "seconds": [outcome.seconds],
     }
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 
 from polars_imb._features.selection import candidate_features
 from polars_imb._namespace.samplers import SAMPLERS, default_options, run_sampler
+from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame, unused_name
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_choice
@@ -77,7 +78,7 @@ class Sampler(BaseEstimator):  # type: ignore[misc]
             self._check_mixed(frame)
         target, position = unused_name(labels.name or "y", frame.columns), unused_name(_POSITION, frame.columns)
         rows = frame.hstack([labels.alias(target), pl.Series(position, np.arange(frame.height))])
-        result = self.apply(rows, target).lazy().collect()
+        result = collected(self.apply(rows, target))
         self.sample_indices_ = result[position].to_numpy()
         return as_given(X, frame, result[frame.columns], self.sample_indices_), take(y, self.sample_indices_)
 

@@ -17,8 +17,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.decisions import decision, probability_columns
-from polars_imb._queries.thresholds import Objective, Scored
-from polars_imb._queries.weights import Weighting
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.weights import Weighting, WeightScheme
 from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._adapter import adapted
@@ -80,7 +81,9 @@ class Trial:
         model = clone(self._estimator)
         last = final_step(model)[1]
         train = self._train
-        weights = Weighting(costs=train.costs).by_label(pl.LazyFrame({"y": train.codes}), "y")
+        weights = Weighting(WeightScheme(costs=train.costs), Labels(pl.col("y"), "y", pl.Int64())).by_label(
+            pl.DataFrame({"y": train.codes})
+        )
         if has_fit_parameter(last, "sample_weight"):
             by_code = np.array([weights.get(code, 0) for code in range(len(train.classes))])
             if get_config()["enable_metadata_routing"]:
@@ -121,7 +124,8 @@ class Trial:
             score[held_out] = scores[:, positive]
         rows = pl.LazyFrame({"y": train.codes, "score": score})
         objective = Objective("balanced_accuracy" if train.costs is None else "cost", costs=train.costs)
-        return objective.find(rows, Scored.named(rows.collect_schema(), "y", "score", positive=positive))
+        scored = objective.named(rows.collect_schema(), "y", "score", None, positive)
+        return objective.find(rows.select(**scored.inputs).collect(), scored)
 
     def _run(self, model: Any, **fit_params: Any) -> Outcome:
         train, started = self._train, time.perf_counter()

@@ -7,6 +7,7 @@ import polars as pl
 
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.counts import class_counts
+from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import BLUE, MOST_CLASSES, as_text
 
@@ -20,7 +21,7 @@ def classes(frame: Frame, target: str) -> alt.LayerChart:
     --------
     >>> chart = payments.imb.plot.classes("fraud")
     """
-    counts = class_counts(frame.lazy(), target).collect()
+    counts = collected(class_counts(frame, target))
     title = f"Rows by {target}"
     if counts.height > MOST_CLASSES:
         title += f" (the largest and smallest of {counts.height:,})"

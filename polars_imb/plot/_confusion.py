@@ -8,7 +8,10 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.confusion import confusion as confusion_table
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.outcomes import Outcomes
+from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import as_text, check_classes
 
@@ -24,7 +27,8 @@ def confusion(
     --------
     >>> chart = scored.imb.with_threshold("score", 0.5).imb.plot.confusion("fraud", "imb_prediction")
     """
-    cells = Outcomes(frame.lazy(), target, prediction, positive, weight).confusion().collect()
+    outcomes = Outcomes(frame.collect_schema(), target, prediction, positive, weight)
+    cells = collected(confusion_table(frame, outcomes, Groups({}, None)))
     size = cells["actual"].n_unique()
     check_classes(target, size)
     count = pl.col("count")

@@ -13,6 +13,7 @@ from polars_imb._features.selection import PROVENANCE
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.samplers import SAMPLERS, run_sampler
 from polars_imb._queries.counts import class_counts
+from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Columns, Frame, col, dtype_of
 from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
 from polars_imb._utils.validation import check_int, resolve_seed
@@ -104,7 +105,7 @@ def _axes(roles: ColumnRoles, x: str | None, y: str | None) -> list[str]:
 
 def _thinned(frame: pl.LazyFrame, target: str, most: int, seed: int) -> tuple[pl.DataFrame, list[str], int]:
     """The rows to draw, their classes as text from the largest down, and the number of rows there were."""
-    table = class_counts(frame, target).drop_nulls("class").collect()
+    table = collected(class_counts(frame, target)).drop_nulls("class")
     check_classes(target, table.height)
     total, floor = int(table["count"].sum()), max(1, most // max(10, 2 * table.height))
     counts = {

@@ -9,16 +9,14 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective, Scored, summed_by_score, threshold_curve
-from polars_imb._utils import constants
+from polars_imb._queries.thresholds import Objective, costs_at
 from polars_imb._utils.columns import Frame
+from polars_imb.plot._curve import curve_points, summed_rows
 from polars_imb.plot._style import GREY, colours
 
 _LINES = ["precision", "recall", "f1"]
-_STEPS = 150
 
 
 @documented
@@ -31,6 +29,9 @@ def thresholds(
     beta: float = 1.0,
     min_precision: float | None = None,
     min_recall: float | None = None,
+    max_fpr: float | None = None,
+    max_flag_rate: float | None = None,
+    confidence: float | None = None,
     costs: Costs | None = None,
     positive: Any = None,
     weight: str | None = None,
@@ -51,20 +52,22 @@ def thresholds(
     --------
     >>> chart = scored.imb.plot.thresholds("fraud", "score")
     """
-    scored = Scored.named(frame.collect_schema(), target, score, weight, positive)
-    objective = Objective(metric, beta, min_precision, min_recall, costs)
-    levels = None if objective.needs_every_score(scored.positive) else _levels(frame.lazy(), scored)
-    rows, scored = summed_by_score(frame.lazy(), scored, Groups({}, None), levels)
-    rows = rows.collect().lazy()
-    best = objective.find(rows, scored)
-    threshold = pl.col("threshold")
-    across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
-    # A point is kept for each small step across, and for each small step in recall or precision.
-    moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
-    curve = threshold_curve(rows, scored).filter(threshold.is_finite())
-    by_cost = costs is not None or metric == "cost"
-    cost = [_cost(CostTable(costs or {}), scored.positive)] if by_cost else []
-    points = curve.filter(pl.any_horizontal(moved) | (threshold == best)).select(threshold, *_LINES, *cost).collect()
+    objective = Objective(
+        metric,
+        beta,
+        costs,
+        min_precision=min_precision,
+        min_recall=min_recall,
+        max_fpr=max_fpr,
+        max_flag_rate=max_flag_rate,
+        confidence=confidence,
+    )
+    scored = objective.named(frame.collect_schema(), target, score, weight, positive)
+    table = summed_rows(frame, scored, every_score=objective.needs_every_score(scored.positive))
+    best, by_cost = objective.find(table, scored), objective.costs is not None
+    points = curve_points(table, scored, best).select("threshold", *_LINES)
+    if by_cost:
+        points = points.with_columns(cost=costs_at(scored, scored.read(table), points["threshold"].to_numpy()))
 
     x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))
     lines = (
@@ -80,23 +83,10 @@ def thresholds(
     layers, title = [lines], "Least cost" if by_cost else f"Best {metric}"
     if by_cost:
         axis = alt.Y("cost:Q", title="total cost (grey area)").axis(orient="right", grid=False)
-        area = alt.Chart(points.select(threshold, "cost")).mark_area(color=GREY, opacity=0.2, interpolate="step-before")
+        area = alt.Chart(points["threshold", "cost"]).mark_area(color=GREY, opacity=0.2, interpolate="step-before")
         layers.append(area.encode(x, axis))
     if math.isfinite(best):
         layers.append(alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x))
     title += f" at {best:.4g}" if math.isfinite(best) else ": flag nothing"
     resolve = alt.Resolve(scale=alt.ScaleResolveMap(y="independent"))
     return alt.LayerChart(layer=layers, title=title, width=480, height=280, resolve=resolve)
-
-
-def _levels(frame: pl.LazyFrame, scored: Scored) -> pl.Series:
-    """The scores that could be the best threshold, and enough others to draw the lines."""
-    scores, size = scored.score.floats.fill_nan(None), constants.CHART_THRESHOLDS
-    step = frame.select(pl.len()).collect().item() // size + 1
-    samples = [scores.filter(scored.is_positive), scores.gather_every(step), scores.top_k(size), scores.bottom_k(size)]
-    levels = pl.concat(frame.select(level=sample).collect() for sample in samples)["level"]
-    return levels.drop_nulls().unique().sort() if levels.count() else pl.Series([0.0])
-
-
-def _cost(costs: CostTable, positive: Any) -> pl.Expr:
-    return pl.sum_horizontal(pl.col(cell) * cost for cell, cost in costs.cells(positive).items()).alias("cost")

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._queries.counts import class_counts, class_ratio
+from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame
 
 
@@ -22,7 +23,7 @@ def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> Non
     """
     rows = frame.lazy().collect().lazy()
     if (found := class_ratio(rows, target)) > ratio:
-        counts = dict(class_counts(rows, target).select("class", "count").collect().iter_rows())
+        counts = dict(collected(class_counts(rows, target)).select("class", "count").iter_rows())
         raise AssertionError(f"the ratio of {target!r} is {found:g}, above {ratio:g}; the counts are {counts}")
 
 

@@ -1,0 +1,87 @@
+"""What rules a threshold out: limits on its rates, on these rows or with a guarantee for new ones."""
+
+from __future__ import annotations
+
+import bisect
+import math
+
+import numpy as np
+
+from polars_imb._queries.rates import Rates
+from polars_imb._utils.arrays import Mask
+from polars_imb._utils.errors import ImbalanceError, plural
+from polars_imb._utils.validation import check_float
+
+# Each option, with the rate that it limits.
+_RATES = {"min_precision": "precision", "min_recall": "recall", "max_fpr": "fpr", "max_flag_rate": "flag_rate"}
+_WORDS = {"precision": "best precision", "recall": "best recall", "fpr": "least false-positive rate"}
+
+
+class Limits:
+    def __init__(self, confidence: float | None = None, **limits: float | None) -> None:
+        self.given = {name: check_float(name, limit, 0, 1) for name, limit in limits.items() if limit is not None}
+        self.confidence = None if confidence is None else check_float("confidence", confidence, 0, 1, strict=True)
+        self.guaranteed = (
+            [] if confidence is None else [name for name in ("min_recall", "max_fpr") if name in self.given]
+        )
+        if confidence is not None and not self.guaranteed:
+            raise ImbalanceError("`confidence` guarantees `min_recall` or `max_fpr`, so give one of them")
+
+    def __str__(self) -> str:
+        limits = " and ".join(f"{name}={limit:g}" for name, limit in self.given.items())
+        return limits if self.confidence is None else f"{limits} with confidence={self.confidence:g}"
+
+    def check_unweighted(self, weighted: bool) -> None:
+        if weighted and self.guaranteed:
+            raise ImbalanceError(
+                "a guarantee counts rows that were drawn alike, so `confidence` cannot go with row weights; "
+                "set the threshold on rows that were neither weighted nor resampled"
+            )
+
+    def met(self, rates: Rates, slack: float) -> dict[str, Mask]:
+        """For each limit, the thresholds that meet it."""
+        met = {}
+        for name, limit in self.given.items():
+            if name == "min_recall" and self.guaranteed:
+                met[name] = rates.tp >= self.right_rows(name, rates.positives)
+            elif name == "max_fpr" and self.guaranteed:
+                met[name] = rates.tn >= self.right_rows(name, rates.negatives)
+            else:
+                rate = rates.named(_RATES[name])[_RATES[name]]
+                met[name] = rate >= limit - slack if name.startswith("min") else rate <= limit + slack
+        return met
+
+    def right_rows(self, name: str, rows: float) -> int:
+        """
+        How many of a class's rows a threshold must get right for its guarantee (Tong, Feng and Li, 2018).
+
+        It is the least k with P(Binomial(rows, 1 - alpha) >= k) <= delta.
+        """
+        from scipy.special import bdtrc
+
+        assert self.confidence is not None
+        # Two guarantees rest on separate rows, so they both hold with the product of their probabilities.
+        delta = 1 - self.confidence ** (1 / len(self.guaranteed))
+        right, count = self.given[name] if name == "min_recall" else 1 - self.given[name], int(rows)
+        k = bisect.bisect_left(range(count + 1), True, key=lambda k: k > 0 and bdtrc(k - 1, count, right) <= delta)
+        if k > count:
+            side, limit = "positive" if name == "min_recall" else "negative", f"{name}={self.given[name]:g}"
+            if right == 1:
+                raise ImbalanceError(f"no number of rows can guarantee {limit}; allow for some mistakes")
+            needed = math.ceil(math.log(delta) / math.log(right)) if right else 1
+            raise ImbalanceError(
+                f"guaranteeing {self} needs at least {plural(needed, f'{side} row')}, and there are {count:,}; "
+                "use more rows, a looser limit or a lower confidence"
+            )
+        return k
+
+    def out_of_reach(self, rates: Rates, met: dict[str, Mask]) -> ImbalanceError:
+        """Say how near one limit can come while the others hold."""
+        for name in met:
+            others = np.logical_and.reduce([np.ones(len(rates.tp), bool), *(met[own] for own in met if own != name)])
+            if others.any():
+                rate = rates.named(_RATES[name])[_RATES[name]][others]
+                best = rate.max() if name.startswith("min") else rate.min()
+                words = _WORDS.get(_RATES[name], "least share of rows flagged")
+                return ImbalanceError(f"no threshold meets {self}; the {words} within reach is {best:.4g}")
+        return ImbalanceError(f"no threshold meets {self}, even without any one of them")

@@ -1,0 +1,116 @@
+"""Labels with their scores: the columns that a threshold needs, and the checks on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_imb._queries.amounts import Amounts, check_present
+from polars_imb._queries.columns import Column
+from polars_imb._queries.costs import CostTable
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.ranking import Side
+from polars_imb._queries.tables import AnyFrame, group_sums
+from polars_imb._utils.arrays import Floats, Mask
+from polars_imb._utils.columns import Frame, Schema, unknown_label
+from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.labels import check_label_rows, label_codes
+
+
+@dataclass(frozen=True)
+class ScoredRows:
+    """Where costs differ by row, `flagged` and `passed` are what each decision adds to the fixed ones."""
+
+    scores: Floats
+    positive: Mask
+    weights: Floats | None = None
+    flagged: Floats | None = None
+    passed: Floats | None = None
+
+    def __getitem__(self, rows: slice) -> ScoredRows:
+        amounts = (None if values is None else values[rows] for values in (self.weights, self.flagged, self.passed))
+        return ScoredRows(self.scores[rows], self.positive[rows], *amounts)
+
+    def sides(self) -> tuple[Side, Side]:
+        return Side(self.scores, self.weights, self.positive), Side(self.scores, self.weights, ~self.positive)
+
+
+class Scored:
+    """A table has its `inputs` for each row, or their sums for each label and score."""
+
+    def __init__(
+        self, labels: Labels, score: Column, weight: Column | None, positive: Any, costs: CostTable | None = None
+    ) -> None:
+        self.labels, self.score, self.costs = labels, score.numeric("scores"), costs
+        self.positive, self._named = labels.positive(positive), positive is not None
+        varying = {}
+        if costs is not None:
+            negative = costs.negative(self.positive)
+            self._negative = None if negative is None else labels.value(negative)
+            if costs.varying:
+                varying["flagged"] = costs.of_rows(lambda a, b: labels.equal(a) if b == self.positive else None)
+                varying["passed"] = costs.of_rows(lambda a, b: None if b == self.positive else labels.equal(a))
+        self.amounts = Amounts(weight, **varying)
+
+    @staticmethod
+    def named(
+        schema: Schema,
+        target: str,
+        score: str,
+        weight: str | None = None,
+        positive: Any = None,
+        costs: CostTable | None = None,
+    ) -> Scored:
+        columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
+        return Scored(*columns, positive, costs)
+
+    @property
+    def inputs(self) -> dict[str, pl.Expr]:
+        return {"label": self.labels.expr, "score": self.score.floats, **self.amounts.columns}
+
+    def summed(self, frame: AnyFrame, groups: Groups, levels: Floats | None) -> Frame:
+        """
+        Add up equal rows, after lowering each score to one of some ascending `levels`, or to minus infinity.
+
+        At those thresholds, every count is as it was.
+        """
+        score = self.score.floats
+        if levels is not None:
+            floors = np.append(-np.inf, levels)
+
+            def lowered(scores: pl.Series) -> pl.Series:
+                values = scores.to_numpy()
+                return pl.Series(np.where(np.isnan(values), np.nan, floors[levels.searchsorted(values, "right")]))
+
+            score = score.map_batches(lowered, pl.Float64, is_elementwise=True)
+        return group_sums(frame, {**groups.columns, "label": self.labels.expr, "score": score}, self.amounts.columns)
+
+    def read(self, table: pl.DataFrame, *, whole: bool = True) -> ScoredRows:
+        """Check a table. Unless it is the `whole` frame's, it need have no positive row."""
+        labels = table["label"]
+        check_label_rows(self.labels.name, labels, table.get_column("rows", default=None))
+        if not self._named:
+            self.labels.check_default(labels)
+        check_present(table, "score", self.score.name, "a score")
+        weights, positive = self.amounts.mass(table), label_codes(labels, [self.positive]) == 0
+        if whole and not positive.any():
+            raise unknown_label(self.labels.name, self.positive, labels.unique().sort())
+        if self.costs is not None:
+            self._check_two_classes(labels, positive)
+        varying = [table[name].to_numpy() for name in ("flagged", "passed") if name in self.amounts.columns]
+        return ScoredRows(table["score"].to_numpy(), positive, weights, *varying)
+
+    def _check_two_classes(self, labels: pl.Series, positive: Mask) -> None:
+        if positive.all():
+            return
+        negative = labels[int(positive.argmin())] if self._negative is None else self._negative
+        if (label_codes(labels, [self.positive, negative]) == 2).any():
+            named = [self.positive] if self._negative is None else [self.positive, self._negative]
+            raise ImbalanceError(
+                f"`costs` and `positive` name {listing(named)}, but column {self.labels.name!r} has the classes "
+                f"{listing(labels.unique().sort())}; a threshold needs two classes, and the costs must name those"
+            )

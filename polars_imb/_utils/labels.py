@@ -1,0 +1,58 @@
+"""Counting, numbering and checking a column of labels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_imb._utils import constants, tuning
+from polars_imb._utils.arrays import Ints
+from polars_imb._utils.columns import fractional_label, is_categorical, labels_are_ids, missing_labels
+
+_SAMPLED_LABELS = 2048
+
+
+def label_counts(column: pl.Series) -> pl.DataFrame:
+    """The distinct labels, in no order, with their `rows`."""
+    if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
+        guesses = column.gather_every(len(column) // _SAMPLED_LABELS + 1).unique()
+        if len(guesses) <= tuning.FEW_CLASSES:
+            counts = [int((column == label).sum()) for label in guesses]
+            if sum(counts) == len(column):
+                return pl.DataFrame([guesses, pl.Series("rows", counts)])
+    labels, counts_of = column.value_counts(name="rows")
+    return pl.DataFrame([labels, counts_of.cast(pl.Int64)])
+
+
+def label_codes(column: pl.Series, labels: Sequence[object]) -> Ints:
+    """Each row's place among the labels, or their number for a label that is not among them."""
+    unknown = len(labels)
+    if unknown > tuning.FEW_CLASSES or column.has_nulls():
+        column = column.cast(pl.String) if is_categorical(column.dtype) else column
+        old = pl.Series(labels, dtype=column.dtype)
+        return column.replace_strict(old, range(unknown), default=unknown, return_dtype=pl.UInt32).to_numpy()
+    codes = np.full(len(column), unknown, np.uint8)
+    plain = column.to_numpy() if column.dtype in (pl.Int8, pl.Int32, pl.Int64, pl.Float64) else None
+    for code, label in enumerate(labels):
+        matches = (column == label).cast(pl.UInt8).to_numpy() if plain is None else (plain == label).view(np.uint8)
+        codes -= matches * np.uint8(unknown - code)  # without branches, which a masked write would mispredict
+    return codes
+
+
+def check_label_rows(target: str, labels: pl.Series, rows: pl.Series | None = None) -> None:
+    """Refuse null and fractional labels. In a table of sums, each line stands for some `rows`."""
+    if labels.dtype.is_float():
+        labels = labels.fill_nan(None)
+        if len(fractions := labels.filter(labels % 1 != 0)):
+            raise fractional_label(target, fractions.sort()[0])
+    if labels.has_nulls():
+        raise missing_labels(target, labels.null_count() if rows is None else int(rows.filter(labels.is_null()).sum()))
+
+
+def check_labels(target: str, labels: pl.Series, counts: pl.Series) -> None:
+    """Refuse distinct labels, given with their counts, that cannot be classes."""
+    check_label_rows(target, labels, counts)
+    if len(labels) > constants.MAX_CLASSES and 2 * (counts == 1).sum() > len(labels):
+        raise labels_are_ids(target, len(labels))
