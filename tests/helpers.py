@@ -103,6 +103,7 @@ def real_data(name):
 SHRUNK = {
     tuning: {
         "PARTITION_CELLS": 24,
+        "SERIAL_CELLS": 0,
         "PARQUET_BYTES": 1500,
         "PIECE_BYTES": 100,
         "WIDE_ROW_BYTES": 0,

@@ -16,6 +16,8 @@ from polars_imb._execution.admission import Admission, admission
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.progress import exiting
 
+_PLACEHOLDER = pl.LazyFrame({"row": [True]})
+
 
 def lazy_source(
     name: str, query: pl.LazyFrame, schema: Schema, pieces: Callable[[], Generator[pl.DataFrame]]
@@ -31,18 +33,18 @@ def lazy_source(
     unfiltered = result.map_batches(
         _unchanged, streamable=True, predicate_pushdown=False, projection_pushdown=True, slice_pushdown=True
     )
-    return _showing_scans(unfiltered.cache(), query)
+    return _showing_scans(unfiltered.cache(), schema, query)
 
 
-def _showing_scans(result: pl.LazyFrame, query: pl.LazyFrame) -> pl.LazyFrame:
+def _showing_scans(result: pl.LazyFrame, schema: Schema, query: pl.LazyFrame) -> pl.LazyFrame:
     """
     Keep the query behind an IO source in the plan, so that Polars refuses to sink onto a file that it scans.
 
     The query goes into a branch that gives no rows and never runs: the in-memory engine stops at the
     placeholder row, and the streaming engine sees an empty slice. A plain `head(0)` is optimised away.
     """
-    placeholder, empty = pl.LazyFrame({"row": [True]}), pl.DataFrame(schema=result.collect_schema())
-    no_rows = pl.concat([placeholder, query.select(row=pl.first().is_null())]).head(1).slice(1, 1)
+    empty = pl.DataFrame(schema=schema)
+    no_rows = pl.concat([_PLACEHOLDER, query.select(row=pl.first().is_null())]).head(1).slice(1, 1)
     branch = no_rows.map_batches(
         lambda _: empty, schema=empty.schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
     )

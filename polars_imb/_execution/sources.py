@@ -9,7 +9,7 @@ from typing import Protocol
 import polars as pl
 
 from polars_imb._execution.batches import read_batches
-from polars_imb._execution.executor import Executor, ThreadExecutor
+from polars_imb._execution.executor import Executor, SerialExecutor, ThreadExecutor
 from polars_imb._execution.partitions import MemoryPartition, Partition, renamed
 from polars_imb._execution.spill import SpillFile
 from polars_imb._utils import tuning
@@ -96,4 +96,5 @@ def frame_source(frame: Frame, names: list[str], width: int, settings: Settings)
     pieces = [rows] if rows.height <= size else [rows[span] for span in even_spans(rows.height, size)]
     # A frame that is in memory already may as well be searched there, which is quicker.
     budget = max(settings.memory_budget, tuning.EAGER_SEARCH_BYTES)
-    return PartitionedSource([MemoryPartition(piece) for piece in pieces], ThreadExecutor(), budget)
+    executor = SerialExecutor() if rows.height * max(width, rows.width) <= tuning.SERIAL_CELLS else ThreadExecutor()
+    return PartitionedSource([MemoryPartition(piece) for piece in pieces], executor, budget)

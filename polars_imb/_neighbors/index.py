@@ -59,7 +59,10 @@ class Index:
         k = min(k, len(self.rows))
         if len(points) * len(self.rows) <= tuning.SORT_PAIRS:
             return self._by_sorting(points, k, prefer)
-        unique = UniquePoints.find(self.distance, points, prefer) if radius is None else None
+        unique = None
+        if radius is None:
+            own = points is self.rows.points and (prefer is None or prefer is self.rows.code)
+            unique = self.unique if own else UniquePoints.find(self.distance, points, prefer)
         if unique is None:
             return self._search(points, k, prefer, radius)
         found = self._search(points.take(unique.first, axis=0), k, _at(prefer, unique.first), None)

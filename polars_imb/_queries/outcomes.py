@@ -15,7 +15,7 @@ from polars_imb._queries.groups import Groups
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
 from polars_imb._queries.tables import AnyFrame, group_sums
-from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
 from polars_imb._utils.columns import Frame, Schema, is_categorical
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import check_label_rows, label_codes
@@ -46,7 +46,7 @@ class Cells:
     def per_class(self) -> ClassRates:
         classes, size = max(1, len(self.labels)), len(self.count)
         keys = np.concatenate([self.group * classes + self.actual, self.group * classes + self.predicted])
-        keys, place = np.unique(keys, return_inverse=True)
+        keys, place = renumbered(keys)
         right = np.where(self.actual == self.predicted, self.count, 0)
         tp, positives = sums(place[:size], right, len(keys)), sums(place[:size], self.count, len(keys))
         fp, (group, code) = sums(place[size:], self.count - right, len(keys)), np.divmod(keys, classes)
@@ -56,7 +56,7 @@ class Cells:
     def fixed_costs(self, costs: CostTable) -> Floats:
         """What one row of each pair costs."""
         labels, classes = self.labels.to_list(), len(self.labels)
-        pairs, place = np.unique(self.actual.astype(np.int64) * classes + self.predicted, return_inverse=True)
+        pairs, place = renumbered(self.actual.astype(np.int64) * classes + self.predicted)
         return np.array([costs.fixed(labels[pair // classes], labels[pair % classes]) for pair in pairs.tolist()])[
             place
         ]

@@ -15,7 +15,7 @@ from polars_imb._queries.groups import Groups, per_group
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.tables import AnyFrame, collected, group_sums
 from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
 from polars_imb._utils.columns import aliased, too_few_classes
 from polars_imb._utils.errors import ImbalanceError, plural
 from polars_imb._utils.labels import label_codes, label_counts
@@ -54,7 +54,7 @@ class _Strata(NamedTuple):
         codes = label_codes(labels, found)
         if group is None:
             return _Strata(codes, np.zeros(len(found), np.int64), np.arange(len(found)), found)
-        keys, of_line = np.unique(group * len(found) + codes, return_inverse=True)
+        keys, of_line = renumbered(group * len(found) + codes)
         return _Strata(of_line, keys // max(1, len(found)), keys % max(1, len(found)), found)
 
     def sums(self, values: NDArray[Any] | None) -> Floats:

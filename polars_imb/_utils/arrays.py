@@ -42,6 +42,14 @@ def sums(codes: Ints, values: NDArray[Any] | None, length: int = 0) -> Floats:
     return np.bincount(codes, values, length).astype(np.float64, copy=False)
 
 
+def renumbered(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct values of some whole numbers from 0, ascending, and each one's place among them."""
+    if keys.max(initial=0) > 2 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.bincount(keys) > 0  # which is quicker than sorting
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+
+
 def grouping(codes: Ints, length: int) -> Ints:
     """The stable order that puts equal codes together."""
     if length <= tuning.FEW_CLASSES:

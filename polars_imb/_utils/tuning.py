@@ -6,6 +6,7 @@ Read them as `tuning.NAME` where they are used, so that tests can shrink them an
 
 # Reading and holding rows
 PARTITION_CELLS = 2**23  # feature values in one partition of a DataFrame
+SERIAL_CELLS = 2**14  # a DataFrame this small is not worth handing to other threads
 PARQUET_BYTES = 24 * 10**6  # of one partition of a Parquet file, once read
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time

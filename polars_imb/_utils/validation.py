@@ -13,7 +13,7 @@ from polars_imb._utils.errors import ImbalanceError, listing
 
 T = TypeVar("T")
 
-_BYTES = pl.Series(range(256))
+_BYTES = pl.DataFrame({"byte": range(256)})
 
 
 def check_int(name: str, value: int, least: int = 1) -> int:
@@ -57,5 +57,5 @@ def check_ratio(ratio: float) -> float:
 def resolve_seed(seed: int | None) -> int:
     """The seed given, or one drawn through Polars, so that `pl.set_random_seed` applies."""
     if seed is None:
-        return int.from_bytes(bytes(_BYTES.sample(8, with_replacement=True, shuffle=True).to_list()))
+        return int.from_bytes(bytes(_BYTES.sample(8, with_replacement=True, shuffle=True).to_series().to_list()))
     return check_int("seed", seed, least=0)
