@@ -10,6 +10,8 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   calls       every other call through each interface, against scikit-learn, imbalanced-learn or NumPy
   classes     weighted metrics, as the classes grow
   interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
+  compare     the estimator's share of the time that `compare` takes on flights (needs --data)
+  study       what helps a model, over public data sets (about an hour)
   release     against another checkout of this project (needs --release and --data)
   large-file  the same for SMOTE on a Parquet file (needs --release)
   growth      our time and memory with ten times the rows (Linux)
@@ -25,7 +27,21 @@ import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks import calls, chart, cluster, files, growth, interfaces, real, release, samplers, search, thresholds
+from benchmarks import (
+    calls,
+    chart,
+    cluster,
+    files,
+    growth,
+    interfaces,
+    models,
+    real,
+    release,
+    samplers,
+    search,
+    study,
+    thresholds,
+)
 from benchmarks.timing import Result
 from polars_imb import ImbalanceWarning
 
@@ -44,9 +60,17 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "growth": lambda args: growth.run(args.only),
     "files": lambda args: files.run(args.rows, args.row_group, args.only),
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
+    "study": lambda args: study.run(args.only),
+    "compare": lambda args: models.share_of_compare(args.data),
     "workers": lambda _: cluster.workers(),
 }
-NEEDS = {"real": ["data"], "interfaces": ["data"], "release": ["data", "release"], "large-file": ["release"]}
+NEEDS = {
+    "compare": ["data"],
+    "real": ["data"],
+    "interfaces": ["data"],
+    "release": ["data", "release"],
+    "large-file": ["release"],
+}
 
 
 def main() -> None:

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
+import numpy as np
 import polars as pl
 
 from polars_imb._core.delivery import deferred
+from polars_imb._core.time_axis import Gap
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.expr import ExprNamespace
@@ -16,7 +18,9 @@ from polars_imb._namespace.local import Local
 from polars_imb._namespace.methods import FrameMethods
 from polars_imb._namespace.series import SeriesNamespace
 from polars_imb._queries.costs import Costs
-from polars_imb._utils.columns import Columns, Frame
+from polars_imb._queries.rates import MetricName
+from polars_imb._utils.columns import Columns, Frame, label_dtype, selected
+from polars_imb._utils.validation import resolve_seed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,6 +40,8 @@ class PlotNamespace:
         self.classes = _bound(plot.classes, frame)
         self.samplers = _bound(plot.samplers, frame)
         self.thresholds = _bound(plot.thresholds, frame)
+        self.precision_recall = _bound(plot.precision_recall, frame)
+        self.calibration = _bound(plot.calibration, frame)
         self.confusion = _bound(plot.confusion, frame)
         self.comparison = _bound(plot.comparison, frame)
 
@@ -59,22 +65,33 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         estimator: Any,
         *,
         methods: Methods | None = None,
-        cv: int = 5,
-        groups: Columns | None = None,
-        features: Columns | None = None,
-        categorical: Columns | None = None,
+        metric: MetricName = "balanced_accuracy",
+        beta: float = 1.0,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
         costs: Costs | None = None,
         positive: Any = None,
+        cv: Any = 5,
+        groups: Columns | None = None,
+        time: str | None = None,
+        gap: Gap | None = None,
+        weight: str | None = None,
+        features: Columns | None = None,
+        categorical: Columns | None = None,
+        n_jobs: int | None = None,
         seed: int | None = None,
     ) -> FrameT:
         """
         Cross-validate ways of handling the imbalance, on the same folds, with a row for each.
 
-        Resampling and threshold tuning see the training folds only. "none", "class_weights" and
-        "threshold" are always included. The columns are `method`, `balanced_accuracy`,
-        `average_precision`, `brier`, `cost` if asked for, and `seconds` to fit one fold; then each
-        metric's mean difference from "none" (`_diff`) and that difference's standard deviation over
-        the folds (`_diff_std`). `error` says why a method could not run. All rows are held in memory.
+        "none" keeps the estimator's own decisions. Every other method gets its own threshold, tuned on
+        folds within the training rows; "threshold" and "class_weights" are always among them. The columns
+        are `method`, `balanced_accuracy`, `average_precision`, `brier`, the `metric`, and `seconds` to fit and
+        tune in one fold; then each metric's mean difference from "threshold" (`_diff`) and that difference's
+        standard deviation over the folds (`_diff_std`). `error` says why a method could not run. `recommended`
+        marks "threshold", unless another beats it by more than a standard error. All rows are held in memory.
 
         Parameters
         ----------
@@ -83,17 +100,27 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         methods
             Sampler names, `Sampler` objects or lists of them to chain; or a dict that gives each a name.
             By default the random samplers, SMOTE and its two main variants, Tomek links and editing.
-        cv
-            The number of stratified folds.
-        groups
-            Columns whose groups stay within one fold. They are not features.
-            A row with a null key is a group of its own.
-        features
-            The estimator's columns. By default all but the target, `groups`, `imb_*`, identifiers and any
-            integer column that counts the rows in steps of one.
+        metric
+            What thresholds are tuned for and methods are judged by: any of `best_threshold`'s. With `costs`, the cost.
+        beta
+            As for `best_threshold`.
         positive
-            Of two classes, the one that average precision is about. By default True or 1 for Boolean or 0/1
+            Of two classes, the one that is flagged. By default True or 1 for Boolean or 0/1
             labels, and otherwise the smaller class.
+        cv
+            The number of folds, which are stratified unless `time` is given, or a scikit-learn splitter.
+        groups
+            Columns whose groups are never on both sides of a fold. They are not features.
+            A row with a null key is a group of its own.
+        time
+            A column of dates, datetimes or numbers. Each fold then trains on the rows before those that it tests.
+        weight
+            A column of row weights, for fitting, tuning and scoring alike.
+        features
+            The estimator's columns. By default all but the target, `groups`, `time`, `weight`, `imb_*`,
+            identifiers and any integer column that counts the rows in steps of one.
+        n_jobs
+            The methods and folds to fit at once, as in scikit-learn.
 
         Examples
         --------
@@ -104,22 +131,36 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         ['none', 'class_weights', 'threshold', 'smote']
         """
         from polars_imb.model._compare import Comparison
+        from polars_imb.model._comparison_table import objective_for
+        from polars_imb.model._task_columns import TaskColumns
 
-        comparison = Comparison(
+        label_dtype(self._schema, target)
+        columns = TaskColumns(
             self._schema,
             target,
-            estimator,
-            methods,
-            cv,
-            groups,
-            features,
-            categorical,
-            costs,
-            positive,
-            seed,
-            self._lineage,
+            features=features,
+            groups=groups,
+            time=time,
+            gap=gap,
+            weight=weight,
+            costs=costs,
+            positive=positive,
         )
-        return self._table(deferred(self._frame, "compare", comparison.schema, comparison.run))
+        objective = objective_for(
+            metric,
+            beta,
+            costs,
+            min_precision=min_precision,
+            min_recall=min_recall,
+            max_fpr=max_fpr,
+            max_flag_rate=max_flag_rate,
+        )
+        codes, rng = list(selected(self._schema, categorical)), np.random.default_rng(resolve_seed(seed))
+        comparison = Comparison(
+            estimator, methods, columns, objective, categorical=codes, cv=cv, n_jobs=n_jobs, rng=rng
+        )
+        work = partial(comparison.of_frame, target, self._lineage)
+        return self._table(deferred(self._frame, "compare", comparison.schema, work))
 
 
 @overload

@@ -1,31 +1,44 @@
 """Comparing methods without leaks."""
 
+import re
 from typing import ClassVar
+from unittest import mock
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
+from joblib import parallel_config
 from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from polars_imb import ImbalanceError
+from polars_imb import Config, ImbalanceError
+from polars_imb._utils import progress
 from polars_imb.model import Sampler
 from tests.helpers import assert_same, blobs, frame_of, real_data
 
-pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
 
 FRAME = frame_of(*blobs([400, 40], apart=1.5))
+TIMED = FRAME.with_columns(t=pl.int_range(440))
 
 
 class Recorder(LogisticRegression):
+    """Notes the rows that it was fitted to, whenever it scores others."""
+
     calls: ClassVar[list] = []
 
     def fit(self, X, y, sample_weight=None):
@@ -42,35 +55,149 @@ def by_method(table):
 
 
 def test_the_usual_comparison():
-    rows = by_method(FRAME.imb.compare("label", make_pipeline(StandardScaler(), LogisticRegression()), seed=0))
+    table = FRAME.imb.compare("label", make_pipeline(StandardScaler(), LogisticRegression()), cv=4, seed=0)
+    rows = by_method(table)
     assert list(rows)[:6] == ["none", "class_weights", "threshold", "random_under", "random_over", "smote"]
     assert all(row["error"] is None and row["seconds"] > 0 for row in rows.values())
-    assert rows["none"]["balanced_accuracy_diff"] == rows["none"]["brier_diff_std"] == 0
+    assert rows["threshold"]["balanced_accuracy_diff"] == rows["threshold"]["brier_diff_std"] == 0
     assert rows["threshold"]["average_precision"] == rows["none"]["average_precision"]
-    for name in ("class_weights", "threshold", "smote"):
-        assert rows[name]["balanced_accuracy_diff"] > 0.05
-    assert rows["smote"]["brier_diff"] == pytest.approx(rows["smote"]["brier"] - rows["none"]["brier"])
+    assert rows["none"]["balanced_accuracy_diff"] < -0.05
+    assert rows["smote"]["brier_diff"] == pytest.approx(rows["smote"]["brier"] - rows["threshold"]["brier"])
+    beaten = table.filter(pl.col("balanced_accuracy_diff") > pl.col("balanced_accuracy_diff_std") / 4**0.5)
+    expected = beaten.sort("balanced_accuracy")["method"][-1] if beaten.height else "threshold"
+    assert table.filter("recommended")["method"].to_list() == [expected]
 
 
-@pytest.mark.parametrize("groups", [None, "customer"])
-def test_every_method_meets_the_same_folds_and_never_its_test_rows(groups):
-    frame, Recorder.calls = FRAME.with_columns(customer=pl.int_range(440) // 4), []
-    table = frame.imb.compare(
-        "label", Recorder(), methods=["smote"], cv=3, groups=groups, features=["x0", "x1"], seed=0
-    )
-    customer, label = (dict(frame.select("x0", name).rows()) for name in ("customer", "label"))
-    assert len(Recorder.calls) == 3 * 6
+KEPT_APART = {
+    "rows": {},
+    "groups": {"groups": "customer"},
+    "time": {"time": "day", "gap": 3},
+    "time and groups": {"time": "day", "groups": "customer"},
+    "a group splitter": {"groups": "customer", "cv": GroupKFold(3)},
+    "a time splitter": {"cv": TimeSeriesSplit(3, gap=8)},
+}
+
+
+@pytest.mark.parametrize("name", KEPT_APART)
+def test_no_fit_at_either_level_sees_rows_that_score_it(name):
+    place, options, Recorder.calls = pl.int_range(440), {"cv": 3, **KEPT_APART[name]}, []
+    frame = frame_of(*blobs([330, 110])).with_columns(customer=place // 7, day=place // 4)
+    frame = frame if name == "a time splitter" else frame.sample(fraction=1, shuffle=True, seed=0)
+    table = frame.imb.compare("label", Recorder(), methods="random_over", features=["x0", "x1"], seed=0, **options)
+
+    def of(rows, column):
+        return set(frame.join(rows, on="x0", how="semi")[column])
+
+    assert len(Recorder.calls) == 3 * (1 + 3 * 4)
     briers = []
     for fold in range(3):
-        plain, weighted, *tuning, resampled = Recorder.calls[6 * fold : 6 * fold + 6]
-        tested = set(plain[1]["x0"])
-        assert tested == set(weighted[1]["x0"]) == set(resampled[1]["x0"])
-        assert all(not tested & set(rows["x0"]) for call in tuning for rows in call[:2])
-        assert resampled[0].height > plain[0].height == frame.height - len(tested)
-        assert not tested & set(resampled[0]["x0"])
-        assert groups is None or not {customer[x] for x in tested} & {customer[x] for x in plain[0]["x0"]}
+        (plain, *others), label = Recorder.calls[13 * fold : 13 * fold + 13], dict(frame["x0", "label"].rows())
+        tested = of(plain[1], "x0")
+        assert [of(call[1], "x0") == tested for call in others] == [False, False, False, True] * 3
+        assert all(of(call[1], "x0") <= of(plain[0], "x0") for call in others if of(call[1], "x0") != tested)
+        for train, scored, _ in [plain, *others]:
+            assert not of(train, "x0") & (tested | of(scored, "x0"))
+            assert "groups" not in options or not of(train, "customer") & of(scored, "customer")
+            assert "time" not in name or max(of(train, "day")) < min(of(scored, "day")) - options.get("gap", 0)
         briers.append(np.mean((plain[2][:, 1] - [label[x] for x in plain[1]["x0"]]) ** 2))
     assert table["brier"][0] == pytest.approx(np.mean(briers))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("metric", "scorer"), [("f1", f1_score), ("mcc", matthews_corrcoef), ("balanced_accuracy", balanced_accuracy_score)]
+)
+def test_the_row_for_none_is_scikit_learns_cross_validation(metric, scorer, weighted):
+    x, y = FRAME.drop("label").to_numpy(), FRAME["label"].to_numpy()
+    weights = np.abs(x[:, 2]) if weighted else np.ones(len(y))
+    folds, expected = list(KFold(3).split(x)), []
+    for train, test in folds:
+        predicted = LogisticRegression().fit(x[train], y[train], weights[train]).predict(x[test])
+        expected.append(scorer(y[test], predicted, sample_weight=weights[test]))
+    frame, options = (FRAME.with_columns(w=weights), {"weight": "w"}) if weighted else (FRAME, {})
+    table = frame.imb.compare("label", LogisticRegression(), methods=[], metric=metric, cv=folds, **options)
+    assert table[metric][0] == pytest.approx(np.mean(expected))
+
+
+def test_a_method_that_is_clearly_better_is_recommended():
+    x, y = blobs([1000, 30], apart=3)
+    blind = DecisionTreeClassifier(min_weight_fraction_leaf=0.3)  # its leaves are too large for the rare rows
+    table = frame_of(x, y).imb.compare("label", blind, methods=[], metric="f1", seed=0)
+    assert table.filter("recommended")["method"].item() == "class_weights"
+
+
+def test_the_threshold_alone_is_recommended_on_hypothyroid():
+    frame = real_data("hypothyroid")
+    model = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
+    table = frame.imb.compare(frame.columns[0], model, methods="smote", metric="f1", features=cs.numeric(), seed=0)
+    assert by_method(table)["smote"]["f1_diff"] < 0.02
+    assert not by_method(table)["smote"]["recommended"]
+
+
+def test_folds_in_time_are_not_flattered_by_what_a_day_has_in_common():
+    rng, day = np.random.default_rng(0), np.arange(3000) // 50
+    frame = pl.DataFrame(
+        {"day": day, "weather": rng.random(60)[day], "late": rng.random(3000) < rng.beta(0.2, 2, 60)[day]}
+    )
+    shuffled, in_time = (
+        frame.imb.compare("late", DecisionTreeClassifier(), methods=[], cv=3, seed=0, **options)["average_precision"][0]
+        for options in ({}, {"time": "day"})
+    )
+    assert in_time < 0.2 < 0.35 < shuffled
+
+
+def test_jobs_change_nothing():
+    with parallel_config("threading"):
+        tables = [
+            FRAME.imb.compare("label", LogisticRegression(), methods="smote", cv=2, seed=0, n_jobs=n) for n in (1, 2)
+        ]
+    assert_same(*(table.drop("seconds") for table in tables))
+
+
+def test_the_estimators_refusal_is_a_cell_and_our_own_fault_is_not():
+    options = {"methods": "random_under", "cv": 2, "seed": 0}
+    table = FRAME.imb.compare("label", KNeighborsClassifier(60), **options)
+    assert "n_neighbors <= n_samples_fit" in table["error"][-1]
+    with (
+        mock.patch.object(Sampler, "fit_resample", side_effect=ValueError("a bug")),
+        pytest.raises(ValueError, match="a bug"),
+    ):
+        FRAME.imb.compare("label", LogisticRegression(), **options)
+
+
+def test_an_estimator_that_only_decides():
+    table = FRAME.imb.compare(
+        "label", OutputCodeClassifier(LogisticRegression(), code_size=9), methods="smote", cv=2, seed=0
+    )
+    assert table["average_precision"].is_null().all()
+    assert table["balanced_accuracy"][-1] > table["balanced_accuracy"][0]
+
+
+@pytest.mark.parametrize("sizes", [[200, 40], [200, 40, 30]])
+def test_costs_that_differ_by_row(sizes):
+    frame = frame_of(*blobs(sizes, apart=1.5)).with_columns(loss=pl.when(pl.col("label") == 1).then(9.0))
+    by_row, fixed = (
+        frame.imb.compare(
+            "label", LogisticRegression(), methods=[], features=cs.starts_with("x"), cv=2, seed=0, costs=costs
+        )
+        for costs in ({(1, 0): pl.col("loss").fill_null(9.0) if len(sizes) > 2 else pl.col("loss")}, {(1, 0): 9})
+    )
+    assert_frame_equal(by_row.drop("seconds"), fixed.drop("seconds"))
+
+
+def test_limits_rule_out_the_estimators_own_decisions():
+    rows = by_method(
+        FRAME.imb.compare("label", LogisticRegression(), methods=[], metric="precision", min_recall=0.9, seed=0)
+    )
+    assert rows["none"]["precision"] > rows["threshold"]["precision"]
+    assert rows["threshold"]["recall"] > 0.8
+    assert not rows["none"]["recommended"]
+
+
+def test_progress_is_shown(capsys):
+    with Config(progress=True), mock.patch.object(progress, "QUIET_SECONDS", 0):
+        FRAME.imb.compare("label", LogisticRegression(), methods=[], cv=2)
+    assert re.search(r"compare: fitting.*/6", capsys.readouterr().err)
 
 
 def test_features_may_be_any_iterable():
@@ -147,6 +274,21 @@ def test_many_classes_some_smaller_than_the_folds():
         (FRAME, {"costs": {(2, 0): 3}}, "no class 2"),
         (FRAME.with_columns(g=0), {"groups": "g"}, "'g' forms 1 group"),
         (frame_of(*blobs([30, 1])), {}, "class 1 of 'label' has 1 row"),
+        (TIMED.with_columns(pl.col("t").replace(5, None)), {"time": "t"}, "'t' has null times"),
+        (TIMED, {"time": "t", "gap": 500}, "5 of 5 folds have no rows to train on, with gap=500"),
+        (TIMED.with_columns(label=pl.col("t") > 400), {"time": "t"}, "no rows of class True of 'label' to train on"),
+        (TIMED.with_columns(t=1), {"time": "t"}, "the same time"),
+        (TIMED, {"time": "t", "cv": KFold()}, "`cv` must be their number"),
+        (TIMED, {"gap": 3}, "needs `time`"),
+        (TIMED.with_columns(pl.col("t") % 9), {"groups": "t", "cv": KFold()}, "KFold puts a group on both sides"),
+        (TIMED, {"costs": {(1, 0): pl.lit(None)}}, "`costs` is null, NaN or infinite in 40 rows"),
+        (TIMED, {"weight": "x0"}, "null, infinite or negative"),
+        (
+            FRAME,
+            {"min_recall": 1, "max_flag_rate": 0.01, "methods": []},
+            "no threshold meets min_recall=1 and max_flag",
+        ),
+        (frame_of(*blobs([30, 9, 9])), {"max_fpr": 0.1}, "max_fpr=0.1 needs two classes"),
     ],
 )
 def test_errors(frame, options, message):
@@ -168,7 +310,7 @@ def test_identifiers_and_row_counters_are_left_out_unless_named():
 @pytest.mark.parametrize("rare", [[3], [3, 2]])
 def test_folds_without_a_rare_row_do_not_move_a_constant_guess(rare):
     frame = frame_of(np.arange(100.0), np.repeat(range(len(rare) + 1), [100 - sum(rare), *rare]))
-    table = frame.imb.compare("label", DummyClassifier(), seed=0)
+    table = frame.imb.compare("label", DummyClassifier(), methods=["random_under", "smote"], seed=0)
     assert table["balanced_accuracy"][0] == pytest.approx(1 / (len(rare) + 1))
     assert len(rare) > 1 or set(table["balanced_accuracy"]) == {0.5}
 

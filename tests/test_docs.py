@@ -30,6 +30,7 @@ def example(name, folder, *arguments):
         ("large_file", ["600000"], "Resampled 600,000 rows"),
         ("cluster", ["100000"], "The workers wrote"),
         ("gallery", [], "samplers.png"),
+        ("in_time", [], "95% interval"),
         ("mixed_data", [], "specificity"),
         ("property_testing", [], "Both properties hold"),
     ],

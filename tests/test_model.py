@@ -22,7 +22,7 @@ from polars_imb import ImbalanceError
 from polars_imb.model import EasyEnsembleClassifier, ResampledClassifier, Sampler
 from tests.helpers import assert_same, blobs, frame_of, run, samplers, takes
 
-pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
 
 X, Y = blobs([120, 24], apart=3)
 FRAME = frame_of(X, Y)

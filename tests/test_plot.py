@@ -32,6 +32,8 @@ def test_a_million_rows_make_small_charts(million):
         million.imb.plot.samplers("label", methods=["smote", "edited_nn"], seed=0),
         million.imb.plot.thresholds("label", "x0"),
         million.imb.plot.confusion("label", "flag"),
+        million.imb.plot.precision_recall("label", "x0"),
+        million.with_columns(pl.col("x0").clip(0, 1)).imb.plot.calibration("label", "x0"),
     ]
     assert all(len(chart.to_json(indent=None)) < 200_000 for chart in charts)
     assert tables(charts[1])[0].filter(label="1").height == 50
@@ -74,6 +76,8 @@ def test_names_and_labels_are_only_text():
         (plot.classes("y.class"), ["y.class", "datum[0]", "10 (20%)"]),
         (plot.samplers("y.class", "a.b[0]", 'it\'s "*"', methods="smote"), ["a.b[0]", "datum[0]", "30 new"]),
         (plot.thresholds("y.class", "^s:Q$", positive="datum[0]"), ["^s:Q$", "Best f1 at"]),
+        (plot.precision_recall("y.class", "^s:Q$", positive="datum[0]"), ["^s:Q$", "guessing gives 0.2"]),
+        (plot.calibration("y.class", "imb_prediction", positive="datum[0]"), ["y.class"]),
         (plot.confusion("y.class", "imb_prediction", positive="datum[0]"), ["y.class", "datum[0]"]),
     ]:
         svg = text_of(chart)
@@ -84,7 +88,16 @@ def test_names_and_labels_are_only_text():
 
 def test_the_comparison_names_methods_that_could_not_run():
     table = frame_of(*blobs([100, 20])).imb.compare("label", KNeighborsClassifier(), methods="smote", cv=2, seed=0)
-    assert "class_weights (could not run)" in text_of(table.imb.plot.comparison())
+    svg = text_of(table.imb.plot.comparison())
+    assert "class_weights (could not run)" in svg
+    assert "★ " + table.filter("recommended")["method"].item() in svg
+
+
+def test_the_precision_recall_chart_states_the_exact_average_precision():
+    frame = frame_of(*blobs([300, 30], apart=1))
+    with shrunk_thresholds():
+        chart = frame.imb.plot.precision_recall("label", "x0")
+    assert f"{frame.imb.metrics('label', score='x0')['average_precision'].item():.3g};" in chart.title.subtitle
 
 
 @pytest.mark.parametrize(

@@ -171,3 +171,15 @@ def test_a_group_that_lacks_a_class_gets_nulls(classes):
     frame = pl.DataFrame({"g": ["whole"] * classes + ["without"] * (classes - 1), "y": y, "p": y})
     table = frame.imb.metrics("y", "p", by="g").select("accuracy", "balanced_accuracy", "recall", "f1", "gmean")
     assert table.rows() == [(1, 1, 1, 1, 1), (1, None, None, None, None)]
+
+
+def test_scores_need_no_prediction():
+    frame = from_cells(3, 1, 1, 2).with_columns(s=pl.int_range(1, 8) / 10)
+    assert_same(frame.imb.metrics("y", score="s"), frame.imb.metrics("y", "p", "s")[:, -4:])
+    for options, message in [
+        ({}, "needs a `prediction` or a `score`"),
+        ({"score": "s", "costs": {}}, "needs a `prediction` for `costs`"),
+        ({"score": "s", "groups": "p"}, "give `confidence`; for a row each, use `by`"),
+    ]:
+        with pytest.raises(ImbalanceError, match=message):
+            frame.imb.metrics("y", **options)

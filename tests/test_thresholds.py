@@ -44,7 +44,7 @@ FORMULAS = {
 }
 
 
-def sweep(frame, weight, value, extra=(), min_precision=0, min_recall=0):
+def sweep(frame, weight, value, extra=(), min_precision=0, min_recall=0, max_fpr=1, max_flag_rate=1):
     """Try every distinct score."""
     rows, options = frame.select("y", "s", w=weight or 1).rows(), []
     for threshold in {*frame["s"], *extra}:
@@ -52,13 +52,16 @@ def sweep(frame, weight, value, extra=(), min_precision=0, min_recall=0):
             sum(Fraction(w) for y, s, w in rows if (y, s >= threshold) == cell)
             for cell in [(1, 1), (0, 1), (1, 0), (0, 0)]
         ]
+        tp, fp, _, tn = cells
+        if float(fp / (fp + tn)) > max_fpr or float((tp + fp) / sum(cells)) > max_flag_rate:
+            continue
         if float(FORMULAS["precision"](*cells)) >= min_precision and float(FORMULAS["recall"](*cells)) >= min_recall:
             options.append((value(*cells), threshold))
     return max(options)[1] if options else None
 
 
 @given(scored(), weights)
-def test_the_curve_matches_scikit_learn(frame, weight):
+def test_the_curve_matches_scikit_learn(sizes_of_work, frame, weight):
     curve = frame.imb.threshold_curve("y", "s", weight=weight)
     assert curve["threshold"].to_list() == sorted(set(frame["s"]), reverse=True)
     y, w = frame["y"].to_numpy(), frame[weight].to_numpy() if weight else None
@@ -75,14 +78,17 @@ def test_the_curve_matches_scikit_learn(frame, weight):
 @given(
     frame=scored(),
     weight=weights,
-    limits=st.dictionaries(st.sampled_from(["min_precision", "min_recall"]), st.sampled_from([0.3, 0.5, 0.7, 1])),
+    limits=st.dictionaries(
+        st.sampled_from(["min_precision", "min_recall", "max_fpr", "max_flag_rate"]),
+        st.sampled_from([0.3, 0.5, 0.7, 1]),
+    ),
 )
 def test_the_best_threshold_is_the_highest_exact_optimum(metric, frame, weight, limits):
     options = {"metric": metric, "weight": weight, "beta": 2 if metric == "fbeta" else 1, **limits}
     expected = sweep(frame, weight, FORMULAS[metric], **limits)
     assert frame.select(pl.col("s").imb.best_threshold("y", **options)).item() == expected
     if expected is None:
-        with pytest.raises(ImbalanceError, match="no threshold meets min_precision"):
+        with pytest.raises(ImbalanceError, match="no threshold meets m"):
             frame.imb.best_threshold("y", "s", **options)
     else:
         assert frame.imb.best_threshold("y", "s", **options) == expected

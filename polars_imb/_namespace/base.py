@@ -44,7 +44,7 @@ class Base(ABC, Generic[FrameT, TableT]):
 
     @abstractmethod
     def _halves(self, job: Job, side: str) -> tuple[FrameT, FrameT]:
-        """The rows of a job's result where its column `side` is False, and where it is True."""
+        """The rows of a job's result where its column `side` is `TRAIN`, and where it is `TEST`."""
 
     @abstractmethod
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:

@@ -42,6 +42,7 @@ _SHARED = {
     "min_recall": "Consider only thresholds with at least this recall.",
     "max_fpr": "Consider only thresholds that flag at most this share of the negative rows.",
     "max_flag_rate": "Consider only thresholds that flag at most this share of all rows.",
+    "gap": 'With `time`, leave out training rows that are within this of the test rows: "7d", a timedelta or a number.',
     "confidence": "Make `min_recall` and `max_fpr` hold on new rows with this probability, such as 0.95.",
 }
 

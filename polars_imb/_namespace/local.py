@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_imb._core.delivery import Job, deliver
 from polars_imb._core.lineage import Lineage, with_lineage
+from polars_imb._core.split import TEST, TRAIN, one_side
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT
 from polars_imb._queries.groups import Groups
@@ -50,7 +51,7 @@ class Local(Base[FrameT, FrameT]):
 
     def _halves(self, job: Job, side: str) -> tuple[FrameT, FrameT]:
         marked = deliver(self._frame, job)
-        return self._table(marked.filter(~pl.col(side)).drop(side)), self._table(marked.filter(side).drop(side))
+        return self._table(one_side(side, TRAIN, marked)), self._table(one_side(side, TEST, marked))
 
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
         return with_lineage(self._table(self._frame.with_columns(columns)), self._lineage)

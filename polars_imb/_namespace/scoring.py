@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import polars as pl
+
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.calibration import Binning, calibration
 from polars_imb._queries.confusion import confusion, report
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import Groups, cluster_numbers
 from polars_imb._queries.outcomes import Outcomes
 from polars_imb._queries.score_columns import ScoreColumns
-from polars_imb._queries.summary import Summary
-from polars_imb._utils.columns import Columns
+from polars_imb._queries.scored import Scored
+from polars_imb._queries.summary import Intervals, Summary
+from polars_imb._utils.columns import Columns, group_keys
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_float, check_int, resolve_seed
 
 
 class Scoring(Base[FrameT, TableT]):
@@ -91,9 +96,12 @@ class Scoring(Base[FrameT, TableT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
+        confidence: float | None = None,
+        groups: Columns | None = None,
+        seed: int | None = None,
     ) -> TableT:
         """
-        Give one row: `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`.
+        Give one row. A `prediction` gives `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`.
 
         Precision, recall and F1 are those of the positive class; among more than two classes with
         none named, they are means over the classes. `costs` adds the total `cost`. A metric is null
@@ -103,7 +111,12 @@ class Scoring(Base[FrameT, TableT]):
         ----------
         score
             A column of scores for the positive class, or `{label: column}` for all classes. It adds
-            `average_precision` and `roc_auc`, and `brier`, which is null unless the scores lie in [0, 1].
+            `average_precision` and `roc_auc`, and `brier` and `log_loss`, which need scores in [0, 1].
+        confidence
+            A level such as 0.95, for a bootstrap interval after each metric: `<metric>_low` and `<metric>_high`.
+        groups
+            Columns whose groups, such as customers, are resampled whole for the intervals.
+            A row with a null key is a group of its own.
 
         Examples
         --------
@@ -125,7 +138,48 @@ class Scoring(Base[FrameT, TableT]):
         table = None if costs is None else CostTable(costs)
         outcomes = None if prediction is None else Outcomes(self._schema, target, prediction, positive, weight, table)
         scores = None if score is None else ScoreColumns(self._schema, target, score, weight, positive)
-        summary = Summary(target, Groups(self._schema, by, target, prediction or target), outcomes, scores)
-        if scores is None:
+        intervals = None
+        if confidence is not None:
+            keys = group_keys(self._schema, groups, target)
+            clusters = cluster_numbers(self._schema, keys) if keys else pl.int_range(pl.len())
+            level = check_float("confidence", confidence, 0, 1, strict=True)
+            intervals = Intervals(level, clusters, resolve_seed(seed))
+        elif groups is not None:
+            raise ImbalanceError("`groups` are resampled for intervals, so give `confidence`; for a row each, use `by`")
+        summary = Summary(target, Groups(self._schema, by, target, prediction or target), outcomes, scores, intervals)
+        if scores is None and intervals is None:
             return self._table(summary.of_sums(self._rows))
-        return self._table(summary.of_rows(self._whole("metrics with a score")))
+        return self._table(summary.of_rows(self._whole("metrics with a score or an interval")))
+
+    @documented
+    def calibration(
+        self,
+        target: str,
+        score: str,
+        bins: int = 10,
+        *,
+        confidence: float = 0.95,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
+    ) -> TableT:
+        """
+        Set probabilities against outcomes: `count, predicted, observed, observed_low, observed_high`.
+
+        Each row is a bin of scores, lowest first, with its mean score and its share of positive rows.
+
+        Parameters
+        ----------
+        bins
+            The number of bins of equal count, or equal weight. Equal scores stay together, which may leave fewer.
+        confidence
+            The level of Wilson's interval for the observed share.
+
+        Examples
+        --------
+        >>> scored.imb.calibration("fraud", "score", bins=3).select("count", "predicted", "observed")
+        """
+        scored = Scored.named(self._schema, target, score, weight, positive)
+        binning = Binning(check_int("bins", bins), check_float("confidence", confidence, 0, 1, strict=True))
+        groups = Groups(self._schema, by, target, score)
+        return self._table(calibration(self._whole("calibration"), scored, groups, binning))

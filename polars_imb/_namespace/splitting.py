@@ -6,6 +6,9 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.split import Split
+from polars_imb._core.stratified_split import StratifiedSplit
+from polars_imb._core.time_axis import Gap, TimeAxis
+from polars_imb._core.time_split import TimeSplit
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
@@ -17,7 +20,14 @@ from polars_imb._utils.validation import check_float, check_int, resolve_seed
 class Splitting(UnderSamplers[FrameT, TableT]):
     @documented
     def split(
-        self, target: str, *, test_fraction: float = 0.2, groups: Columns | None = None, seed: int | None = None
+        self,
+        target: str,
+        *,
+        test_fraction: float = 0.2,
+        groups: Columns | None = None,
+        time: str | None = None,
+        gap: Gap | None = None,
+        seed: int | None = None,
     ) -> tuple[FrameT, FrameT]:
         """
         Split into `(train, test)`, with the same share of each class in the test rows.
@@ -33,6 +43,9 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         groups
             Columns whose groups, such as customers, stay whole on one side. Shares are then approximate,
             and a class that the groups keep on one side gets a warning. A row with a null key is a group of its own.
+        time
+            A column of dates, datetimes or numbers. The latest rows are then the test rows, whatever their
+            classes, and equal times stay together. With `groups`, a test group's earlier rows are on neither side.
 
         Examples
         --------
@@ -41,9 +54,14 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         ([False, False, False, False, True, True], [False, False, True])
         """
         side = unused_name("imb_test", self._schema)
-        roles = ColumnRoles(self._schema, target, groups, grade=(side, pl.Series([False, True])))
+        roles = ColumnRoles(self._schema, target, groups, grade=(side, pl.Series(range(3), dtype=pl.UInt8)))
         fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
-        return self._halves(Split(roles, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary), side)
+        job: Split
+        if (axis := TimeAxis.optional(self._schema, time, gap)) is None:
+            job = StratifiedSplit(roles, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary)
+        else:
+            job = TimeSplit(roles, fraction, axis, self._lineage, may_vary=self._may_vary)
+        return self._halves(job, side)
 
     @documented
     def balanced_subsets(

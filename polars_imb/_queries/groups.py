@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from polars_imb._queries.columns import Column
 from polars_imb._utils.arrays import Ints, starts
 from polars_imb._utils.columns import Columns, Schema, aliased, col, group_keys
 from polars_imb._utils.errors import ImbalanceError
@@ -67,3 +68,11 @@ def per_group(
         return function(rows, lists.list.len().to_numpy().astype(np.int64))
 
     return pl.struct(aliased(columns)).implode().map_batches(apply, dtype, is_elementwise=True)
+
+
+def cluster_numbers(schema: Schema, names: Sequence[str]) -> pl.Expr:
+    """A number for each group of rows that belong together. A row with a null key is a group of its own."""
+    keys = {str(place): Column.named(schema, name).nan_as_null for place, name in enumerate(names)}
+    keyless = pl.any_horizontal(key.is_null() for key in keys.values())
+    alone = pl.len().cast(pl.Int64) + pl.int_range(1, pl.len() + 1)
+    return pl.when(keyless).then(alone).otherwise(pl.struct(aliased(keys)).rank("dense").cast(pl.Int64))

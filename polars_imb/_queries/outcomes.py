@@ -43,6 +43,9 @@ class Cells:
     predicted: Ints
     count: Floats
 
+    def __getitem__(self, lines: slice) -> Cells:
+        return Cells(self.labels, self.group[lines], self.actual[lines], self.predicted[lines], self.count[lines])
+
     def per_class(self) -> ClassRates:
         classes, size = max(1, len(self.labels)), len(self.count)
         keys = np.concatenate([self.group * classes + self.actual, self.group * classes + self.predicted])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from functools import partial
 from typing import Any, TypedDict, get_args
@@ -55,6 +56,12 @@ class Objective:
         if beta != 1 and self.metric != "fbeta":
             raise ImbalanceError("`beta` applies to metric='fbeta' only")
         self.limits = Limits(**limits)
+
+    def with_costs(self, costs: Costs | None) -> Objective:
+        """The same, with its costs restated for another table."""
+        restated = copy.copy(self)
+        restated.costs = self.costs if costs is None else CostTable(costs)
+        return restated
 
     def scored(self, labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
         self.limits.check_unweighted(weight is not None)

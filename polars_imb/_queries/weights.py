@@ -136,7 +136,7 @@ class Weighting:
         own = self.amounts.mass(table)
         rows = strata.sums(table["rows"].to_numpy() if "rows" in table else None)
         mass = rows if own is None else strata.sums(own)
-        self._check_positive(strata, mass, "its row weights add up to 0")
+        self._check_positive(strata, mass, "its row weights add up to zero")
         if self._costs is not None:
             factors = self._from_costs(self._costs, strata, apart=apart)
         else:

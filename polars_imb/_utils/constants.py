@@ -26,4 +26,7 @@ MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this
 CLUSTER_SAMPLE_ROWS = 1000  # rows on which a cluster's mean distance is measured
 SVM_START_ROWS = 500  # rows of other classes in an SVM's first working set
 CONDENSE_ROWS = 1024  # misclassified rows that condensing brings up to date at once
+REPLICATES = 1000  # of the bootstrap behind an interval
+BOOTSTRAP_UNITS = 1000  # more rows or clusters than this are dealt at random into this many, and resampled together
+BOOTSTRAP_SCORES = 256  # scores of positive rows between which the replicates tell ranks apart
 CHART_THRESHOLDS = 2000  # scores in each of the samples from which a threshold chart takes its points

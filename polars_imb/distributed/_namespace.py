@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import polars as pl
@@ -13,6 +13,7 @@ import polars.selectors as cs
 
 from polars_imb._core.delivery import Job
 from polars_imb._core.lineage import Lineage, with_lineage
+from polars_imb._core.split import TEST, TRAIN, one_side
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.methods import FrameMethods
 from polars_imb._queries.groups import Groups
@@ -82,8 +83,9 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
 
     def _halves(self, job: Job, side: str) -> tuple[P, P]:
         marked = self._frame._after(job)
-        train = marked.map_partitions(lambda rows: rows.filter(~pl.col(side)).drop(side))
-        return train, marked.map_partitions(lambda rows: rows.filter(side).drop(side))
+        return marked.map_partitions(partial(one_side, side, TRAIN)), marked.map_partitions(
+            partial(one_side, side, TEST)
+        )
 
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> P:
         _check_row_wise(given, self._schema)

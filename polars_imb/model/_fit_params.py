@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError
@@ -22,7 +23,8 @@ def per_row_names(params: dict[str, Any], height: int) -> list[str]:
     names = []
     for name, value in params.items():
         own = name.rpartition("__")[2]
-        shape = (len(value),) if isinstance(value, list | tuple) else np.shape(value)
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", None)
+        shape = np.asarray(value).shape if shape is None else shape
         if _NEVER_PER_ROW.fullmatch(own) or not shape:
             continue
         if shape[0] == height:
@@ -48,3 +50,16 @@ def final_step(estimator: Any) -> tuple[str, Any]:
 
 def weight_parameter(estimator: Any) -> str:
     return "sample_weight" if get_config()["enable_metadata_routing"] else f"{final_step(estimator)[0]}sample_weight"
+
+
+def weights_for(estimator: Any, weights: Any) -> dict[str, Any]:
+    """The parameter that gives weights to an estimator, which is a copy of our own and is made to ask for them."""
+    last = final_step(estimator)[1]
+    if not has_fit_parameter(last, "sample_weight"):
+        raise ImbalanceError(f"{type(last).__name__} takes no `sample_weight`, so it cannot be fitted to weighted rows")
+    if get_config()["enable_metadata_routing"] and isinstance(estimator, Pipeline):
+        last.set_fit_request(sample_weight=True)
+        for _, step in estimator.steps[:-1]:
+            if hasattr(step, "set_fit_request") and has_fit_parameter(step, "sample_weight"):
+                step.set_fit_request(sample_weight=False)
+    return {weight_parameter(estimator): weights}

@@ -5,16 +5,15 @@ from __future__ import annotations
 from typing import Any, Self
 
 from sklearn.base import clone
-from sklearn.utils.metaestimators import available_if
 
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb.model._adapter import adapted, inner_has
+from polars_imb.model._adapter import adapted
 from polars_imb.model._fit_params import params_for_rows, per_row_names
 from polars_imb.model._sampler import Chain, links, seeded_links
-from polars_imb.model._wrapper import Wrapper
+from polars_imb.model._wrapper import Delegate
 
 
-class ResampledClassifier(Wrapper):
+class ResampledClassifier(Delegate):
     """
     Resample inside `fit`, and never at prediction, so that cross-validation cannot leak.
 
@@ -64,17 +63,6 @@ class ResampledClassifier(Wrapper):
         self.estimator_ = adapted(clone(self.estimator), X, y).fit(X, y, **params)
         return self
 
-    def predict(self, X: Any) -> Any:
-        return self._ask("predict", X)
-
-    @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
-        return self._ask("predict_proba", X)
-
-    @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
-        return self._ask("decision_function", X)
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep)
         if deep and isinstance(self.samplers, list | tuple):
@@ -101,7 +89,3 @@ class ResampledClassifier(Wrapper):
                     link.set_params(**{option: value})
             self.samplers = chain if isinstance(self.samplers, list | tuple) else chain[0]
         return self
-
-    def _ask(self, method: str, X: Any) -> Any:
-        X = self._new_rows(X)
-        return getattr(self.estimator_, method)(X)

@@ -1,4 +1,4 @@
-"""What the two classifiers share: scikit-learn's conventions, without turning frames into arrays."""
+"""What the classifiers share: scikit-learn's conventions, without turning frames into arrays."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polars_imb._utils.columns import missing_labels
 from polars_imb._utils.validation import resolve_seed
+from polars_imb.model._adapter import inner_has
 from polars_imb.model._fit_params import per_row_names, weight_parameter
 from polars_imb.model._tables import as_labels, is_frame
 
@@ -80,3 +82,24 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
             tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
             tags.classifier_tags.multi_label = False
         return tags
+
+
+class Delegate(Wrapper):
+    """A wrapper that answers as its one fitted `estimator_` does."""
+
+    estimator_: Any
+
+    def predict(self, X: Any) -> Any:
+        return self._ask("predict", X)
+
+    @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        return self._ask("predict_proba", X)
+
+    @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        return self._ask("decision_function", X)
+
+    def _ask(self, method: str, X: Any) -> Any:
+        X = self._new_rows(X)
+        return getattr(self.estimator_, method)(X)

@@ -11,10 +11,12 @@ except ModuleNotFoundError as error:
         "charts need Altair: install polars_imb with its `plot` extra, or run `pip install altair`", name="altair"
     ) from error
 
+from polars_imb.plot._calibration import calibration
 from polars_imb.plot._classes import classes
 from polars_imb.plot._comparison import comparison
 from polars_imb.plot._confusion import confusion
+from polars_imb.plot._precision_recall import precision_recall
 from polars_imb.plot._samplers import samplers
 from polars_imb.plot._thresholds import thresholds
 
-__all__ = ["classes", "comparison", "confusion", "samplers", "thresholds"]
+__all__ = ["calibration", "classes", "comparison", "confusion", "precision_recall", "samplers", "thresholds"]

@@ -10,13 +10,15 @@ from polars_imb._utils.columns import Frame
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.plot._style import BLUE, GREY, VERMILION
 
-_HIGHER_IS_BETTER = {"balanced_accuracy": True, "average_precision": True, "brier": False, "cost": False}
+_LOWER_IS_BETTER = ("brier", "cost")
 
 
 @documented
 def comparison(frame: Frame) -> alt.HConcatChart:
     """
-    Draw the table from `compare`: each method's difference from doing nothing, give or take its spread.
+    Draw the table from `compare`: each method's difference from a tuned threshold alone, give or take its spread.
+
+    The recommended method has a star and a shaded line.
 
     Examples
     --------
@@ -25,33 +27,38 @@ def comparison(frame: Frame) -> alt.HConcatChart:
     >>> chart = table.imb.plot.comparison()
     """
     table = frame.lazy().collect()
-    metrics = [name for name in _HIGHER_IS_BETTER if f"{name}_diff" in table and table[name].is_not_null().any()]
+    metrics = [name for name in table.columns if f"{name}_diff" in table and table[f"{name}_diff"].count()]
     if not metrics or "error" not in table:
         raise ImbalanceError("this chart draws the result of `compare`; call it on that table")
     method = pl.col("method")
-    table = table.with_columns(pl.when(pl.col("error").is_null()).then(method).otherwise(method + " (could not run)"))
+    named = pl.when("recommended").then("★ " + method).when(pl.col("error").is_null()).then(method)
+    table = table.with_columns(label=named.otherwise(method + " (could not run)"))
     panels = [_panel(table, name, labelled=name == metrics[0]) for name in metrics]
-    title = alt.Title("Difference from doing nothing", subtitle="mean ± standard deviation over the folds")
-    return alt.HConcatChart(hconcat=panels, title=title)
+    subtitle = "mean ± standard deviation over the folds; ★ recommended"
+    return alt.HConcatChart(hconcat=panels, title=alt.Title("Difference from a tuned threshold", subtitle=subtitle))
 
 
 def _panel(table: pl.DataFrame, metric: str, *, labelled: bool) -> alt.LayerChart:
     change, spread = pl.col(f"{metric}_diff"), pl.col(f"{metric}_diff_std").fill_null(0)
-    gain = change if _HIGHER_IS_BETTER[metric] else -change
+    gain = -change if metric in _LOWER_IS_BETTER else change
     verdict = pl.when(gain.abs() <= spread).then(pl.lit("within the spread")).when(gain > 0).then(pl.lit("better"))
     data = table.select(
-        "method", change=change, low=change - spread, high=change + spread, verdict=verdict.otherwise(pl.lit("worse"))
+        method="label",
+        change=change,
+        low=change - spread,
+        high=change + spread,
+        verdict=verdict.otherwise(pl.lit("worse")),
     )
     verdicts = ["better", "within the spread", "worse"]
+    y = alt.Y("method:N", title=None, scale=alt.Scale(domain=table["label"].to_list())).axis(labels=labelled, grid=True)
     base = alt.Chart(data.drop_nulls("change")).encode(
-        alt.Y("method:N", title=None, scale=alt.Scale(domain=table["method"].to_list())).axis(
-            labels=labelled, grid=True
-        ),
+        y,
         alt.Color("verdict:N", title=None, scale=alt.Scale(domain=verdicts, range=[BLUE, GREY, VERMILION])),
     )
-    reference = table.filter(method="none")[metric]
-    title = metric.replace("_", " ") + "".join(f" (none: {value:.3g})" for value in reference)
+    reference = table.filter(method="threshold")[metric]
+    title = metric.replace("_", " ") + "".join(f" (threshold: {value:.3g})" for value in reference)
     layers = [
+        alt.Chart(data.filter(table["recommended"])).mark_rect(color=BLUE, opacity=0.12).encode(y),
         alt.Chart(pl.DataFrame({"zero": [0]})).mark_rule(color=GREY).encode(alt.X("zero:Q", title=title)),
         base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title), alt.X2("high:Q")),
         base.mark_point(filled=True, size=60, opacity=1).encode(alt.X("change:Q", title=title)),
