@@ -34,19 +34,20 @@ class Scores(NamedTuple):
     kind: str
 
     @staticmethod
-    def of(model: Any, x: Any, classes: NDArray[Any]) -> Scores:
-        predicted = classes.searchsorted(model.predict(x))
+    def of(model: Any, x: Any, classes: NDArray[Any], *, ask: bool = False) -> Scores:
+        """Its decisions are taken to be its greatest values, unless it is worth the time to `ask` for them."""
         if hasattr(model, "predict_proba"):
             found, kind = model.predict_proba(x), "probabilities"
         elif hasattr(model, "decision_function"):
             found, kind = model.decision_function(x), "margins"
             found = found if found.ndim == 2 else np.column_stack([-found, found])
         else:
+            predicted = classes.searchsorted(model.predict(x))
             return Scores(predicted, np.eye(len(classes))[predicted], "votes")
         # A class that the model never saw is the least likely.
-        values = np.full((len(predicted), len(classes)), found.min() if kind == "margins" else 0.0, np.float64)
+        values = np.full((len(found), len(classes)), found.min() if kind == "margins" else 0.0, np.float64)
         values[:, classes.searchsorted(model.classes_)] = found
-        return Scores(predicted, values, kind)
+        return Scores(classes.searchsorted(model.predict(x)) if ask else values.argmax(axis=1), values, kind)
 
     @staticmethod
     def joined(parts: Sequence[Scores]) -> Scores:

@@ -38,5 +38,5 @@ class ThresholdedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def scores(self, task: Task) -> tuple[Scores, Ints]:
         """The model's scores for some rows, and the decisions. Without a rule, those are its own."""
-        scores = Scores.of(self.estimator_, task.x, self.classes_)
+        scores = Scores.of(self.estimator_, task.x, self.classes_, ask=self.rule_ is None)
         return scores, scores.predicted if self.rule_ is None else self.rule_.decide(scores, task.cost_columns)

@@ -195,7 +195,7 @@ class TunedClassifier(Wrapper):
     def _scores(self, X: Any) -> Scores:
         check_is_fitted(self)
         x = self._features(X if self.features_ is not None and is_frame(X) else self._new_rows(X))
-        return Scores.of(self.estimator_, x, self.classes_)
+        return Scores.of(self.estimator_, x, self.classes_, ask=self.method_ == "none" and self.positive_ is None)
 
 
 def _check_enough(objective: Objective, held_out: Task) -> None:

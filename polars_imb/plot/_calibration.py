@@ -44,8 +44,8 @@ def calibration(
     top = min(1, 1.05 * float(table["predicted", "observed_high"].to_numpy().max()))
     crowded = np.median(table["predicted"].to_numpy()) < _CROWDED * top
     scale = alt.Scale(type="sqrt" if crowded else "linear", domain=[0, top], nice=False)
-    x = alt.X("predicted:Q", title=f"mean of {score}", scale=scale).axis(format="~%", tickCount=6)
-    y = alt.Y("observed:Q", title=f"share of positive rows in {target}", scale=scale).axis(format="~%", tickCount=6)
+    x = alt.X("predicted:Q", title=f"mean of {score}", scale=scale).axis(format="~%", tickCount=4)
+    y = alt.Y("observed:Q", title=f"share of positive rows in {target}", scale=scale).axis(format="~%", tickCount=4)
     diagonal = pl.DataFrame({"predicted": [0.0, top], "observed": [0.0, top]})
     spread = table.select("predicted", "observed_high", observed="observed_low")
     layers = [
