@@ -153,6 +153,8 @@ SHRUNK = {
         "MAX_DRAW_ROWS": 11,
         "SHUFFLED_ROWS": 2,
         "UNDER_SAMPLE_ROWS": 8,
+        "BATCH_ROWS": 20,
+        "BATCH_ROWS_PER_CLASS": 1,
         "CONDENSE_ROWS": 4,
         "CHART_THRESHOLDS": 5,
     },

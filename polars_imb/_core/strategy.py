@@ -1,4 +1,4 @@
-"""From `ratio`, `counts` and `classes` to what each class should become."""
+"""From `ratio`, `counts`, a count for all and `classes` to what each class should become."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ class Resize:
 
     grow: bool
     ratio: float
-    counts: Mapping[Any, int] | None
+    counts: Mapping[Any, int] | None = None
+    limit: int | None = None  # the count that classes are raised to, or cut to
 
     @property
     def named(self) -> list[object]:
@@ -29,9 +30,9 @@ class Resize:
         if self.counts is not None:
             final = np.array([self._named_count(*pair) for pair in zip(labels, sizes, strict=True)])
         elif self.grow:
-            final = np.maximum(counts, _least(max(sizes), self.ratio))
+            final = np.maximum(counts, self.limit or _least(max(sizes), self.ratio))
         else:
-            final = np.minimum(counts, _greatest(min(sizes), max(sizes), self.ratio))
+            final = np.minimum(counts, self.limit or _greatest(min(sizes), max(sizes), self.ratio))
         return final - counts if self.grow else final
 
     def final_counts(self, goals: Sequence[tuple[Any, Ints | None]]) -> Ints:

@@ -13,6 +13,8 @@ _SHARED = {
     "target": "The column of class labels.",
     "ratio": "Largest class / smallest class afterwards, at least 1. A class that meets it already is untouched.",
     "counts": "Final counts as `{label: n}`, in place of `ratio`. Other classes are untouched.",
+    "min_count": "For a long tail, in place of `ratio`: raise every class with fewer rows to this many.",
+    "max_count": "For a long tail, in place of `ratio`: cut every class with more rows to this many.",
     "classes": "The classes that may lose rows. By default those larger than the smallest; all, if of one size.",
     "features": "Names or selectors. By default every usable column but the target, `by`, `imb_*` and identifiers.",
     "categorical": "Names or selectors of numeric features that hold codes, and so count as categories.",

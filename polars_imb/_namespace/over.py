@@ -28,6 +28,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         *,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -50,7 +51,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         └────────┴──────┴───────┘
         """
         algorithm = partial(random_over)
-        return self._resample(algorithm, target, grow(ratio, counts), None, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), None, by, seed, provenance)
 
     @documented
     def smote(
@@ -60,6 +61,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         k: int = 5,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -96,7 +98,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         """
         algorithm = partial(smote, k=check_int("k", k))
         measure = feature_options(features, categorical, scale, metric, categories)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)
 
     @documented
     def borderline_smote(
@@ -108,6 +110,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         variant: Literal[1, 2] = 1,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -148,7 +151,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         variant = check_choice("variant", variant, (1, 2))
         algorithm = partial(borderline_smote, k=check_int("k", k), m=check_int("m", m), variant=variant)
         measure = feature_options(features, categorical, scale, metric, categories)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)
 
     @documented
     def adasyn(
@@ -158,6 +161,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         k: int = 5,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -194,7 +198,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         """
         algorithm = partial(adasyn, k=check_int("k", k))
         measure = feature_options(features, categorical, scale, metric, categories)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)
 
     @documented
     def svm_smote(
@@ -207,6 +211,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         clip: bool = True,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -250,7 +255,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
             svm_smote, k=check_int("k", k), m=check_int("m", m), estimator=estimator_with("fit", estimator)
         )
         measure = feature_options(features, categorical, scale, metric, categories, clip=clip)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)
 
     @documented
     def kmeans_smote(
@@ -263,6 +268,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         density_exponent: float | None = None,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -312,7 +318,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
             density_exponent=None if density_exponent is None else check_float("density_exponent", density_exponent, 0),
         )
         measure = feature_options(features, categorical, scale, metric, categories)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)
 
     @documented
     def rose(
@@ -323,6 +329,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         clip: bool = True,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        min_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         by: Columns | None = None,
@@ -356,4 +363,4 @@ class OverSamplers(Resampling[FrameT, TableT]):
         """
         algorithm = partial(rose, shrinkage=check_float("shrinkage", shrinkage, 0, 1e6))
         measure = feature_options(features, categorical, clip=clip)
-        return self._resample(algorithm, target, grow(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, grow(ratio, counts, min_count), measure, by, seed, provenance)

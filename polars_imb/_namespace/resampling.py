@@ -56,14 +56,14 @@ def feature_options(
     return FeatureOptions(features, categorical, scale, metric, categories, clip)
 
 
-def grow(ratio: float, counts: Counts | None) -> Resize:
-    goal = Resize(True, check_ratio(ratio), _counts(ratio, counts))
-    check_height(sum((goal.counts or {}).values()))
+def grow(ratio: float, counts: Counts | None, min_count: int | None) -> Resize:
+    goal = _resize(True, ratio, counts, "min_count", min_count)
+    check_height(min_count or sum((goal.counts or {}).values()))
     return goal
 
 
-def shrink(ratio: float, counts: Counts | None) -> Resize:
-    return Resize(False, check_ratio(ratio), _counts(ratio, counts))
+def shrink(ratio: float, counts: Counts | None, max_count: int | None) -> Resize:
+    return _resize(False, ratio, counts, "max_count", max_count)
 
 
 def droppable(classes: Classes | None) -> Droppable:
@@ -81,11 +81,12 @@ def estimator_with(method: str, estimator: Any) -> Any:
     return estimator
 
 
-def _counts(ratio: float, counts: Counts | None) -> Counts | None:
-    if counts is None:
-        return None
-    if not isinstance(counts, Mapping):
-        raise TypeError(f"`counts` must be a dict of label to row count, got {counts!r}")
-    if ratio != 1:
-        raise ImbalanceError("give `ratio` or `counts`, not both")
-    return {label: check_int(f"counts[{label!r}]", count) for label, count in counts.items()}
+def _resize(grows: bool, ratio: float, counts: Counts | None, name: str, limit: int | None) -> Resize:
+    given = {"ratio": check_ratio(ratio) != 1, "counts": counts is not None, name: limit is not None}
+    if len(both := [option for option in given if given[option]]) > 1:
+        raise ImbalanceError(f"give `{both[0]}` or `{both[1]}`, not both")
+    if counts is not None:
+        if not isinstance(counts, Mapping):
+            raise TypeError(f"`counts` must be a dict of label to row count, got {counts!r}")
+        counts = {label: check_int(f"counts[{label!r}]", count) for label, count in counts.items()}
+    return Resize(grows, float(ratio), counts, None if limit is None else check_int(name, limit))

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
+from polars_imb._core.balanced_batches import balanced_positions
 from polars_imb._core.split import Split
 from polars_imb._core.stratified_split import StratifiedSplit
 from polars_imb._core.time_axis import Gap, TimeAxis
@@ -13,7 +18,9 @@ from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
-from polars_imb._utils.columns import Columns, unused_name
+from polars_imb._queries.tables import collected
+from polars_imb._utils.columns import Columns, label_dtype, unused_name
+from polars_imb._utils.labels import classes_of
 from polars_imb._utils.validation import check_float, check_int, resolve_seed
 
 
@@ -82,3 +89,35 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         """
         seeds = np.random.default_rng(resolve_seed(seed)).integers(2**63, size=check_int("n", n))
         return [self.random_under(target, ratio=ratio, seed=own) for own in seeds.tolist()]
+
+    @documented
+    def balanced_batches(
+        self, target: str, size: int = 256, n: int | None = None, seed: int | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """
+        Give shuffled DataFrames in which the classes are equally likely, as for training a network. This collects.
+
+        Every row of a class is used before any is repeated.
+
+        Parameters
+        ----------
+        size
+            The rows in each batch.
+        n
+            The number of batches. By default as many as cover the frame's height.
+
+        Examples
+        --------
+        >>> [batch["fraud"].sum() for batch in payments.imb.balanced_batches("fraud", size=4, seed=0)]
+        [2, 2, 2]
+        """
+        label_dtype(self._schema, target)
+        size, rng = check_int("size", size), np.random.default_rng(resolve_seed(seed))
+        count = None if n is None else check_int("n", n)
+        rows = collected(self._whole("balanced_batches")).rechunk()
+        labels, codes = classes_of(target, rows[target])
+        stretches = (
+            pl.Series(own).cast(pl.get_index_type()) for own in balanced_positions(codes, len(labels), size, rng)
+        )
+        batches = (rows[own.slice(start, size)] for own in stretches for start in range(0, len(own), size))
+        return itertools.islice(batches, count or math.ceil(rows.height / size))

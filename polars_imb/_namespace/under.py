@@ -28,6 +28,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         weights: bool = False,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        max_count: int | None = None,
         by: Columns | None = None,
         seed: int | None = None,
         provenance: bool = False,
@@ -64,7 +65,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         roles = ColumnRoles(self._schema, target, by, provenance=provenance, reweighs=True, weights=weights)
         lineage = Lineage(self._lineage)
         return self._run(
-            RandomUnder(roles, shrink(ratio, counts), with_replacement, resolve_seed(seed), lineage), lineage
+            RandomUnder(roles, shrink(ratio, counts, max_count), with_replacement, resolve_seed(seed), lineage), lineage
         )
 
     @documented
@@ -77,6 +78,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         m: int = 3,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        max_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -118,7 +120,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         version = check_choice("version", version, (1, 2, 3))
         algorithm = partial(near_miss, version=version, k=check_int("k", k), m=check_int("m", m))
         measure = feature_options(features, categorical, scale, metric)
-        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, provenance=provenance)
+        return self._resample(algorithm, target, shrink(ratio, counts, max_count), measure, by, provenance=provenance)
 
     @documented
     def instance_hardness(
@@ -129,6 +131,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         cv: int = 5,
         ratio: float = 1.0,
         counts: Counts | None = None,
+        max_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -158,7 +161,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         estimator = estimator_with("predict_proba", estimator)
         algorithm = partial(instance_hardness, estimator=estimator, cv=check_int("cv", cv, least=2))
         measure = feature_options(features, categorical, scale)
-        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, shrink(ratio, counts, max_count), measure, by, seed, provenance)
 
     @documented
     def cluster_centroids(
@@ -168,6 +171,7 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         prototypes: Prototypes = "centroids",
         ratio: float = 1.0,
         counts: Counts | None = None,
+        max_count: int | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
         scale: Scale = "standard",
@@ -203,4 +207,4 @@ class UnderSamplers(Resampling[FrameT, TableT]):
         """
         algorithm = partial(cluster_centroids, prototypes=check_choice("prototypes", prototypes, get_args(Prototypes)))
         measure = feature_options(features, categorical, scale)
-        return self._resample(algorithm, target, shrink(ratio, counts), measure, by, seed, provenance)
+        return self._resample(algorithm, target, shrink(ratio, counts, max_count), measure, by, seed, provenance)

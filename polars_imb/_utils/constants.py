@@ -18,6 +18,8 @@ MAX_DRAW_ROWS = 2**16
 CLUSTER_SUM_CELLS = 2**17
 SHUFFLED_ROWS = 64
 UNDER_SAMPLE_ROWS = 2**20
+BATCH_ROWS = 2**14
+BATCH_ROWS_PER_CLASS = 256
 
 # Where an algorithm changes its method
 ONE_HOT_LEVELS = 16  # the commonest levels of a category that a model inside a sampler is given

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Ints
-from polars_imb._utils.columns import fractional_label, is_categorical, labels_are_ids, missing_labels
+from polars_imb._utils.columns import fractional_label, is_categorical, labels_are_ids, missing_labels, too_few_classes
 
 _SAMPLED_LABELS = 2048
 
@@ -56,3 +57,13 @@ def check_labels(target: str, labels: pl.Series, counts: pl.Series) -> None:
     check_label_rows(target, labels, counts)
     if len(labels) > constants.MAX_CLASSES and 2 * (counts == 1).sum() > len(labels):
         raise labels_are_ids(target, len(labels))
+
+
+def classes_of(target: str, column: pl.Series) -> tuple[list[Any], Ints]:
+    """The two or more sorted labels of a column, and each row's place among them."""
+    distinct, counts = label_counts(column.alias("label"))
+    check_labels(target, distinct, counts)
+    labels = sorted(distinct.to_list())
+    if len(labels) < 2:
+        raise too_few_classes(target, labels)
+    return labels, label_codes(column, labels)

@@ -73,7 +73,7 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
         return _Summable(self._frame)
 
     def _whole(self, method: str) -> Frame:
-        raise ImbalanceError(f"{method} needs all scores in one place; select its columns, and `collect` them first")
+        raise ImbalanceError(f"{method} needs all rows in one place; select its columns, and `collect` them first")
 
     def _table(self, result: Frame) -> pl.DataFrame:
         return collected(result)

@@ -14,9 +14,9 @@ from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import cluster_numbers
 from polars_imb._utils.arrays import Floats, Ints, sums
-from polars_imb._utils.columns import Columns, Schema, group_keys, is_identifier, too_few_classes, unknown_label
+from polars_imb._utils.columns import Columns, Schema, group_keys, is_identifier, unknown_label
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.labels import check_labels, label_counts
+from polars_imb._utils.labels import classes_of
 from polars_imb.model._tables import as_labels
 from polars_imb.model._task import Task
 
@@ -65,20 +65,17 @@ class TaskColumns:
         """Weights and groups come from the frame's columns, or else beside it."""
         if (self._weight and sample_weight is not None) or (self.groups and groups is not None):
             raise ImbalanceError("weights or groups were given both as a column and to `fit`; give them once")
-        counts = label_counts(y.alias("y"))
-        check_labels(self._target, counts["y"], counts["rows"])
-        classes, codes = np.unique(y.to_numpy(), return_inverse=True)
-        if len(classes) < 2:
-            raise too_few_classes(self._target, classes.tolist())
+        labels, codes = classes_of(self._target, y)
+        codes = codes.astype(np.int64)
         weights = self._weights(frame, sample_weight)
         if np.count_nonzero(sums(codes, weights)) < 2:
             raise ImbalanceError("the row weights are zero in every class, or in all but one")
-        costs, cost_columns = self._row_costs(frame, classes.tolist(), codes)
+        costs, cost_columns = self._row_costs(frame, labels, codes)
         return Task(
             x=x,
             codes=codes,
-            classes=classes,
-            positive=self._positive_code(classes.tolist(), codes),
+            classes=y.gather(np.unique(codes, return_index=True)[1]).to_numpy(),
+            positive=self._positive_code(labels, codes),
             weights=weights,
             groups=_group_numbers(frame, self.groups) if groups is None else _group_numbers(*_alone(groups)),
             times=None if self.axis is None else self.axis.numbers(frame[self.axis.name]),
