@@ -10,6 +10,10 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   calls       every other call through each interface, against scikit-learn, imbalanced-learn or NumPy
   classes     weighted metrics, as the classes grow
   interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
+  ensembles   fitting the ensembles, against imbalanced-learn
+  ranking     their ROC AUC on real tables, beside imbalanced-learn's (needs --data)
+  sparse      the samplers that search a sparse matrix, against imbalanced-learn
+  batches     balanced_batches, against a plain gather
   compare     the estimator's share of the time that `compare` takes on flights (needs --data)
   study       what helps a model, over public data sets (about an hour)
   release     against another checkout of this project (needs --release and --data)
@@ -62,9 +66,14 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
     "study": lambda args: study.run(args.only),
     "compare": lambda args: models.share_of_compare(args.data),
+    "ensembles": lambda _: models.ensembles(),
+    "ranking": lambda args: models.ranking(args.data),
+    "sparse": lambda _: models.sparse_samplers(),
+    "batches": lambda _: models.batches(),
     "workers": lambda _: cluster.workers(),
 }
 NEEDS = {
+    "ranking": ["data"],
     "compare": ["data"],
     "real": ["data"],
     "interfaces": ["data"],

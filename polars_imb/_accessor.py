@@ -25,7 +25,7 @@ from polars_imb._utils.validation import resolve_seed
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from polars_imb.model._sampler import Methods
+    from polars_imb.model._chains import Methods
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -98,7 +98,8 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         estimator
             A scikit-learn classifier or pipeline. It is given Polars frames.
         methods
-            Sampler names, `Sampler` objects or lists of them to chain; or a dict that gives each a name.
+            Sampler names, sampler objects or lists of them to chain; "balanced_random_forest", "rusboost",
+            "balanced_bagging", "easy_ensemble" or "self_paced_ensemble"; other classifiers; or a dict that names each.
             By default the random samplers, SMOTE and its two main variants, Tomek links and editing.
         metric
             What thresholds are tuned for and methods are judged by: any of `best_threshold`'s. With `costs`, the cost.

@@ -143,6 +143,7 @@ SHRUNK = {
         "TREE_HITS": 64,
         "GEMM_BUILD_NANOSECONDS": 0,
         "SCORE_CELLS": 256,
+        "SPARSE_SCORE_CELLS": 100,
         "FACTOR_CELLS": 64,
         "CURVE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
@@ -166,3 +167,9 @@ def shrunk_thresholds():
     sizes = mock.patch.multiple(tuning, **SHRUNK[tuning]), mock.patch.multiple(constants, **SHRUNK[constants])
     with sizes[0], sizes[1], Config(memory_budget=0):
         yield
+
+
+def weights_are_not_rows(_):
+    """The estimator checks that our classifiers fail on purpose, as scikit-learn's own forests and bagging do."""
+    reason = "draws and folds count rows, so a weight of 2 is not two rows"
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}

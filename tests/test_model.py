@@ -6,21 +6,26 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import Pipeline
-from scipy import sparse
+from imblearn.under_sampling import RandomUnderSampler
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from xgboost import XGBClassifier
 
 from polars_imb import ImbalanceError
-from polars_imb.model import EasyEnsembleClassifier, ResampledClassifier, Sampler
-from tests.helpers import assert_same, blobs, frame_of, run, samplers, takes
+from polars_imb.model import EasyEnsembleClassifier, ResampledClassifier, Sampler, TunedClassifier, WeightedClassifier
+from tests.helpers import assert_same, blobs, frame_of, run, samplers, takes, weights_are_not_rows
 
 pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
 
@@ -43,11 +48,8 @@ class Spy(ClassifierMixin, BaseEstimator):
     [
         ResampledClassifier(LogisticRegression(), Sampler("smote")),
         ResampledClassifier(LinearSVC(random_state=0), ["random_over", Sampler("tomek_links")]),
-        EasyEnsembleClassifier(n_estimators=2),
     ],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "a sampler counts rows, so a weight of 2 is not two rows"
-    },
+    expected_failed_checks=weights_are_not_rows,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -179,11 +181,6 @@ def test_errors(attempt, message):
         attempt()
 
 
-def test_sparse_input_is_refused_by_name():
-    with pytest.raises(TypeError, match="sparse input"):
-        Sampler("smote").fit_resample(sparse.csr_array(X), Y)
-
-
 class ScoringSpy(Spy):
     def predict_proba(self, X):
         return np.full((len(X), 2), 0.5)
@@ -267,3 +264,59 @@ def test_a_sampler_gives_a_lazy_frame_for_a_lazy_frame():
     eager, expected = sampler.fit_resample(x, y)
     assert lazy.collect().equals(eager)
     assert labels.equals(expected)
+
+
+def test_coefficients_and_importances_show_through():
+    x = np.column_stack([X[:, 0], np.random.default_rng(0).normal(size=(len(X), 3))])
+    for inner in (LogisticRegression(), DecisionTreeClassifier()):
+        for model in (ResampledClassifier(inner, "smote"), WeightedClassifier(inner), TunedClassifier(inner, [], cv=2)):
+            assert RFE(model, n_features_to_select=1).fit(x, Y).support_[0]
+    assert not hasattr(ResampledClassifier(DecisionTreeClassifier(), "smote").fit(X, Y), "coef_")
+
+
+def test_names_and_nested_parameters():
+    model = ResampledClassifier(ExtraTreeClassifier(), "smote", random_state=0)
+    assert model.get_params()["samplers__k"] == 5
+    first, second = (clone(model).fit(FRAME.drop("label"), Y) for _ in range(2))
+    assert (first.n_features_in_, first.feature_names_in_.tolist()) == (3, ["x0", "x1", "x2"])
+    np.testing.assert_array_equal(first.feature_importances_, second.feature_importances_)
+    for options in ({"seed": 3}, {"random_state": 3}):
+        np.testing.assert_array_equal(
+            Sampler("smote", **options).fit_resample(X, Y)[0], run(FRAME, "smote", seed=3)[:, :3]
+        )
+
+
+@pytest.mark.parametrize(
+    "x", [X, FRAME.drop("label"), FRAME.drop("label").to_pandas()], ids=lambda x: type(x).__module__
+)
+def test_imbalanced_learns_samplers_are_steps(x):
+    model = ResampledClassifier(
+        Spy(), [RandomUnderSampler(sampling_strategy=0.5), SMOTE(), "tomek_links"], random_state=0
+    )
+    first, second = (clone(model).set_params(samplers__k_neighbors=2).fit(x, Y) for _ in range(2))
+    assert type(first.estimator_.X_) is type(x)
+    assert first.samplers_[1].k_neighbors == 2
+    np.testing.assert_array_equal(first.estimator_.X_, second.estimator_.X_)
+    spy = ResampledClassifier(Spy(), RandomUnderSampler()).fit(x, Y, sample_weight=X[:, 0]).estimator_
+    np.testing.assert_array_equal(spy.weights_, np.asarray(spy.X_)[:, 0])
+    with pytest.raises(ImbalanceError, match="SMOTE does not say which rows"):
+        model.fit(x, Y, sample_weight=X[:, 0])
+
+
+class AskedSpy(Spy):
+    def predict(self, X, mood=None):
+        return [mood] * len(X)
+
+
+def test_parameters_of_predict_are_routed():
+    assert ResampledClassifier(AskedSpy(), "smote").fit(X, Y).predict(X[:1], mood="calm") == ["calm"]
+    with config_context(enable_metadata_routing=True):
+        model = make_pipeline(ResampledClassifier(AskedSpy().set_predict_request(mood="temper"), "smote"))
+        assert model.fit(X, Y).predict(X[:1], temper="calm") == ["calm"]
+
+
+def test_an_evaluation_set_is_not_resampled_and_needs_no_numbered_labels():
+    x, y = FRAME.drop("label").with_columns(shop=pl.lit("web")), np.array(["ok", "bad"])[Y]
+    model = ResampledClassifier(XGBClassifier(n_estimators=3, n_jobs=1), "random_over")
+    booster = model.fit(x, y, eval_set=[(x, y)], verbose=False).estimator_.estimator_
+    assert booster.evals_result()["validation_0"]["logloss"][-1] == pytest.approx(log_loss(y, model.predict_proba(x)))

@@ -19,7 +19,7 @@ from tests.helpers import ROOT
 PACKAGE = ROOT / "polars_imb"
 LAYERS = [
     *("_utils", "_neighbors", "_execution", "_features", "_core", "_samplers", "_queries", "_namespace"),
-    *("distributed", "model", "testing", "plot", "_accessor"),
+    *("distributed", "model", "testing", "plot", "_accessor", "mypy"),
 ]
 
 
@@ -76,28 +76,6 @@ def test_using_the_namespace_does_not_keep_a_frame_alive():
 def test_imb_refuses_other_types():
     with pytest.raises(TypeError, match="expected a Polars frame"):
         imb([1, 2])
-
-
-def test_type_checkers_follow_the_kind_of_frame(tmp_path):
-    code = """
-from typing import assert_type
-import polars as pl
-from polars_imb import imb
-
-assert_type(imb(pl.DataFrame()).smote("y"), pl.DataFrame)
-assert_type(imb(pl.LazyFrame()).split("y"), tuple[pl.LazyFrame, pl.LazyFrame])
-assert_type(imb(pl.LazyFrame()).best_threshold("y", "s"), float)
-assert_type(imb(pl.LazyFrame()).best_threshold("y", "s", by="g"), pl.LazyFrame)
-assert_type(imb(pl.col("y")).ratio(), pl.Expr)
-assert_type(imb(pl.Series()).ratio(), float)
-imb(pl.DataFrame()).smote("y", scale="robust")  # type: ignore[arg-type]
-"""
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--cache-dir", tmp_path, "-c", code]
-    (tmp_path / "mypy.ini").write_text("[mypy]\nstrict = True\n")
-    done = subprocess.run(
-        [*command, "--config-file", tmp_path / "mypy.ini"], cwd=ROOT, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_namespace_is_registered_with_polars():

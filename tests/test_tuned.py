@@ -20,7 +20,7 @@ from xgboost import XGBClassifier
 
 from polars_imb import ImbalanceError
 from polars_imb.model import TunedClassifier, WeightedClassifier
-from tests.helpers import blobs, frame_of
+from tests.helpers import blobs, frame_of, weights_are_not_rows
 
 pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
 
@@ -35,9 +35,7 @@ def tuned(estimator=LINEAR, **options):
 
 @parametrize_with_checks(
     [tuned(), WeightedClassifier(LogisticRegression())],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "folds and means count rows, so a weight of 2 is not two"
-    },
+    expected_failed_checks=weights_are_not_rows,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

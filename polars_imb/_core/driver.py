@@ -72,7 +72,7 @@ class Resample:
                 first_strata.append(group.strata.start)
                 moments += [dataset.space.moments for _ in plans[-1].new_rows]
                 notes.append(dataset.notes)
-        self._report(notes)
+        report(self.name, self.roles, notes)
         return Plan.merged(plans, first_strata), moments
 
     def _rows_after(self, table: Table, counts: ClassCounts, goals: list[tuple[Group, Any]], plan: Plan) -> Ints:
@@ -83,14 +83,15 @@ class Resample:
         listed = tally(counts.strata(table.take(plan.listed, self.roles.strata_keys)), len(counts.counts))
         return np.where(np.isin(np.arange(len(listed)), plan.replaced), listed, counts.counts - listed)
 
-    def _report(self, notes: list[list[tuple[str, object]]]) -> None:
-        """Warn once for each kind of note, however many classes and groups it concerns."""
-        cases = defaultdict[str, list[tuple[int, object]]](list)
-        for group, own in enumerate(notes):
-            for message, label in own:
-                cases[message].append((group, label))
-        for message, found in cases.items():
-            labels = dict.fromkeys(label for _, label in found)
-            classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
-            where = f"in {plural(len({group for group, _ in found}), 'group')}, " if self.roles.by else ""
-            warn(f"{self.name}: {where}{classes} of {self.roles.target!r} {message}")
+
+def report(name: str, roles: ColumnRoles, notes: list[list[tuple[str, object]]]) -> None:
+    """Warn once for each kind of note, however many classes and groups it concerns."""
+    cases = defaultdict[str, list[tuple[int, object]]](list)
+    for group, own in enumerate(notes):
+        for message, label in own:
+            cases[message].append((group, label))
+    for message, found in cases.items():
+        labels = dict.fromkeys(label for _, label in found)
+        classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
+        where = f"in {plural(len({group for group, _ in found}), 'group')}, " if roles.by else ""
+        warn(f"{name}: {where}{classes} of {roles.target!r} {message}")

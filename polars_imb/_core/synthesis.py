@@ -22,6 +22,11 @@ from polars_imb._utils import constants
 from polars_imb._utils.arrays import Ints, spans
 
 
+def batch_rows(numeric: int) -> int:
+    """The new rows that are drawn at once, among this many numeric columns."""
+    return min(max(constants.DRAW_CELLS // max(1, numeric), constants.MIN_DRAW_ROWS), constants.MAX_DRAW_ROWS)
+
+
 class Synthesis(Shared):
     """The parents of all new rows. Features are made from them, and every other column is the base row's."""
 
@@ -32,9 +37,7 @@ class Synthesis(Shared):
         roles = output.roles
         self._output, self._plans = output, plans
         self._offsets = [0, *itertools.accumulate(len(plan.parents) for plan in plans)]
-        self._size = min(
-            max(constants.DRAW_CELLS // max(1, len(encoder.units)), constants.MIN_DRAW_ROWS), constants.MAX_DRAW_ROWS
-        )
+        self._size = batch_rows(len(encoder.units))
         positions = np.concatenate([plan.parents for plan in plans])
         self._parents = table.take(positions, roles.input_keys)
         if roles.begins_provenance:

@@ -29,7 +29,7 @@ def column_roles(
             roles[name] = "target"
         elif name not in chosen:
             roles[name] = "identifier" if is_identifier(name) else "carried"
-        elif is_categorical(dtype) or (name in codes and _is_quantity(dtype)):
+        elif is_categorical(dtype) or (name in codes and is_quantity(dtype)):
             roles[name] = "category"
         else:
             roles[name] = "number" if _is_measurable(name, dtype, named=chosen[name]) else "carried"
@@ -70,13 +70,13 @@ def _is_measurable(name: str, dtype: pl.DataType, *, named: bool) -> bool:
             f"column {name!r} is a {dtype}, whose rows may differ in length; give it a fixed width with "
             "`.list.to_array(width)`, or leave it out of `features`"
         )
-    measurable = _is_quantity(scalar_dtype(dtype)) and getattr(dtype, "size", 1) > 0
+    measurable = is_quantity(scalar_dtype(dtype)) and getattr(dtype, "size", 1) > 0
     if named and not measurable:
         raise _not_a_feature(name, f"there is no distance between values of type {dtype}")
     return measurable
 
 
-def _is_quantity(dtype: pl.DataType) -> bool:
+def is_quantity(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean
 
 

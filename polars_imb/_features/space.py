@@ -48,13 +48,15 @@ def fit_space(options: FeatureOptions, rows: FeatureRows) -> Space:
         differences = ValueDifferences.fit(rows)
         return Space(differences.distance, moments, transform=differences)
     transform: Directions | Whitening | None = None
-    factors = _factors("standard" if options.metric == "mahalanobis" else options.scale, moments, rows.encoder.units)
+    factors = scale_factors(
+        "standard" if options.metric == "mahalanobis" else options.scale, moments, rows.encoder.units
+    )
     if options.metric == "mahalanobis":
         transform = Whitening.fit(rows, moments, factors)
     elif options.metric == "cosine":
         origins = {"standard": moments.mean, "minmax": np.nan_to_num(moments.low), None: np.zeros(len(factors))}
         transform = Directions(origins[options.scale], factors)
-    distance = _minkowski(options, factors) if transform is None else transform.distance
+    distance = minkowski(options, factors) if transform is None else transform.distance
     fill = moments.mean if (moments.count < moments.rows).any() else None
     # Ids would make every row tie with every other. They are blanked out wherever a mismatch is just added on.
     ids = () if options.metric == "chebyshev" else rows.distinct_columns()
@@ -65,7 +67,7 @@ def _moments(raw: Floats, _: None) -> Moments:
     return Moments.of(raw)
 
 
-def _minkowski(options: FeatureOptions, factors: Floats) -> Distance:
+def minkowski(options: FeatureOptions, factors: Floats) -> Distance:
     power = _POWERS.get(options.metric, 2)
     weights = factors**2 if power == 2 else factors
     if options.scale is not None:
@@ -76,7 +78,7 @@ def _minkowski(options: FeatureOptions, factors: Floats) -> Distance:
     return Distance(weights, power)
 
 
-def _factors(scale: Scale, moments: Moments, units: Floats) -> Floats:
+def scale_factors(scale: Scale, moments: Moments, units: Floats) -> Floats:
     if scale is None:
         return units
     spread = moments.deviation if scale == "standard" else moments.high - moments.low

@@ -6,6 +6,11 @@ import inspect
 from functools import cache
 from typing import Any
 
+import polars as pl
+
+from polars_imb._core.delivery import Job
+from polars_imb._core.driver import Resample
+from polars_imb._core.lineage import Lineage
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.cleaning import Cleaners
 from polars_imb._namespace.local import Local
@@ -20,6 +25,13 @@ class Samplers(OverSamplers[FrameT, TableT], UnderSamplers[FrameT, TableT], Clea
 
 class _LocalSamplers(Local[Frame], Samplers[Frame, Frame]):
     pass
+
+
+class _Jobs(_LocalSamplers):
+    """Gives the job that a call would run."""
+
+    def _run(self, job: Job, lineage: Lineage) -> Any:
+        return job
 
 
 # Every sampler, with its family. The model tools, the charts and the contract tests read this.
@@ -48,6 +60,13 @@ def run_sampler(frame: Frame, name: str, target: str, **options: Any) -> Frame:
     """Call a sampler by its name."""
     result: Frame = getattr(_LocalSamplers(frame), name)(target, **options)
     return result
+
+
+def sampler_job(labels: pl.Series, name: str, **options: Any) -> Resample:
+    """The job for these labels and one numeric feature, for rows that are not in a frame."""
+    frame = pl.DataFrame(schema={"x": pl.Float64, "y": labels.dtype})
+    job: Resample = getattr(_Jobs(frame), name)("y", **options)
+    return job
 
 
 @cache

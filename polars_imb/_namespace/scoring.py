@@ -178,6 +178,16 @@ class Scoring(Base[FrameT, TableT]):
         Examples
         --------
         >>> scored.imb.calibration("fraud", "score", bins=3).select("count", "predicted", "observed")
+        shape: (3, 3)
+        ┌───────┬───────────┬──────────┐
+        │ count ┆ predicted ┆ observed │
+        │ ---   ┆ ---       ┆ ---      │
+        │ i64   ┆ f64       ┆ f64      │
+        ╞═══════╪═══════════╪══════════╡
+        │ 3     ┆ 0.133333  ┆ 0.0      │
+        │ 3     ┆ 0.35      ┆ 0.333333 │
+        │ 3     ┆ 0.733333  ┆ 0.666667 │
+        └───────┴───────────┴──────────┘
         """
         scored = Scored.named(self._schema, target, score, weight, positive)
         binning = Binning(check_int("bins", bins), check_float("confidence", confidence, 0, 1, strict=True))

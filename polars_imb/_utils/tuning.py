@@ -48,6 +48,7 @@ MIN_BUILD_LEAVES = 64  # in a subtree that one task builds
 MAX_BUILD_LEAVES = 2048
 GEMM_BUILD_NANOSECONDS = 200_000  # the fixed cost of matrix products
 SCORE_CELLS = 2**18  # scores in one matrix product: small enough to stay in the cache
+SPARSE_SCORE_CELLS = 2**18  # distances between sparse rows that are held at once
 FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 
 # Algorithms

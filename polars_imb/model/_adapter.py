@@ -20,6 +20,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metaestimators import available_if
 
+from polars_imb._features.selection import is_quantity, scalar_dtype
 from polars_imb._utils.columns import is_categorical
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._tables import as_frame, is_frame
@@ -37,7 +38,25 @@ def adapted(estimator: Any, x: Any, y: Any) -> Any:
     return Adapter(estimator, columns=columns, labels=labels) if columns or labels else estimator
 
 
-class Adapter(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class ShowsWeights:
+    """Lets `RFE` and `SelectFromModel` see through a wrapper. Each is missing where its `estimator_` lacks it."""
+
+    estimator_: Any
+
+    @property
+    def coef_(self) -> Any:
+        return self.estimator_.coef_
+
+    @property
+    def intercept_(self) -> Any:
+        return self.estimator_.intercept_
+
+    @property
+    def feature_importances_(self) -> Any:
+        return self.estimator_.feature_importances_
+
+
+class Adapter(ShowsWeights, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, estimator: Any, *, columns: bool, labels: bool) -> None:
         self.estimator, self.columns, self.labels = estimator, columns, labels
 
@@ -52,20 +71,25 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
         if self.levels_ and _is_from(self.estimator_, "lightgbm"):
             names = [_safe(name) for name in self.levels_]
             params = {"categorical_feature": [X.columns.index(name) for name in names], **params}
+        if "eval_set" in params:  # which must be in the same terms as the training rows
+            params["eval_set"] = [
+                (self._encoded(x), self.classes_.searchsorted(own) if self.labels else own)
+                for x, own in params["eval_set"]
+            ]
         self.estimator_.fit(X, codes if self.labels else y, **params)
         return self
 
-    def predict(self, X: Any) -> Any:
-        predicted = self.estimator_.predict(self._encoded(X))
+    def predict(self, X: Any, **params: Any) -> Any:
+        predicted = self.estimator_.predict(self._encoded(X), **params)
         return self.classes_[predicted] if self.labels else predicted
 
     @available_if(inner_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
-        return self.estimator_.predict_proba(self._encoded(X))
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        return self.estimator_.predict_proba(self._encoded(X), **params)
 
     @available_if(inner_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
-        return self.estimator_.decision_function(self._encoded(X))
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        return self.estimator_.decision_function(self._encoded(X), **params)
 
     def _encoded(self, x: Any) -> Any:
         if not self.columns:
@@ -79,18 +103,26 @@ class Adapter(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
         if column.name in self.levels_:
             levels = column.cast(pl.String).cast(pl.Enum(self.levels_[column.name]), strict=False)
             yield levels.to_physical().cast(pl.Float32) if _is_from(first, "lightgbm") else levels
-        elif isinstance(column.dtype, pl.Array):
-            for place, part in enumerate(column.to_frame("x")["x"].arr.to_struct().struct.unnest()):
-                yield from self._parts(part.alias(f"{column.name}_{place}"), first)
-        elif column.dtype.is_temporal() or column.dtype.is_decimal():
-            yield (column if column.dtype.is_decimal() else column.to_physical()).cast(pl.Float64)
-        elif _is_plain(column.dtype) or not _is_boosted(first):
+        elif is_quantity(scalar_dtype(column.dtype)):
+            yield from number_columns(column)
+        elif not _is_boosted(first):
             yield column
         else:
             raise ImbalanceError(
                 f"column {column.name!r} is of type {column.dtype}, which {type(first).__name__} cannot take; "
                 "cast it, or leave it out"
             )
+
+
+def number_columns(column: pl.Series) -> Iterator[pl.Series]:
+    """An embedding's elements, or a date or decimal as a float."""
+    if isinstance(column.dtype, pl.Array):
+        for place, part in enumerate(column.to_frame("x")["x"].arr.to_struct().struct.unnest()):
+            yield from number_columns(part.alias(f"{column.name}_{place}"))
+    elif column.dtype.is_temporal() or column.dtype.is_decimal():
+        yield (column if column.dtype.is_decimal() else column.to_physical()).cast(pl.Float64)
+    else:
+        yield column
 
 
 def _needs_columns(estimator: Any, x: Any) -> bool:
@@ -108,7 +140,7 @@ def _needs_columns(estimator: Any, x: Any) -> bool:
 
 def _needs_codes(estimator: Any, y: Any) -> bool:
     """XGBoost takes only the labels 0, 1, 2 and so on."""
-    if not any(_is_from(part, "xgboost") for part in [estimator, *estimator.get_params().values()]):
+    if np.ndim(y) > 1 or not any(_is_from(part, "xgboost") for part in [estimator, *estimator.get_params().values()]):
         return False
     classes = np.unique(y).tolist()
     return bool(classes != list(range(len(classes)))) or isinstance(classes[0], bool)

@@ -23,9 +23,9 @@ from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.estimators import seeded
 from polars_imb._utils.progress import steps, watched
 from polars_imb.model._candidates import candidates
+from polars_imb.model._chains import Methods
 from polars_imb.model._comparison_table import BASELINE, ComparisonTable, Figures
 from polars_imb.model._folds import Folds
-from polars_imb.model._sampler import Methods
 from polars_imb.model._task import Scores, Task
 from polars_imb.model._task_columns import TaskColumns
 from polars_imb.model._thresholded import ThresholdedClassifier
@@ -63,13 +63,13 @@ class Comparison:
         rng: np.random.Generator,
     ) -> None:
         self._columns, self._objective, self._n_jobs = columns, objective, n_jobs
-        self._estimator = seeded(estimator, rng) if hasattr(estimator, "fit") else estimator
+        estimator = seeded(estimator, rng) if hasattr(estimator, "fit") else estimator
         seed = int(rng.integers(2**31))
         options = {}
         if columns.features:  # the samplers measure what the estimator is given, identifiers included if named
             options["features"] = [cs.all(), *(name for name in columns.features if is_identifier(name))]
             options["categorical"] = [cs.by_name(categorical, require_all=False)]
-        self.candidates = candidates(self._estimator, methods, seed, **options)
+        self.candidates = candidates(estimator, methods, seed, **options)
         self.folds, self._table = Folds(cv, columns.axis, seed), ComparisonTable(objective)
         self.schema = self._table.schema
 
@@ -101,7 +101,7 @@ class Comparison:
             for name, candidate in self.candidates.items()
         ]
         halves = ((task[train], task[test]) for train, test in folds)
-        jobs = (delayed(_trial)(model, *own, self._table, self._estimator) for own in halves for model in models)
+        jobs = (delayed(_trial)(model, *own, self._table) for own in halves for model in models)
         yield from steps(Parallel(self._n_jobs, return_as="generator")(jobs), "fitting", len(folds) * len(models))
 
 
@@ -109,9 +109,7 @@ def refuse_new_rows(name: str, frame: pl.DataFrame, lineage: Lineage) -> None:
     refuse_resampled(name, lineage.has_new_rows or (ORIGIN in frame and shows_new_rows(frame[ORIGIN])))
 
 
-def _trial(
-    model: ThresholdedClassifier, train: Task, test: Task, table: ComparisonTable, estimator: Any
-) -> _Trial | Exception:
+def _trial(model: ThresholdedClassifier, train: Task, test: Task, table: ComparisonTable) -> _Trial | Exception:
     started = time.perf_counter()
     try:
         fitted = clone(model).fit(train)
@@ -119,17 +117,19 @@ def _trial(
         scores, predicted = fitted.scores(test)
     except Exception as error:
         # If the plain estimator cannot take the data, there is nothing to compare.
-        if model.objective is None or not (isinstance(error, ImbalanceError) or _came_from(estimator, error)):
+        if model.objective is None or not (isinstance(error, ImbalanceError) or _came_from(model.estimator, error)):
             raise
         return error.with_traceback(None)
     return _Trial(table.figures(test, scores, predicted, seconds), scores)
 
 
-def _came_from(estimator: Any, error: Exception) -> bool:
-    """Whether the user's estimator raised this, and not our own code or anything else that it calls."""
+def _came_from(candidate: Any, error: Exception) -> bool:
+    """Whether another library's estimator in a candidate raised this, and not our own code or what else it calls."""
+    parts = [candidate, *candidate.get_params().values(), *getattr(candidate, "samplers", ())]
+    kinds = tuple(type(part) for part in parts if hasattr(part, "fit") and not isinstance(part, type))
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__", "").startswith("polars_imb."):
             return False
-        if isinstance(frame.f_locals.get("self"), type(estimator)):
+        if isinstance(frame.f_locals.get("self"), kinds):
             return True
     return False

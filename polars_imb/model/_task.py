@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone
 
 from polars_imb._queries.costs import Costs
@@ -111,6 +112,8 @@ class Task:
             costs = self.costs and {pair: cost for pair, cost in self.costs.items() if known.issuperset(pair)}
             model.set_params(costs=costs)
             params["cost_columns"] = self.cost_columns
-        if self.weights is not None:
-            params |= weights_for(model, self.weights)
-        return (model if isinstance(model, Wrapper) else adapted(model, self.x, y)).fit(self.x, y, **params)
+        # Weights go straight to the last step, whatever it has requested.
+        with config_context(enable_metadata_routing=None if self.fit_params else False):
+            if self.weights is not None:
+                params |= weights_for(model, self.weights)
+            return (model if isinstance(model, Wrapper) else adapted(model, self.x, y)).fit(self.x, y, **params)

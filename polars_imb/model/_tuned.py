@@ -18,18 +18,19 @@ from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Columns, selected
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_choice
+from polars_imb.model._adapter import ShowsWeights
+from polars_imb.model._chains import Methods
 from polars_imb.model._compare import Comparison, refuse_new_rows
 from polars_imb.model._comparison_table import objective_for
 from polars_imb.model._decision_rule import DecisionRule
 from polars_imb.model._fit_params import per_row_names
-from polars_imb.model._sampler import Methods
 from polars_imb.model._tables import as_frame, as_labels, is_frame
 from polars_imb.model._task import Scores, Task
 from polars_imb.model._task_columns import TaskColumns, row_costs
 from polars_imb.model._wrapper import Wrapper
 
 
-class TunedClassifier(Wrapper):
+class TunedClassifier(ShowsWeights, Wrapper):
     """
     Pick a method as `compare` does, refit it, calibrate it on its out-of-fold scores, and set its threshold.
 

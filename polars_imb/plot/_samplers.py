@@ -17,7 +17,8 @@ from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Columns, Frame, col, dtype_of
 from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
 from polars_imb._utils.validation import check_int, resolve_seed
-from polars_imb.model._sampler import Methods, Sampler, named_chains, seeded_links, with_defaults
+from polars_imb.model._chains import Methods, checked_links, named, seeded_links, with_defaults
+from polars_imb.model._sampler import Sampler
 from polars_imb.plot._projection import principal_components
 from polars_imb.plot._style import as_text, check_classes, colours
 
@@ -63,7 +64,10 @@ def samplers(
     frame = frame.lazy().drop(PROVENANCE, strict=False)
     roles = ColumnRoles(frame.collect_schema(), target, None, FeatureOptions(features, categorical))
     axes = _axes(roles, x, y)
-    chains = named_chains(list(SAMPLERS) if methods is None else methods, taken=["input"])
+    given = named(list(SAMPLERS) if methods is None else methods, taken=["input"])
+    chains = {name: checked_links(chain) for name, chain in given.items()}
+    if others := [link for chain in chains.values() for link in chain if not isinstance(link, Sampler)]:
+        raise TypeError(f"the chart needs provenance, so a method must be a name or a `Sampler`, got {others[0]!r}")
     rng, most = np.random.default_rng(resolve_seed(seed)), min(check_int("max_rows", max_rows), 2000)
     rows, labels, total = _thinned(frame, target, most, int(rng.integers(2**63)))
 

@@ -1,0 +1,134 @@
+"""RUSBoost: Seiffert, Khoshgoftaar, Van Hulse and Napolitano, 2010; in the SAMME form of Zhu et al., 2009."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.tree import DecisionTreeClassifier
+
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.estimators import seeded
+from polars_imb._utils.validation import check_float
+from polars_imb.model._ensemble import Ensemble, fitted_member
+from polars_imb.model._fit_params import params_for_rows, weights_for
+from polars_imb.model._tables import take
+
+_LEAST_WEIGHT = 1e-100  # so that a row's weight never rounds to nothing
+
+
+class _Round(NamedTuple):
+    member: Any
+    rows: Ints
+    error: float
+    vote: float
+
+
+class RUSBoostClassifier(Ensemble):
+    """
+    AdaBoost in which each round fits a random under-sample, and measures its error on all rows.
+
+    A round that does no better than chance is left out, and the boosting goes on.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn classifier that takes `sample_weight`; by default a tree of one split.
+    n_estimators
+        The number of rounds.
+    learning_rate
+        As for scikit-learn's `AdaBoostClassifier`.
+    ratio
+        Largest class / smallest class in each round's rows.
+    random_state
+        Seeds the draws, and the estimators that have no seed of their own.
+
+    Attributes
+    ----------
+    estimators_
+        The members that were kept.
+    estimator_weights_
+        Their votes.
+    estimator_errors_
+        Their weighted errors on all rows.
+    estimators_samples_
+        For each, the positions of the rows that it drew.
+    feature_importances_
+        The mean of the members' by their votes, where they have any.
+
+    Examples
+    --------
+    >>> from polars_imb.model import RUSBoostClassifier
+    >>> model = RUSBoostClassifier(n_estimators=5, random_state=0)
+    >>> model.fit(payments.select("amount"), payments["fraud"]).predict(pl.DataFrame({"amount": [10, 90]}))
+    array([False,  True])
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        ratio: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.ratio = ratio
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        x, y, _, weights, params, rows = self._training(X, y, sample_weight, fit_params)
+        rate, rng = check_float("learning_rate", self.learning_rate, 0, strict=True), self._rng()
+        weights = np.ones(len(y)) if weights is None else weights.copy()
+        rounds, chance = [], 1 - 1 / len(rows.codes)
+        for _ in range(self.n_estimators):
+            drawn, member = rows.draw(rng), seeded(self._member(), rng)
+            own = params_for_rows(params, len(y), drawn) | weights_for(member, weights[drawn] / weights[drawn].mean())
+            member = fitted_member(member, take(x, drawn), y[drawn], own)
+            wrong = self._predicted(member, x) != y
+            error = float((weights * wrong).sum() / weights.sum())
+            vote = 1.0 if error == 0 else 0.0
+            if 0 < error < chance:
+                vote = rate * (math.log((1 - error) / error) + math.log(len(rows.codes) - 1))
+                weights = np.maximum(weights * np.where(wrong, 1, math.exp(-vote)), _LEAST_WEIGHT * (weights > 0))
+                weights /= weights.mean()
+            rounds.append(_Round(member, drawn, error, vote))
+            if error == 0:
+                break
+        kept = [own for own in rounds if own.vote > 0] or [min(rounds, key=lambda own: own.error)._replace(vote=1.0)]
+        self.estimators_, self.estimators_samples_ = [own.member for own in kept], [own.rows for own in kept]
+        self.estimator_errors_, self.estimator_weights_ = np.array([(own.error, own.vote) for own in kept]).T
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        margins = self._margins(X)
+        return margins[:, 1] - margins[:, 0] if len(self.classes_) == 2 else margins
+
+    def predict_proba(self, X: Any) -> Floats:
+        return np.asarray(softmax(self._margins(X) / (len(self.classes_) - 1), axis=1))
+
+    def _margins(self, X: Any) -> Floats:
+        """For each class, 1 if it has every vote, and -1 / (classes - 1) if it has none."""
+        x, votes = self._member_rows(X), self.estimator_weights_ / self.estimator_weights_.sum()
+        chosen = (self._predicted(member, x)[:, None] == self.classes_ for member in self.estimators_)
+        shares = sum(vote * own for vote, own in zip(votes, chosen, strict=True))
+        return np.asarray((len(self.classes_) * shares - 1) / (len(self.classes_) - 1))
+
+    def _predicted(self, member: Any, x: Any) -> NDArray[Any]:
+        if not self._on_floats:
+            return np.asarray(member.predict(x))
+        return np.asarray(
+            member.classes_[member.tree_.value[:, 0].argmax(axis=1)].take(member.apply(x, check_input=False))
+        )
+
+    def _member(self) -> Any:
+        return DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
+
+    def _importances(self, place: int) -> Floats:
+        return np.asarray(super()._importances(place) * self.estimator_weights_[place])

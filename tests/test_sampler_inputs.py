@@ -1,0 +1,168 @@
+"""What `Sampler` takes beyond frames and plain arrays."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from imblearn.utils.estimator_checks import estimator_checks_generator
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from polars_imb import ImbalanceError
+from polars_imb.model import BalancedBaggingClassifier, ResampledClassifier, Sampler, TunedClassifier
+from polars_imb.model._sparse import SPARSE_SAMPLERS
+from tests.helpers import blobs, point_sets, samplers, takes
+
+pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+
+X, Y = blobs([40, 12, 8])
+X = np.maximum(X, 0)
+DENSE_ONLY = [name for name in samplers(taking="features") if name not in SPARSE_SAMPLERS]
+
+
+def seeded(method, **options):
+    return Sampler(method, **options, **({"seed": 0} if takes(method, "seed") else {}))
+
+
+@pytest.mark.parametrize("method", ["random_over", "random_under", "smote", "tomek_links", "edited_nn", "near_miss"])
+def test_imbalanced_learns_checks(method):
+    sampler = seeded(method)
+    checks = {check.func.__name__: (own, check) for own, check in estimator_checks_generator(sampler)}
+    assert len(checks) >= 16
+    if method in DENSE_ONLY:  # the one that fails on purpose
+        own, check = checks.pop("check_samplers_pandas_sparse")
+        with pytest.raises(ImbalanceError, match="needs dense data"):
+            check(own)
+    for own, check in checks.values():
+        check(own)
+
+
+@pytest.mark.parametrize("method", ["random_over", "random_under"])
+def test_the_random_samplers_take_anything_that_can_be_indexed(method):
+    numbers, sampler = np.arange(len(Y)), seeded(method)
+    kinds = [
+        lambda rows: [f"text {row}" for row in rows],
+        lambda rows: tuple({"row": row} for row in rows),
+        lambda rows: [[0] * row for row in rows],
+        lambda rows: rows[:, None, None] * np.ones((2, 3), np.uint8),
+        lambda rows: pd.Series(rows.astype(str)),
+        lambda rows: pl.Series(rows),
+        lambda rows: sparse.coo_matrix(X[rows]),
+        lambda rows: sparse.csc_array(X[rows]),
+        lambda rows: pd.DataFrame(X[rows]).astype({0: "Sparse[float]"}),
+    ]
+    for kind in kinds:
+        found, labels = sampler.fit_resample(kind(numbers), Y)
+        expected = kind(sampler.sample_indices_)
+        assert type(found) is type(expected)
+        assert len(set(np.bincount(labels))) == 1
+        if sparse.issparse(found):
+            found, expected = found.toarray(), expected.toarray()
+        assert found == expected if isinstance(found, list | tuple) else np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("method", SPARSE_SAMPLERS)
+@given(points=point_sets(), scale=st.sampled_from([None, "standard", "minmax"]), dtype=st.sampled_from("fdi"))
+def test_sparse_rows_give_what_dense_ones_do(sizes_of_work, method, points, scale, dtype):
+    x, y = points
+    x = np.column_stack([np.maximum(x, 0) * 3, x[:, 0] > 0.5]).astype(dtype)
+    expected, labels = seeded(method, scale=scale).fit_resample(x, y)
+    found, found_labels = seeded(method, scale=scale).fit_resample(sparse.csr_array(x), y)
+    assert (type(found), found.dtype) == (sparse.csr_array, x.dtype)
+    np.testing.assert_array_equal(found_labels, labels)
+    np.testing.assert_allclose(found.toarray(), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("x", "options"),
+    [
+        (np.column_stack([X, 1e9 + np.arange(len(X))]), {"scale": None}),  # products alone would lose these differences
+        (np.where(X > 1, 0, X) + np.eye(60, 3, -5), {"scale": None, "metric": "cosine"}),
+    ],
+)
+def test_sparse_distances_are_exact(x, options):
+    x = x[(np.count_nonzero(x, axis=1) > 1) | (np.arange(len(x)) == 0)]
+    x[0, :3], y = 0, Y[: len(x)]
+    sampler = seeded("smote", **options)
+    np.testing.assert_allclose(
+        sampler.fit_resample(sparse.csc_matrix(x), y)[0].toarray(), sampler.fit_resample(x, y)[0]
+    )
+
+
+def test_a_wide_matrix_is_never_dense_and_is_left_as_it_was():
+    x = sparse.random_array((600, 200_000), density=1e-4, rng=0, format="csr")
+    y, before = np.arange(600) < 100, x.copy()
+    tracemalloc.start()
+    for method in SPARSE_SAMPLERS:
+        seeded(method).fit_resample(x, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 * 200_000 * 8 / 2
+    assert (x != before).nnz == 0
+
+
+def test_sparse_columns_beside_dense_ones_in_pandas():
+    x = pd.DataFrame(X).astype({0: pd.SparseDtype(float, 0)})
+    found, _ = seeded("smote").fit_resample(x, Y)
+    assert found.dtypes.equals(x.dtypes)
+    np.testing.assert_array_equal(found, seeded("smote").fit_resample(X, Y)[0])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame, pl.DataFrame, sparse.csr_array, np.ndarray.tolist])
+def test_one_hot_labels_go_in_and_come_back(kind):
+    y = np.eye(3, dtype=np.int8)[Y]
+    found = seeded("smote").fit_resample(X, kind(y))[1]
+    assert type(found) is type(kind(y))
+    found = found.toarray() if sparse.issparse(found) else np.asarray(found)
+    np.testing.assert_array_equal(found, np.eye(3)[seeded("smote").fit_resample(X, Y)[1]])
+    np.testing.assert_array_equal(
+        ResampledClassifier(DecisionTreeClassifier(), "random_over").fit(X, kind(y)).predict(X[X.any(axis=1)]),
+        y[X.any(axis=1)],
+    )
+
+
+@pytest.mark.parametrize("categorical", [[1], 1, [False, True, False], np.array([-2]), "column_1"])
+def test_columns_by_position_or_mask(categorical):
+    x = np.column_stack([X[:, 0], np.arange(len(X)) % 2 * 10, X[:, 1]])
+    assert set(seeded("smote", categorical=categorical).fit_resample(x, Y)[0][:, 1]) == {0, 10}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: ResampledClassifier(model, "random_over"),
+        lambda model: BalancedBaggingClassifier(model, 3),
+        lambda model: TunedClassifier(model, ["random_under", "smote"], cv=2),
+    ],
+)
+def test_classifiers_take_texts_and_sparse_matrices(wrap):
+    texts, y = [f"{'prize' if row % 5 == 0 else 'lunch'} on day{row}" for row in range(60)], np.arange(60) % 5 == 0
+    for x, model in [
+        (texts, make_pipeline(TfidfVectorizer(), LogisticRegression())),
+        (TfidfVectorizer().fit_transform(texts), LogisticRegression()),
+    ]:
+        np.testing.assert_array_equal(wrap(model).fit(x, y).predict(x), y)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "x", "y", "message"),
+    [
+        *((Sampler(name), sparse.csr_array(X), Y, f"`{name}` needs dense data") for name in DENSE_ONLY),
+        (Sampler("smote", metric="manhattan"), sparse.csr_array(X), Y, "the others need dense data"),
+        (Sampler("smote", categorical=[0]), sparse.csr_array(X), Y, "`categorical` names columns"),
+        (Sampler("smote"), sparse.csr_array(np.where(X > 1, np.nan, X)), Y, "no NaN"),
+        (Sampler("smote", features=[7]), X, Y, "X has 3 columns"),
+        (Sampler("smote"), ["text"] * 60, Y, "only the random samplers"),
+        (Sampler("random_over"), X, X > 0, "several labels to a row"),
+    ],
+)
+def test_errors(sampler, x, y, message):
+    with pytest.raises(ImbalanceError, match=message):
+        sampler.fit_resample(x, y)
