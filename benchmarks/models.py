@@ -76,8 +76,9 @@ def share_of_compare(folder: Path) -> Iterator[str]:
 def ensembles() -> Iterator[Result]:
     x, y = make_classification(200_000, 20, weights=[0.99], flip_y=0, random_state=0)
     for name in ENSEMBLES:
-        times = [best_time(partial(getattr(own, name)(random_state=0).fit, x, y))[0] for own in (ensemble, model)]
-        yield Result(name, "200k × 20, 1% rare", *times, 2 if "Forest" in name else 1, "")
+        fits = [best_time(partial(getattr(own, name)(random_state=0).fit, x, y)) for own in (ensemble, model)]
+        members = " and ".join(str(len(fitted.estimators_)) for _, fitted in fits) + " members"
+        yield Result(name, "200k × 20, 1% rare", fits[0][0], fits[1][0], 2 if "Forest" in name else 1, members)
 
 
 def ranking(folder: Path) -> Iterator[str]:
@@ -93,25 +94,32 @@ def ranking(folder: Path) -> Iterator[str]:
 
 def _mean_auc(x: Any, y: Any, kind: Any) -> float:
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    return float(cross_validate(kind(random_state=0), x, y, cv=folds, scoring="roc_auc_ovr")["test_score"].mean())
+    try:
+        return float(cross_validate(kind(random_state=0), x, y, cv=folds, scoring="roc_auc_ovr")["test_score"].mean())
+    except ValueError:  # imbalanced-learn's RUSBoost gives up if its first draw is bad
+        return float("nan")
 
 
 def sparse_samplers() -> Iterator[Result]:
-    """On rows like TF-IDF: 100 words each, drawn by Zipf's law, and of unit length."""
+    """On rows like TF-IDF, of unit length: 100 words each by Zipf's law, or 20 by chance, so that few are shared."""
     rng, (rows, width) = np.random.default_rng(0), (3000, 200_000)
-    words = (width ** rng.random((rows, 100))).astype(np.int32) - 1
-    x = normalize(
-        sparse.csr_matrix((np.log(2 + words.ravel()), (np.arange(rows).repeat(100), words.ravel())), (rows, width))
-    )
-    y = np.arange(rows) % 4 == 0
+    yield from _sparse_cases("Zipf", (width ** rng.random((rows, 100))).astype(np.int32) - 1, width)
+    yield from _sparse_cases("uniform", rng.integers(width, size=(rows, 20), dtype=np.int32), width)
+
+
+def _sparse_cases(kind: str, words: Any, width: int) -> Iterator[Result]:
+    rows, each = words.shape
+    cells = np.arange(rows, dtype=np.int32).repeat(each), words.ravel()
+    x = normalize(sparse.csr_matrix((np.log(2 + words.ravel()), cells), (rows, width)))
+    y = (np.arange(rows) % 4 == 0).astype(np.int64)
     for name, baseline in SPARSE.items():
-        ours = partial(model.Sampler(name, scale=None).fit_resample, x, y)
+        ours = partial(model.Sampler(name).fit_resample, x, y)
         tracemalloc.start()
         ours()
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         times = best_time(partial(baseline.fit_resample, x, y))[0], best_time(ours)[0]
-        yield Result(name, "3,000 × 200,000", *times, 1, f"{peak / 1e6:.0f} MB of arrays")
+        yield Result(name, f"3,000 × 200,000, {kind}", *times, 1, f"{peak / 1e6:.0f} MB of arrays")
 
 
 def batches() -> Iterator[Result]:

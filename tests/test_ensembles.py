@@ -135,9 +135,11 @@ def test_rusboost_is_samme_with_its_errors_on_all_rows():
 
 
 def test_a_bad_draw_does_not_end_the_boosting():
-    model = RUSBoostClassifier(n_estimators=40, random_state=0).fit(*blobs([500, 10], apart=0.3))
-    stopped = ensemble.RUSBoostClassifier(n_estimators=40, random_state=0).fit(*blobs([500, 10], apart=0.3))
-    assert len(stopped.estimators_) < len(model.estimators_) < 40
+    x, y = blobs([500, 10], apart=0.3)
+    model = RUSBoostClassifier(n_estimators=40, random_state=0).fit(x, y)
+    kept = [len(clone(model).set_params(n_estimators=rounds).fit(x, y).estimators_) for rounds in (10, 40)]
+    assert kept[0] < 10  # so a round among the first ten was bad
+    assert kept[0] < kept[1]
     assert model.estimator_errors_.max() < 0.5
 
 

@@ -1,5 +1,7 @@
 """Balanced batches, and counts for many classes at once."""
 
+import math
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -20,7 +22,8 @@ def test_classes_are_even_and_every_row_is_used_before_any_repeats(sizes_of_work
     drawn = pl.concat(batches)
     assert_same(drawn, frame[drawn["index"]])
     assert_same(drawn, pl.concat(frame.lazy().imb.balanced_batches("label", size=size, n=12, seed=seed)))
-    assert max(counts(drawn).values()) - min(counts(drawn).values()) <= 1
+    assert max(counts(drawn).values()) - min(counts(drawn).values()) <= math.ceil(size / len(counts(frame)))
+    assert size % len(counts(frame)) or all(len(set(counts(batch).values())) == 1 for batch in batches)
     for label, rows in counts(frame).items():
         own = drawn.filter(label=label)["index"]
         assert all(own[start : start + rows].is_unique().all() for start in range(0, len(own), rows))

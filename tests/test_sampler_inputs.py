@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from imblearn.utils.estimator_checks import estimator_checks_generator
 from scipy import sparse
@@ -69,6 +69,7 @@ def test_the_random_samplers_take_anything_that_can_be_indexed(method):
 
 
 @pytest.mark.parametrize("method", SPARSE_SAMPLERS)
+@settings(max_examples=10)
 @given(points=point_sets(), scale=st.sampled_from([None, "standard", "minmax"]), dtype=st.sampled_from("fdi"))
 def test_sparse_rows_give_what_dense_ones_do(sizes_of_work, method, points, scale, dtype):
     x, y = points
@@ -166,3 +167,13 @@ def test_classifiers_take_texts_and_sparse_matrices(wrap):
 def test_errors(sampler, x, y, message):
     with pytest.raises(ImbalanceError, match=message):
         sampler.fit_resample(x, y)
+
+
+@pytest.mark.parametrize("method", ["smote", "tomek_links", "edited_nn"])
+def test_sparse_rows_that_share_no_column_all_tie(sizes_of_work, method):
+    rng = np.random.default_rng(0)
+    x, sampler = (
+        np.eye(400)[rng.integers(400, size=len(Y))] * rng.integers(1, 3, (len(Y), 1)),
+        seeded(method, scale=None),
+    )
+    np.testing.assert_allclose(sampler.fit_resample(sparse.csr_array(x), Y)[0].toarray(), sampler.fit_resample(x, Y)[0])

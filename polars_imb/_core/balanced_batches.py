@@ -1,13 +1,15 @@
-"""Batches of row positions in which every class is equally likely."""
+"""Batches of rows in which every class is equally likely."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
-from polars_imb._utils import constants
-from polars_imb._utils.arrays import Ints, grouping, members
+from polars_imb._utils import constants, tuning
+from polars_imb._utils.arrays import Ints, grouping, members, spans, tally
 
 
 class _Cycle:
@@ -18,22 +20,31 @@ class _Cycle:
 
     def take(self, count: int) -> Ints:
         if (short := count - len(self._left)) > 0:
-            rounds = np.tile(self._values, (-(-short // len(self._values)), 1))
-            self._left = np.append(self._left, self._rng.permuted(rounds, axis=1, out=rounds))
+            rounds = self._values[None].repeat(math.ceil(short / len(self._values)), axis=0)
+            self._left = np.concatenate([self._left, self._rng.permuted(rounds, axis=1, out=rounds).ravel()])
         taken, self._left = self._left[:count], self._left[count:]
         return taken
 
 
 def balanced_positions(codes: Ints, classes: int, size: int, rng: np.random.Generator) -> Iterator[Ints]:
     """Yield the positions of many batches at a time, end to end and without end."""
-    turns, rows = _Cycle(np.arange(classes), rng), [_Cycle(own, rng) for own in members(codes, classes)]
+    # In one round, of at least a batch, every class has as many turns.
+    turns = _Cycle(np.arange(classes).repeat(math.ceil(size / classes)), rng)
+    rows = [_Cycle(own, rng) for own in members(codes, classes)]
     # Enough are drawn at once that the loop over the classes costs little for each batch.
     batches = max(1, max(constants.BATCH_ROWS, constants.BATCH_ROWS_PER_CLASS * classes) // size)
     while True:
-        chosen = rng.permuted(turns.take(batches * size).reshape(batches, size), axis=1).ravel()
-        positions = np.empty(len(chosen), np.int64)
-        counts = np.bincount(chosen, minlength=classes).tolist()
+        chosen = turns.take(batches * size)
+        positions, counts = np.empty(len(chosen), np.int64), tally(chosen, classes).tolist()
         positions[grouping(chosen, classes)] = np.concatenate(
             [own.take(n) for own, n in zip(rows, counts, strict=True)]
         )
         yield positions
+
+
+def gathered(rows: pl.DataFrame, stretches: Iterator[Ints], size: int) -> Iterator[pl.DataFrame]:
+    """Narrow rows are gathered for several batches at once, as a gather has a fixed cost."""
+    step = size * max(1, int(tuning.BATCH_BYTES * rows.height / max(1, size * rows.estimated_size())))
+    for positions in stretches:
+        for span in spans(len(positions), step):
+            yield from rows[pl.Series(positions[span], dtype=pl.get_index_type())].iter_slices(size)

@@ -18,8 +18,7 @@ from polars_imb._execution.partitions import MemoryPartition
 from polars_imb._features.column_roles import FeatureOptions
 from polars_imb._features.encoder import Encoder
 from polars_imb._features.parts import FeatureRows, RawRows
-from polars_imb._features.space import Space
-from polars_imb._features.sparse import sparse_moments, sparse_points
+from polars_imb._features.sparse import sparse_flags, sparse_points
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.rows import Rows
@@ -31,16 +30,19 @@ class SparseDataset(Dataset):
     """All rows are held. Their points are only their positions, which a `SparseIndex` looks up."""
 
     def __init__(
-        self, matrix: Any, space: Space, codes: Ints, group: Group, options: FeatureOptions, seed: int
+        self, matrix: Any, distance: Distance, codes: Ints, group: Group, options: FeatureOptions, seed: int
     ) -> None:
         positions, nothing = np.arange(len(codes)), np.empty(0)
         part = RawRows(positions, codes, positions[:, None].astype(np.float64), 1)
         super().__init__(
             FeatureRows([part], Encoder([], [], {}, nothing, nothing), SerialExecutor()), options, group, seed, 0
         )
-        self._matrix = matrix
-        vars(self).update(space=space)
+        self._matrix, self._distance = matrix, distance
         vars(self).update(_index=self.index(Rows(positions, codes, part.matrix)))
+
+    @property
+    def distance(self) -> Distance:
+        return self._distance
 
     def index(self, rows: Rows, distance: Distance | None = None) -> Index:
         return SparseIndex(self.distance, rows, self._matrix)
@@ -51,18 +53,19 @@ def resample_sparse(job: Resample, matrix: Any, labels: pl.Series) -> tuple[Any,
     roles = job.roles
     table = labels.to_frame(roles.key(roles.target))
     counts = ClassCounts(roles, [MemoryPartition(table)], SerialExecutor())
-    ((group, goal),), moments = counts.goals(job.strategy), sparse_moments(matrix)
-    points, distance = sparse_points(matrix, roles.options, moments)
-    dataset = SparseDataset(points, Space(distance, moments), counts.classes(table), group, roles.options, job.seed)
+    ((group, goal),) = counts.goals(job.strategy)
+    points, distance = sparse_points(matrix, roles.options)
+    dataset = SparseDataset(points, distance, counts.classes(table), group, roles.options, job.seed)
     plan = job.algorithm(dataset, goal)
     report(job.name, roles, [dataset.notes])
     kept = np.delete(np.arange(len(labels)), plan.listed)
-    parts, positions, size = [matrix[kept] if len(plan.listed) else matrix], [kept], batch_rows(matrix.shape[1])
+    parts, positions, size = [matrix if plan.new_rows else matrix[kept]], [kept], batch_rows(matrix.shape[1])
+    flags = sparse_flags(matrix)
     for own in plan.new_rows:
         batches = [own.batch(number, size) for number in range(math.ceil(own.count / size))]
         base, neighbor, gap = (np.concatenate(column) for column in list(zip(*batches, strict=True))[:3])
         positions.append(own.parents[base])
-        parts.append(_between(matrix[own.parents[base]], matrix[own.parents[neighbor]], gap, moments.binary))
+        parts.append(_between(matrix[own.parents[base]], matrix[own.parents[neighbor]], gap, flags))
     return vstack(parts, format="csr") if plan.new_rows else parts[0], np.concatenate(positions)
 
 
@@ -71,7 +74,9 @@ def _between(base: Any, neighbor: Any, gap: Floats, flags: Mask) -> Any:
     start = base.astype(np.float64, copy=False)
     step = neighbor.astype(np.float64, copy=False) - start
     share = np.repeat(gap, np.diff(step.indptr))
-    step.data *= np.where(flags[step.indices], share > 0.5, share) if flags.any() else share
+    flagged = np.flatnonzero(flags.take(step.indices))
+    share[flagged] = share[flagged] > 0.5
+    step.data *= share
     if base.dtype.kind != "f":
         np.rint(step.data, out=step.data)
     return (start + step).astype(base.dtype, copy=False)

@@ -16,7 +16,7 @@ from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import is_categorical
 from polars_imb._utils.errors import ImbalanceError
 
-_LARGEST = 1e140  # squares of larger values, summed, would overflow
+LARGEST_VALUE = 1e140  # squares of larger values, summed, would overflow
 _EXACT = 2**52  # whole numbers up to here, and their differences, are exact as floats
 _EPSILONS: dict[pl.DataType, float] = {pl.Float16(): 2.0**-10, pl.Float32(): 2.0**-23}
 
@@ -59,12 +59,12 @@ class Encoder:
     def check(self, moments: Moments) -> None:
         """Refuse numbers that no distance can be computed from."""
         extreme = np.fmax(-moments.low, moments.high)
-        for column in np.flatnonzero(extreme > _LARGEST)[:1]:
+        for column in np.flatnonzero(extreme > LARGEST_VALUE)[:1]:
             ends = np.cumsum([feature.width for feature in self.numeric])
             name = self.numeric[np.searchsorted(ends, column, side="right")].name
             found = "an infinite value" if np.isinf(extreme[column]) else f"a value as large as {extreme[column]:.3g}"
             raise ImbalanceError(
-                f"feature {name!r} has {found}, and distances need values within ±{_LARGEST:g}; "
+                f"feature {name!r} has {found}, and distances need values within ±{LARGEST_VALUE:g}; "
                 "replace it with null, clip the column, or leave it out of `features`"
             )
 

@@ -7,34 +7,50 @@ from typing import Any
 import numpy as np
 
 from polars_imb._features.column_roles import FeatureOptions
+from polars_imb._features.encoder import LARGEST_VALUE
 from polars_imb._features.moments import Moments
 from polars_imb._features.space import minkowski, scale_factors
 from polars_imb._neighbors.distance import Distance
-from polars_imb._utils.arrays import sums
+from polars_imb._utils.arrays import Mask, sums
 from polars_imb._utils.errors import ImbalanceError
 
-_LARGEST = 1e140
+
+def sparse_flags(matrix: Any) -> Mask:
+    """Mark the columns of only 0 and 1."""
+    flags = np.ones(matrix.shape[1], bool)
+    flags[matrix.indices[(matrix.data != 0) & (matrix.data != 1)]] = False
+    return flags
 
 
-def sparse_moments(matrix: Any) -> Moments:
-    (rows, width), values, columns = matrix.shape, matrix.data.astype(np.float64), matrix.indices
-    if not (np.abs(values) <= _LARGEST).all():
-        raise ImbalanceError(f"a sparse X must have values within ±{_LARGEST:g}, and no NaN; replace the others")
+def _without_empty_columns(matrix: Any) -> Any:
+    """The same distances in float64. Much of the work is for each column, and most may be empty."""
+    filled = np.zeros(matrix.shape[1], bool)
+    filled[matrix.indices], filled[:1] = True, True
+    places = np.cumsum(filled, dtype=matrix.indices.dtype) - 1
+    parts = matrix.data.astype(np.float64, copy=False), places.take(matrix.indices), matrix.indptr
+    return type(matrix)(parts, (matrix.shape[0], int(places[-1]) + 1))
+
+
+def _moments(matrix: Any) -> Moments:
+    (rows, width), values, columns = matrix.shape, matrix.data, matrix.indices.astype(np.intp)
     stored, total = np.bincount(columns, minlength=width), sums(columns, values, width)
     mean = total / rows
     squares = sums(columns, np.square(values - mean[columns]), width) + (rows - stored) * np.square(mean)
     low, high = np.where(stored < rows, 0, np.inf), np.where(stored < rows, 0, -np.inf)
     np.minimum.at(low, columns, values)
     np.maximum.at(high, columns, values)
-    binary = sums(columns, (values != 0) & (values != 1), width) == 0
-    return Moments(rows, np.full(width, rows), total, squares, low, high, binary)
+    return Moments(rows, np.full(width, rows), total, squares, low, high, np.zeros(width, bool))
 
 
-def sparse_points(matrix: Any, options: FeatureOptions, moments: Moments) -> tuple[Any, Distance]:
+def sparse_points(matrix: Any, options: FeatureOptions) -> tuple[Any, Distance]:
     """The matrix that is searched, and the distance between its rows."""
-    points, ones = matrix.astype(np.float64), np.ones(matrix.shape[1])
+    points = _without_empty_columns(matrix)
+    ones = np.ones(points.shape[1])
+    if not max(-points.data.min(initial=0), points.data.max(initial=0)) <= LARGEST_VALUE:
+        raise ImbalanceError(f"a sparse X must have values within ±{LARGEST_VALUE:g}, and no NaN; replace the others")
     if options.metric == "euclidean":
-        return points, minkowski(options, scale_factors(options.scale, moments, ones))
+        factors = ones if options.scale is None else scale_factors(options.scale, _moments(points), ones)
+        return points, minkowski(options, factors)
     if options.metric != "cosine" or options.scale is not None:
         raise ImbalanceError(
             'a sparse X takes metric="euclidean", or metric="cosine" with scale=None; the others need dense data'
@@ -42,7 +58,8 @@ def sparse_points(matrix: Any, options: FeatureOptions, moments: Moments) -> tup
     from scipy.sparse import diags_array, hstack
 
     lengths = np.sqrt(points.power(2) @ ones)
-    points.data /= np.repeat(lengths, np.diff(points.indptr))
+    points = diags_array(1 / np.where(lengths > 0, lengths, 1)) @ points
     # A zero vector is at right angles to all others, in a direction of its own.
     points = hstack([points, diags_array(np.where(lengths > 0, 0.0, 1.0))], format="csr")
+    points.sum_duplicates()
     return points, Distance(np.ones(points.shape[1]), squared=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from polars_imb._core.balanced_batches import balanced_positions
+from polars_imb._core.balanced_batches import balanced_positions, gathered
 from polars_imb._core.split import Split
 from polars_imb._core.stratified_split import StratifiedSplit
 from polars_imb._core.time_axis import Gap, TimeAxis
@@ -116,8 +116,5 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         count = None if n is None else check_int("n", n)
         rows = collected(self._whole("balanced_batches")).rechunk()
         labels, codes = classes_of(target, rows[target])
-        stretches = (
-            pl.Series(own).cast(pl.get_index_type()) for own in balanced_positions(codes, len(labels), size, rng)
-        )
-        batches = (rows[own.slice(start, size)] for own in stretches for start in range(0, len(own), size))
+        batches = gathered(rows, balanced_positions(codes, len(labels), size, rng), size)
         return itertools.islice(batches, count or math.ceil(rows.height / size))

@@ -11,6 +11,7 @@ PARQUET_BYTES = 24 * 10**6  # of one partition of a Parquet file, once read
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
 SLICE_BYTES = 32 * 10**6
+BATCH_BYTES = 250_000  # of balanced batches that are gathered at once
 OPEN_SOURCES = 16  # lazy samplers that run at once, at each depth of a chain
 FEW_CLASSES = 8  # up to here, a comparison for each class beats hashing or sorting the labels
 GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to count
@@ -49,6 +50,7 @@ MAX_BUILD_LEAVES = 2048
 GEMM_BUILD_NANOSECONDS = 200_000  # the fixed cost of matrix products
 SCORE_CELLS = 2**18  # scores in one matrix product: small enough to stay in the cache
 SPARSE_SCORE_CELLS = 2**18  # distances between sparse rows that are held at once
+DENSE_COLUMN_SHARE = 0.08  # a sparse column that more of the rows fill is multiplied as a dense one
 FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 
 # Algorithms
