@@ -77,8 +77,12 @@ def data_sets(only: str) -> Iterator[tuple[str, Any, Any]]:
     for found in get_summary_pdf().itertuples():
         wanted = 200 <= found.n <= 3500 and found.n_minority >= 20 and found.imbalance_ratio >= 3
         if wanted and only in found.name and taken[found.phenotype] < PER_SOURCE:
+            try:
+                data = found.data_loader_function()
+            except TypeError:  # a few loaders fail under pandas 3
+                print(found.name, "does not load", file=sys.stderr)
+                continue
             taken[found.phenotype] += 1
-            data = found.data_loader_function()
             yield found.name, np.asarray(data["data"], float), np.asarray(data["target"], int)
 
 
