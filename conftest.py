@@ -31,4 +31,10 @@ def _example_names(doctest_namespace):
         }
     )
     scored = payments.with_columns(score=pl.Series([0.1, 0.2, 0.1, 0.4, 0.35, 0.6, 0.3, 0.7, 0.9]))
+    claims = pl.DataFrame(
+        {"age": [31, 45, 52, 38, 60, 27, 49, 55, 19, 22], "paid": [0, 0, 5, 10, 15, 20, 25, 40, 400, 900]}
+    )
+    topics = [["news"]] * 3 + [["news", "sport"]] * 2 + [["sport"], ["news", "chess"], ["chess", "sport"]]
+    articles = pl.DataFrame({"words": [300, 450, 520, 380, 600, 270, 900, 1200], "topics": topics})
+    doctest_namespace.update(claims=claims, articles=articles)
     doctest_namespace.update(pl=pl, polars_imb=polars_imb, payments=payments, scored=scored)

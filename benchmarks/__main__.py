@@ -14,6 +14,7 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   ranking     their ROC AUC on real tables, beside imbalanced-learn's (needs --data)
   sparse      the samplers that search a sparse matrix, against imbalanced-learn
   batches     balanced_batches, against a plain gather
+  targets     numeric and multilabel targets, against smogn, denseweight and iterative-stratification
   compare     the estimator's share of the time that `compare` takes on flights (needs --data)
   study       what helps a model, over public data sets (about an hour)
   release     against another checkout of this project (needs --release and --data)
@@ -44,6 +45,7 @@ from benchmarks import (
     samplers,
     search,
     study,
+    targets,
     thresholds,
 )
 from benchmarks.timing import Result
@@ -70,6 +72,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "ranking": lambda args: models.ranking(args.data),
     "sparse": lambda _: models.sparse_samplers(),
     "batches": lambda _: models.batches(),
+    "targets": lambda _: targets.run(),
     "workers": lambda _: cluster.workers(),
 }
 NEEDS = {

@@ -29,7 +29,7 @@ class Result:
     HEADER = "| method | data | baseline | polars_imb | faster by | target | check |\n|---|---|--:|--:|--:|--:|---|"
 
     def __str__(self) -> str:
-        target = f"{self.target:g}×" + (" **missed**" if self.speedup < self.target else "")
+        target = f"{self.target:.3g}×" + (" **missed**" if self.speedup < self.target else "")
         if math.isnan(self.baseline_seconds):
             return f"| {self.method} | {self.data} | refuses | {duration(self.our_seconds)} | | | {self.check} |"
         times = f"{duration(self.baseline_seconds)} | {duration(self.our_seconds)}"

@@ -42,6 +42,7 @@ class PlotNamespace:
         self.thresholds = _bound(plot.thresholds, frame)
         self.precision_recall = _bound(plot.precision_recall, frame)
         self.calibration = _bound(plot.calibration, frame)
+        self.relevance = _bound(plot.relevance, frame)
         self.confusion = _bound(plot.confusion, frame)
         self.comparison = _bound(plot.comparison, frame)
 
@@ -127,9 +128,9 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         --------
         >>> from sklearn.linear_model import LogisticRegression
         >>> rows = payments.select("amount", "fraud")
-        >>> table = rows.imb.compare("fraud", LogisticRegression(), methods=["smote"], cv=3, seed=0)
+        >>> table = rows.imb.compare("fraud", LogisticRegression(), methods=["random_over"], cv=3, seed=0)
         >>> table["method"].to_list()
-        ['none', 'class_weights', 'threshold', 'smote']
+        ['none', 'class_weights', 'threshold', 'random_over']
         """
         from polars_imb.model._compare import Comparison
         from polars_imb.model._comparison_table import objective_for

@@ -1,8 +1,10 @@
 """Ways to call any sampler, and data to call it on."""
 
 import inspect
+import pickle
 import warnings
 from contextlib import contextmanager
+from itertools import islice, pairwise
 from pathlib import Path
 from unittest import mock
 
@@ -15,6 +17,8 @@ from polars.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 
 from polars_imb import Config, FrameNamespace, ImbalanceWarning
+from polars_imb._execution.partitions import MemoryPartition, renamed
+from polars_imb._execution.sources import PartitionedSource
 from polars_imb._namespace.samplers import SAMPLERS
 from polars_imb._utils import constants, tuning
 
@@ -158,6 +162,8 @@ SHRUNK = {
         "UNDER_SAMPLE_ROWS": 8,
         "BATCH_ROWS": 20,
         "BATCH_ROWS_PER_CLASS": 1,
+        "MEDIAN_PAIRS": 16,
+        "MIN_MEDIAN_ROWS": 3,
         "CONDENSE_ROWS": 4,
         "CHART_THRESHOLDS": 5,
     },
@@ -175,3 +181,38 @@ def weights_are_not_rows(_):
     """The estimator checks that our classifiers fail on purpose, as scikit-learn's own forests and bagging do."""
     reason = "draws and folds count rows, so a weight of 2 is not two rows"
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+
+
+class ShuffledExecutor:
+    """Runs a few tasks at a time in random order, each as a copy that has been through pickle, as is its result."""
+
+    workers, remote = 3, True
+
+    def __init__(self, rng):
+        self._rng = rng
+
+    def memory(self):
+        return 10**9
+
+    def map(self, function, items, *shared):
+        sent, remaining = pickle.dumps((function, shared)), iter(items)
+        while wave := [pickle.dumps(item) for item in islice(remaining, 4)]:
+            results = {}
+            for place in self._rng.permutation(len(wave)):
+                task, arguments = pickle.loads(sent)
+                results[place] = pickle.dumps(task(pickle.loads(wave[place]), *arguments))
+            yield from (pickle.loads(results[place]) for place in range(len(wave)))
+
+
+@contextmanager
+def cut_at_random(seed):
+    """Run eager frames as random partitions on that executor, with the thresholds shrunk."""
+    rng = np.random.default_rng(seed)
+
+    def source_of(frame, names, width, settings):
+        cuts = pairwise([0, *sorted(rng.integers(frame.height + 1, size=4).tolist()), frame.height])
+        partitions = [MemoryPartition(renamed(frame[start:stop], names)) for start, stop in cuts]
+        return PartitionedSource(partitions, ShuffledExecutor(rng), budget=0)
+
+    with shrunk_thresholds(), mock.patch("polars_imb._core.delivery.frame_source", source_of):
+        yield

@@ -1,8 +1,6 @@
 """What every sampler promises. The samplers are found by themselves."""
 
-import pickle
 import tempfile
-from itertools import islice, pairwise
 from unittest import mock
 
 import numpy as np
@@ -12,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import polars_imb
-from polars_imb._execution.partitions import MemoryPartition, renamed
-from polars_imb._execution.sources import PartitionedSource
 from polars_imb._utils import constants
 from polars_imb.distributed import scan_parquet
 from polars_imb.testing import DTYPES, LABEL_DTYPES, assert_ratio, assert_rows_from, assert_rows_kept, imbalanced_frames
@@ -25,6 +21,7 @@ from tests.helpers import (
     blobs,
     call,
     counts,
+    cut_at_random,
     frame_of,
     run,
     samplers,
@@ -225,44 +222,16 @@ def test_the_total_weight_of_each_class_holds(method, frame, by, dtype):
     assert after["imb_weight"].to_list() == pytest.approx(before["imb_weight"].to_list())
 
 
-class ShuffledExecutor:
-    """Runs a few tasks at a time in random order, each as a copy that has been through pickle, as is its result."""
-
-    workers, remote = 3, True
-
-    def __init__(self, rng):
-        self._rng = rng
-
-    def memory(self):
-        return 10**9
-
-    def map(self, function, items, *shared):
-        sent, remaining = pickle.dumps((function, shared)), iter(items)
-        while wave := [pickle.dumps(item) for item in islice(remaining, 4)]:
-            results = {}
-            for place in self._rng.permutation(len(wave)):
-                task, arguments = pickle.loads(sent)
-                results[place] = pickle.dumps(task(pickle.loads(wave[place]), *arguments))
-            yield from (pickle.loads(results[place]) for place in range(len(wave)))
-
-
 @pytest.mark.parametrize("method", [*samplers(), "with_regions", "split"])
 @fewer
 @given(frame=frames, seed=seeds, by=st.booleans(), metric=st.sampled_from(["euclidean", "cosine", "mahalanobis"]))
 def test_any_partitions_on_any_executor_give_the_same_rows(method, frame, seed, by, metric):
-    rng = np.random.default_rng(seed)
-
-    def cut_at_random(frame, names, width, settings):
-        cuts = pairwise([0, *sorted(rng.integers(frame.height + 1, size=4).tolist()), frame.height])
-        partitions = [MemoryPartition(renamed(frame[start:stop], names)) for start, stop in cuts]
-        return PartitionedSource(partitions, ShuffledExecutor(rng), budget=0)
-
     frame = frame.with_columns(group=pl.int_range(pl.len()) % 2, imb_weight=1.0)
     wanted = {"by": "group" if by else None, "metric": metric, "provenance": True}
     options = {name: value for name, value in wanted.items() if takes(method, name)}
     with mock.patch.multiple(constants, **SHRUNK[constants]):
         expected = call(frame, method, seed=seed, **options)
-    with shrunk_thresholds(), mock.patch("polars_imb._core.delivery.frame_source", cut_at_random):
+    with cut_at_random(seed):
         result = call(frame, method, seed=seed, **options)
     assert_same(*((pl.concat(result), pl.concat(expected)) if method == "split" else (result, expected)))
 

@@ -77,3 +77,12 @@ def test_the_migration_table_is_complete():
     arguments = {argument for kind in classes for argument in inspect.signature(kind).parameters}
     names = {kind.__name__ for kind in classes} | {*ensemble.__all__, *metrics.__all__, *samplers()}
     assert [name for name in names | arguments if f"`{name}" not in text] == []
+
+
+def test_the_regression_example_shows_the_trade(tmp_path):
+    rows = re.findall(
+        r"│ (plain|density weights|SMOGN) +┆ (\S+) +┆ \S+ +┆ (\S+)", example("rare_values", tmp_path).stdout
+    )
+    (name, rmse, sera), *others = [(name, float(rmse), float(sera)) for name, rmse, sera in rows]
+    assert (name, len(others)) == ("plain", 2)
+    assert all(own_rmse > rmse and own_sera < sera for _, own_rmse, own_sera in others)

@@ -128,3 +128,12 @@ def test_an_identifier_does_not_move_the_points():
         rows.imb.plot.samplers("label", methods="smote", seed=0) for rows in (frame, frame.with_row_index())
     )
     assert plain.to_dict() == numbered.to_dict()
+
+
+def test_the_relevance_chart_shades_the_rows_that_smogn_raises():
+    frame = pl.DataFrame({"x": 0, "a.b[0]": np.random.default_rng(0).standard_t(3, 50_000)})
+    chart, rare = frame.imb.plot.relevance("a.b[0]"), frame["a.b[0]"].imb.relevance() >= 0.8
+    shades, bars, line = tables(chart)
+    assert (shades.height, bars["rows"].sum(), line["relevance"].max()) == (2, 50_000, 1)
+    assert line.height <= 400
+    assert f"shaded: {rare.sum():,} of 50,000 rows" in text_of(chart)

@@ -125,6 +125,8 @@ def test_many_classes_are_decided_for_the_metric_or_the_costs():
 def test_a_target_that_is_left_in_the_frame_is_no_feature():
     frame = frame_of(X, Y)
     assert tuned().fit(frame, frame["label"]).features_ == ["x0", "x1", "x2"]
+    model = tuned().fit(frame.drop("label"), Y)
+    np.testing.assert_array_equal(model.predict(frame), model.predict(frame.drop("label")))
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_imb._core.label_sets import LabelSets
 from polars_imb._core.plan import SampleBatch
 from polars_imb._features.column_roles import Feature
 from polars_imb._features.encoder import as_levels
@@ -53,15 +54,14 @@ class Numbers:
         return cells
 
     def _made(self, batch: SampleBatch, limits: Limits) -> NDArray[Any]:
-        base = self._values.take(batch.base, axis=0)
-        if batch.shift is not None:
-            made, outside = self._kind.shifted(base, batch.shift[:, self._columns]), True
-        else:
-            assert batch.neighbor is not None
-            assert batch.gap is not None
+        made = base = self._values.take(batch.base, axis=0)
+        outside = False
+        if batch.neighbor is not None and batch.gap is not None:
             outside = bool(batch.gap.min() < 0)
             neighbor = self._values.take(batch.neighbor, axis=0)
             made = self._kind.between(base, neighbor, batch.gap[:, None], outside=outside)
+        if batch.shift is not None:
+            made, outside = self._kind.shifted(made, batch.shift[:, self._columns]), True
         if outside and self._clip:
             low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
             made = np.minimum(np.maximum(made, low), high)
@@ -192,6 +192,17 @@ class Categories:
         if self._elected is not None:
             source = np.where(_either(self._missing, batch), source, self._elected[batch.base])
         return self._parents.gather(source)
+
+
+class LabelVote:
+    """A list of the labels that more than half of a base row and its neighbours have. They all share one."""
+
+    def __init__(self, parents: pl.Series, voters: Ints) -> None:
+        alone = pl.Series(voters[:, 0] == voters[:, 1])  # and so copied as it is
+        self._elected = parents.zip_with(alone, LabelSets.of(parents.name, parents).majority(voters).lists())
+
+    def cells(self, batch: SampleBatch, _: Limits) -> pl.Series:
+        return self._elected.gather(batch.base)
 
 
 def _either(missing: Mask, batch: SampleBatch) -> Mask:

@@ -41,7 +41,7 @@ class ClassCounts(Shared):
     """
 
     def __init__(self, roles: ColumnRoles, partitions: Iterable[Partition], executor: Executor) -> None:
-        self._roles, self._target = roles, roles.key(roles.target)
+        self._roles, self._target = roles, roles.class_key
         self.heights: list[int] = []
         tables: list[pl.DataFrame] = []
         for table in steps(executor.map(count_strata, partitions, roles.strata_keys), "reading"):
@@ -56,7 +56,8 @@ class ClassCounts(Shared):
         check_labels(roles.target, totals[self._target], totals["rows"])
         sizes = dict(totals.iter_rows())
         self.labels: list[object] = sorted(sizes)
-        if len(self.labels) < 2:
+        self._fewest = 1 if roles.derived else 2
+        if len(self.labels) < self._fewest:
             raise too_few_classes(roles.target, self.labels)
 
         self._table: pl.DataFrame | None = None
@@ -109,7 +110,7 @@ class ClassCounts(Shared):
 
     def _goal(self, strategy: Strategy, group: Group) -> Any:
         try:
-            return strategy(group.labels, group.counts) if len(group.labels) > 1 else None
+            return strategy(group.labels, group.counts) if len(group.labels) >= self._fewest else None
         except ImbalanceError as error:
             place = f"column {self._roles.target!r}"
             if self._table is not None:

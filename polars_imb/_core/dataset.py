@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from polars_imb._core.blocks import ClassBlock, HeldBlock, class_rows, rows_at, 
 from polars_imb._core.class_counts import Group
 from polars_imb._core.draws import Key, generator
 from polars_imb._features.column_roles import FeatureOptions
-from polars_imb._features.parts import FeatureRows
+from polars_imb._features.parts import FeatureRows, Part
 from polars_imb._features.space import Space, fit_space
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.index import Index
@@ -33,12 +34,15 @@ _SEARCH_BYTES_PER_CELL, _SEARCH_BYTES_PER_ROW = 24, 64
 
 class Dataset:
     """
-    A frame or one of its groups, with two or more classes whose codes count from 0.
+    A frame or one of its groups, with classes whose codes count from 0: two or more, unless they are derived.
 
     The rows may be far too many to hold: an algorithm uses memory only for those that it asks for.
     """
 
-    def __init__(self, features: FeatureRows, options: FeatureOptions, group: Group, seed: int, budget: int) -> None:
+    def __init__(
+        self, features: FeatureRows, options: FeatureOptions, group: Group, seed: int, budget: int, target: Any = None
+    ) -> None:
+        self.target = target  # of the whole frame, where classes are derived from it (see `targets`)
         self.labels, self.counts, self.height = group.labels, group.counts, features.height
         self.notes: list[tuple[str, object]] = []
         self._features, self._options, self._key, self._budget = features, options, (seed, group.key), budget
@@ -57,6 +61,10 @@ class Dataset:
         """Whether all rows may as well be held, for an algorithm that is quicker if they are."""
         budget = 0 if self._features.executor.remote else tuning.HELD_BUDGETS * self._budget
         return self._is_held or self.height <= max(budget // self._row_bytes, tuning.MIN_INDEX_ROWS)
+
+    @property
+    def positions(self) -> Ints:
+        return np.concatenate(list(self._features.map("reading", _positions, self._features.parts)))
 
     def key(self, *parts: int) -> Key:
         """A key for random draws that no other seed or group has."""
@@ -81,12 +89,22 @@ class Dataset:
         """The rows at one or more ascending positions."""
         if self._is_held:
             return self._index.rows[self._index.rows.position.searchsorted(positions)]
+        return self._taken(positions, self.space)
+
+    def numbers(self, rows: Rows) -> Floats:
+        """The numeric features of some rows, and then their numeric target, in the units in which rows are made."""
+        if self.space.transform is None:
+            return np.column_stack([rows.points[:, : len(self.distance.weights)], self.target[rows.position]])
+        plain = self._taken(rows.position, replace(self.space, transform=None))
+        return np.column_stack([plain.points[:, : len(self._features.encoder.units)], self.target[rows.position]])
+
+    def _taken(self, positions: Ints, space: Space) -> Rows:
         parts = self._features.parts
         cuts = pairwise([*positions.searchsorted([part.start for part in parts]).tolist(), len(positions)])
         wanted = [
             (part, positions[start:stop]) for part, (start, stop) in zip(parts, cuts, strict=True) if start < stop
         ]
-        return Rows.joined(self._features.map("gathering rows", rows_at, wanted, self.space), len(positions))
+        return Rows.joined(self._features.map("gathering rows", rows_at, wanted, space), len(positions))
 
     def by_class(self, classes: Mask) -> Iterator[tuple[int, Rows]]:
         """The code of each marked class, with its rows."""
@@ -210,3 +228,7 @@ def _map_block(block: Block, function: Callable[..., R], shared: tuple[Any, ...]
 
 def _nearest(queries: Queries, index: Index, k: int) -> Neighbors:
     return index.kneighbors(queries.points, k, queries.prefer)
+
+
+def _positions(part: Part) -> Ints:
+    return part.load().position

@@ -18,24 +18,31 @@ from polars_imb._core.output import Output, surviving_rows
 from polars_imb._core.plan import Plan
 from polars_imb._core.strategy import Resize, Strategy
 from polars_imb._core.synthesis import Synthesis
+from polars_imb._core.targets import TargetKind, with_classes
 from polars_imb._execution.partitions import Partition
 from polars_imb._execution.sources import Source
 from polars_imb._execution.table import Table
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._features.encoder import Encoder
 from polars_imb._features.moments import Moments
-from polars_imb._utils.arrays import Ints, tally
+from polars_imb._utils.arrays import Ints, sums, tally
 from polars_imb._utils.errors import listing, plural, warn
 from polars_imb._utils.progress import steps
 
 Algorithm: TypeAlias = Callable[[Dataset, Any], Plan]
 
 
-def counted(source: Source, roles: ColumnRoles) -> tuple[Table, ClassCounts]:
-    """Read the source once, and keep that reading: a query may give its rows in another order the next time."""
-    partitions = list(steps(source.store(), "reading"))
+def counted(source: Source, roles: ColumnRoles, kind: TargetKind | None) -> tuple[Table, ClassCounts, Any]:
+    """
+    Read the source once, and keep that reading: a query may give its rows in another order the next time.
+
+    With the rows and their counts comes the target, if its `kind` holds it.
+    """
+    partitions, target = list(steps(source.store(), "reading")), None
+    if kind is not None:
+        partitions, target = with_classes(partitions, roles, kind, source.executor)
     counts = ClassCounts(roles, partitions, source.executor)
-    return Table(partitions, counts.heights, source.executor), counts
+    return Table(partitions, counts.heights, source.executor), counts, target
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,13 @@ class Resample:
     strategy: Strategy
     seed: int
     lineage: Lineage
+    kind: TargetKind | None = None
 
     def run(self, source: Source) -> Iterator[Partition]:
-        table, counts = counted(source, self.roles)
+        table, counts, target = counted(source, self.roles, self.kind)
         goals = counts.goals(self.strategy)
         encoder = Encoder.fit(self.roles, table)
-        plan, moments = self._plan(table, counts, encoder, goals, source.budget)
+        plan, moments = self._plan(table, counts, encoder, goals, source.budget, target)
         self.lineage.added_rows = bool(plan.new_rows)
         factors = counts.counts / self._rows_after(table, counts, goals, plan) if self.roles.reweighs else None
         output = Output(self.roles, counts, factors)
@@ -59,7 +67,13 @@ class Resample:
         return itertools.chain(surviving_rows(table, output, plan), new_rows)
 
     def _plan(
-        self, table: Table, counts: ClassCounts, encoder: Encoder, goals: list[tuple[Group, Any]], budget: int
+        self,
+        table: Table,
+        counts: ClassCounts,
+        encoder: Encoder,
+        goals: list[tuple[Group, Any]],
+        budget: int,
+        target: Any,
     ) -> tuple[Plan, list[Moments]]:
         """The plan for all groups, with the moments of the group behind each of its `new_rows`."""
         features = group_features(table, self.roles, counts, encoder, [group for group, _ in goals], budget)
@@ -67,24 +81,28 @@ class Resample:
         plans, first_strata, moments, notes = [], [], [], []
         for (group, goal), own in steps(groups, "groups", len(goals)) if self.roles.by else groups:
             if goal is not None:
-                dataset = Dataset(own, self.roles.options, group, self.seed, budget)
+                dataset = Dataset(own, self.roles.options, group, self.seed, budget, target)
                 plans.append(self.algorithm(dataset, goal))
                 first_strata.append(group.strata.start)
                 moments += [dataset.space.moments for _ in plans[-1].new_rows]
                 notes.append(dataset.notes)
-        report(self.name, self.roles, notes)
+        report(self, notes)
         return Plan.merged(plans, first_strata), moments
 
     def _rows_after(self, table: Table, counts: ClassCounts, goals: list[tuple[Group, Any]], plan: Plan) -> Ints:
         if isinstance(self.strategy, Resize):
             return self.strategy.final_counts(goals)
+        if plan.new_rows:  # as many as the algorithm saw fit, each plan within one stratum
+            firsts = table.take(np.array([own.parents[0] for own in plan.new_rows]), self.roles.strata_keys)
+            added = sums(counts.strata(firsts), np.array([own.count for own in plan.new_rows]), len(counts.counts))
+            return counts.counts + added.astype(np.int64)
         if not len(plan.listed):
             return counts.counts
         listed = tally(counts.strata(table.take(plan.listed, self.roles.strata_keys)), len(counts.counts))
         return np.where(np.isin(np.arange(len(listed)), plan.replaced), listed, counts.counts - listed)
 
 
-def report(name: str, roles: ColumnRoles, notes: list[list[tuple[str, object]]]) -> None:
+def report(job: Resample, notes: list[list[tuple[str, object]]]) -> None:
     """Warn once for each kind of note, however many classes and groups it concerns."""
     cases = defaultdict[str, list[tuple[int, object]]](list)
     for group, own in enumerate(notes):
@@ -93,5 +111,6 @@ def report(name: str, roles: ColumnRoles, notes: list[list[tuple[str, object]]])
     for message, found in cases.items():
         labels = dict.fromkeys(label for _, label in found)
         classes = f"class {listing(labels)}" if len(labels) == 1 else f"each of the classes {listing(labels)}"
-        where = f"in {plural(len({group for group, _ in found}), 'group')}, " if roles.by else ""
-        warn(f"{name}: {where}{classes} of {roles.target!r} {message}")
+        subject = classes if job.kind is None else job.kind.noun
+        where = f"in {plural(len({group for group, _ in found}), 'group')}, " if job.roles.by else ""
+        warn(f"{job.name}: {where}{subject} of {job.roles.target!r} {message}")

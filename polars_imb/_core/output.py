@@ -71,7 +71,7 @@ class Output(Shared):
         roles, wanted = self.roles, set(columns)
         if strata or self._reweighs(columns):
             wanted.update(roles.strata_keys)
-        return [key for key in roles.input_keys if key in wanted] or [roles.key(roles.target)]
+        return [key for key in roles.table_keys if key in wanted] or [roles.class_key]
 
     def finished(self, rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         """These columns of some result rows, with each class keeping its total weight."""

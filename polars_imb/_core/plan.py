@@ -21,8 +21,8 @@ class SampleBatch(NamedTuple):
     """
     New rows, whose `base` and `neighbor` count within their plan's parents.
 
-    A row is `base + gap * (neighbor - base)`, or `base + shift` with a shift for each numeric
-    feature, or else a copy of `base`.
+    A row is `base + gap * (neighbor - base) + shift`, where either term may be absent. There is a shift
+    for each numeric feature, and then for a numeric target.
     """
 
     base: Ints

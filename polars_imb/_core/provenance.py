@@ -30,13 +30,14 @@ def mark(
     names = [name for name in (ORIGIN, NEIGHBOR) if name in roles.output and roles.key(name) in rows.columns]
     if not names:
         return rows
-    moved, partner = pl.lit(False), pl.lit(None)
-    if batch is not None and batch.shift is not None:
-        moved = pl.lit(pl.Series(np.count_nonzero(batch.shift, axis=1) > 0))
-    elif batch is not None and batch.neighbor is not None:
+    moved = pl.lit(False)
+    partner: pl.Expr = pl.lit(None)
+    if batch is not None and batch.neighbor is not None:
         moved = pl.lit(pl.Series(batch.neighbor != batch.base))
         if parents is not None and ROW in roles.output:
-            partner = pl.lit(parents[roles.key(ROW)].gather(batch.neighbor))
+            partner = pl.when(moved).then(pl.lit(parents[roles.key(ROW)].gather(batch.neighbor)))
+    if batch is not None and batch.shift is not None:
+        moved |= pl.lit(pl.Series(np.count_nonzero(batch.shift, axis=1) > 0))
     changes = {}
     if ORIGIN in names:
         synthetic = moved | (pl.col(roles.key(ORIGIN)) == "synthetic")

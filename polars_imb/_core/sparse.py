@@ -57,7 +57,7 @@ def resample_sparse(job: Resample, matrix: Any, labels: pl.Series) -> tuple[Any,
     points, distance = sparse_points(matrix, roles.options)
     dataset = SparseDataset(points, distance, counts.classes(table), group, roles.options, job.seed)
     plan = job.algorithm(dataset, goal)
-    report(job.name, roles, [dataset.notes])
+    report(job, [dataset.notes])
     kept = np.delete(np.arange(len(labels)), plan.listed)
     parts, positions, size = [matrix if plan.new_rows else matrix[kept]], [kept], batch_rows(matrix.shape[1])
     flags = sparse_flags(matrix)

@@ -8,7 +8,7 @@ So the choice rests on what the rows hold, never on where they stand, and every 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -19,12 +19,13 @@ from polars_imb._core.driver import counted
 from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._core.output import Output, surviving_rows
 from polars_imb._core.plan import Plan
+from polars_imb._core.targets import TargetKind
 from polars_imb._execution.partitions import Partition
 from polars_imb._execution.sources import Source
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ORIGIN, ColumnRoles
 from polars_imb._utils.arrays import Ints
-from polars_imb._utils.columns import Frame
+from polars_imb._utils.columns import Frame, too_few_classes
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 
@@ -38,19 +39,25 @@ class Split(ABC):
 
     name = "split"
 
-    def __init__(self, roles: ColumnRoles, fraction: float, lineage: Lineage, *, may_vary: bool) -> None:
+    def __init__(
+        self, roles: ColumnRoles, kind: TargetKind | None, fraction: float, lineage: Lineage, *, may_vary: bool
+    ) -> None:
+        self._kind = kind
         self.roles, self._fraction, self._lineage, self._may_vary = roles, fraction, lineage, may_vary
         self._fingerprint: int | None = None
 
     @abstractmethod
-    def _sides(self, table: Table, counts: ClassCounts, strata: Ints) -> Ints: ...
+    def _sides(self, table: Table, counts: ClassCounts, strata: Ints, target: Any) -> Ints:
+        """The `target` is None if it is the classes themselves."""
 
     def run(self, source: Source) -> list[Partition]:
-        table, counts = counted(source, self.roles)
+        table, counts, target = counted(source, self.roles, self._kind)
+        if target is None and len(counts.labels) < 2:
+            raise too_few_classes(self.roles.target, counts.labels)
         traced = ORIGIN in self.roles.schema and any(table.map("reading", _has_new_rows, self.roles.key(ORIGIN)))
         refuse_resampled("split", self._lineage.has_new_rows or traced)
         output = Output(self.roles, counts)
-        sides = self._sides(table, counts, np.concatenate(list(table.map("reading", _strata, output))))
+        sides = self._sides(table, counts, np.concatenate(list(table.map("reading", _strata, output))), target)
         listed = np.flatnonzero(sides != TRAIN)
         partitions = list(surviving_rows(table, output, Plan(listed, grades=sides[listed])))
         if self._may_vary:

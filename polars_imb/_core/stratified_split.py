@@ -1,6 +1,8 @@
-"""Chooses test rows at random, with the same share of each class."""
+"""Chooses test rows at random, with the same share of each class, quantile or label."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,53 +11,78 @@ from polars_imb._core.class_counts import ClassCounts
 from polars_imb._core.content_order import content_order
 from polars_imb._core.draws import sample_ranks
 from polars_imb._core.group_split import GroupSplit
+from polars_imb._core.iterative_split import iterative_split
+from polars_imb._core.label_sets import LabelSets
 from polars_imb._core.lineage import Lineage
 from polars_imb._core.split import Split
+from polars_imb._core.targets import TargetKind
 from polars_imb._execution.table import Table
 from polars_imb._features.column_roles import ColumnRoles
-from polars_imb._utils.arrays import Ints, Mask, starts
+from polars_imb._utils.arrays import Ints, Mask, apportion, renumbered, starts
 from polars_imb._utils.errors import ImbalanceError, listing, warn
 
 
 class StratifiedSplit(Split):
-    def __init__(self, roles: ColumnRoles, fraction: float, seed: int, lineage: Lineage, *, may_vary: bool) -> None:
-        super().__init__(roles, fraction, lineage, may_vary=may_vary)
+    def __init__(
+        self,
+        roles: ColumnRoles,
+        kind: TargetKind | None,
+        fraction: float,
+        seed: int,
+        lineage: Lineage,
+        *,
+        may_vary: bool,
+    ) -> None:
+        super().__init__(roles, kind, fraction, lineage, may_vary=may_vary)
         self._seed = seed
 
-    def _sides(self, table: Table, counts: ClassCounts, strata: Ints) -> Ints:
-        rng = np.random.default_rng(self._seed)
-        totals = np.bincount(counts.class_of, counts.counts).astype(np.int64)
-        wanted = np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1).astype(np.int64)
+    def _sides(self, table: Table, counts: ClassCounts, strata: Ints, target: Any) -> Ints:
+        rng, tested = np.random.default_rng(self._seed), np.zeros(table.height, bool)
         if self.roles.by:
-            return self._choose_groups(table, counts, strata, wanted, rng).view(np.uint8)
-        order, tested = self._order(table, None, strata), np.zeros(table.height, bool)
-        for first, count, size in zip(starts(totals), totals.tolist(), wanted.tolist(), strict=True):
+            return self._of_groups(table, counts, strata, target, rng).view(np.uint8)
+        order = self._order(table, None, strata)
+        if isinstance(target, LabelSets):
+            tested[order] = iterative_split(target[order], self._fraction, rng)
+            return tested.view(np.uint8)
+        wanted = self._wanted(counts.counts, of_classes=target is None).tolist()
+        for first, count, size in zip(starts(counts.counts), counts.counts.tolist(), wanted, strict=True):
             tested[order[first + sample_ranks(count, size, rng)]] = True
         return tested.view(np.uint8)
 
-    def _choose_groups(
-        self, table: Table, counts: ClassCounts, strata: Ints, wanted: Ints, rng: np.random.Generator
+    def _wanted(self, totals: Ints, *, of_classes: bool) -> Ints:
+        """Every class is on both sides if it can be. Quantiles need only add up to the size asked for."""
+        if of_classes:
+            return np.asarray(np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1), np.int64)
+        height = int(totals.sum())
+        return apportion(min(max(round(height * self._fraction), 1), height - 1), totals.astype(np.float64))
+
+    def _of_groups(
+        self, table: Table, counts: ClassCounts, strata: Ints, target: Any, rng: np.random.Generator
     ) -> Mask:
         """A row with a null key is a group of its own, numbered after the real groups."""
-        keyless, group = counts.null_keys(), counts.group_of[strata]
-        singles = np.flatnonzero(keyless[strata])
+        group, singles = counts.group_of[strata], np.flatnonzero(counts.null_keys()[strata])
         singles = singles[self._order(table, singles, strata[singles])]
         group[singles] = counts.group_of[-1] + 1 + np.arange(len(singles))
-        numbers, groups = np.unique(np.append(counts.group_of[~keyless], group[singles]), return_inverse=True)
+        numbers, group = renumbered(group)
         if len(numbers) < 2:
             raise ImbalanceError(f"{listing(self.roles.by)} forms a single group, which cannot be on both sides")
-        classes = np.append(counts.class_of[~keyless], counts.class_of[strata[singles]])
-        sizes = np.append(counts.counts[~keyless], np.ones(len(singles), np.int64))
-        split = GroupSplit(groups, classes, sizes, wanted, rng)
-        if stuck := [counts.labels[code] for code in np.flatnonzero(split.one_sided(split.test_rows))]:
+        owners, classes, labels = group, counts.class_of[strata], counts.labels
+        if isinstance(target, LabelSets):  # a row counts once for each of its labels, and once as a row
+            labels = [*target.labels, None]
+            owners = np.append(group.repeat(np.diff(target.matrix.indptr)), group)
+            classes = np.append(target.matrix.indices, np.full(len(group), len(target.labels)))
+        pairs, place = renumbered(owners * len(labels) + classes)
+        named = target is None or isinstance(target, LabelSets)
+        wanted = self._wanted(np.bincount(classes), of_classes=named)
+        split = GroupSplit(pairs // len(labels), pairs % len(labels), np.bincount(place), wanted, rng)
+        if named and (stuck := [labels[code] for code in np.flatnonzero(split.one_sided(split.test_rows))]):
             warn(f"split: the groups leave class {listing(stuck)} of {self.roles.target!r} on one side only")
-        tested = np.zeros(numbers[-1] + 1, bool)
-        tested[numbers] = split.tested
-        return tested[group]
+        return split.tested[group]
 
     def _order(self, table: Table, positions: Ints | None, strata: Ints) -> Ints:
         roles = self.roles
         names = [name for name, dtype in roles.schema.items() if name != roles.target and dtype != pl.Object]
         # Floats come last: an aggregation may round them differently from one run to the next.
         names.sort(key=lambda name: roles.schema[name].is_float())
+        names += [roles.target] if roles.derived else []
         return content_order(table, positions, strata, [roles.key(name) for name in names])

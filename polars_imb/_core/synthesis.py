@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core import provenance
-from polars_imb._core.cells import Categories, Limits, Numbers
+from polars_imb._core.cells import Categories, LabelVote, Limits, Numbers
 from polars_imb._core.output import Output
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
 from polars_imb._execution.executor import Shared
 from polars_imb._execution.table import Table
+from polars_imb._features.column_roles import Feature
 from polars_imb._features.encoder import Encoder
 from polars_imb._features.moments import Moments
 from polars_imb._utils import constants
@@ -39,12 +40,12 @@ class Synthesis(Shared):
         self._offsets = [0, *itertools.accumulate(len(plan.parents) for plan in plans)]
         self._size = batch_rows(len(encoder.units))
         positions = np.concatenate([plan.parents for plan in plans])
-        self._parents = table.take(positions, roles.input_keys)
+        self._parents = table.take(positions, roles.table_keys)
         if roles.begins_provenance:
             self._parents = provenance.begin(roles, self._parents, positions)
         self._limits = Limits._make(np.array([getattr(own, name) for own in moments]) for name in Limits._fields)
 
-        self._makers: dict[str, Numbers | Categories] = {}
+        self._makers: dict[str, Numbers | Categories | LabelVote] = {}
         start = 0
         for feature in roles.numeric:
             columns, origin = slice(start, start + feature.width), encoder.origins.get(feature.key, 0)
@@ -54,6 +55,8 @@ class Synthesis(Shared):
         voters = self._voters() if roles.categorical and roles.votes else None
         for feature in roles.categorical:
             self._makers[feature.key] = Categories(self._parents[feature.key], voters)
+        if roles.derived:
+            self._make_target(start)
 
     def partitions(self) -> Iterator[NewRows]:
         """Each has one batch, or several that are small."""
@@ -81,6 +84,20 @@ class Synthesis(Shared):
         rows = provenance.mark(self._output.roles, pl.DataFrame([found[key] for key in keys]), batch, self._parents)
         return self._output.finished(rows, columns)
 
+    def _make_target(self, column: int) -> None:
+        """Labels are voted on. A number is one more column after the features, kept within its parents' range."""
+        roles = self._output.roles
+        parents = self._parents[roles.key(roles.target)]
+        if isinstance(parents.dtype, pl.List):
+            if (voters := self._voters()) is not None:
+                self._makers[parents.name] = LabelVote(parents, voters)
+            return
+        values, firsts = parents.to_physical().cast(pl.Float64).to_numpy(), self._offsets[:-1]
+        own = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts), np.zeros(len(firsts), bool)
+        self._limits = Limits._make(np.column_stack(pair) for pair in zip(self._limits, own, strict=True))
+        feature = Feature(roles.target, parents.name, parents.dtype, ())
+        self._makers[parents.name] = Numbers(feature, parents, slice(column, column + 1), 0, clip=True)
+
     def _drawn(self, batches: list[tuple[int, int]]) -> tuple[SampleBatch, Ints]:
         """The batches as one, counted within all the parents, with the plan of each row or one for all rows."""
         drawn = [self._plans[place].batch(number, self._size) for place, number in batches]
@@ -93,7 +110,7 @@ class Synthesis(Shared):
                 None if own[0] is None else np.concatenate(own) for own in zip(*drawn, strict=True)
             )
             offsets = np.repeat([self._offsets[place] for place, _ in batches], sizes)
-            places = places.repeat(sizes) if self._output.roles.by else places[:1]
+            places = places.repeat(sizes) if self._output.roles.by or self._output.roles.derived else places[:1]
         if len(self._plans) == 1:
             return batch, places
         neighbor = None if batch.neighbor is None else batch.neighbor + offsets

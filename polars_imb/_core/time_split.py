@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from polars_imb._core.class_counts import ClassCounts
 from polars_imb._core.lineage import Lineage
 from polars_imb._core.split import NEITHER, TEST, TRAIN, Split
+from polars_imb._core.targets import TargetKind
 from polars_imb._core.time_axis import TimeAxis, nearest_cut
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ColumnRoles
@@ -19,12 +20,19 @@ from polars_imb._utils.errors import ImbalanceError, listing, warn
 
 class TimeSplit(Split):
     def __init__(
-        self, roles: ColumnRoles, fraction: float, axis: TimeAxis, lineage: Lineage, *, may_vary: bool
+        self,
+        roles: ColumnRoles,
+        kind: TargetKind | None,
+        fraction: float,
+        axis: TimeAxis,
+        lineage: Lineage,
+        *,
+        may_vary: bool,
     ) -> None:
-        super().__init__(roles, fraction, lineage, may_vary=may_vary)
+        super().__init__(roles, kind, fraction, lineage, may_vary=may_vary)
         self._axis = axis
 
-    def _sides(self, table: Table, counts: ClassCounts, strata: Ints) -> Ints:
+    def _sides(self, table: Table, counts: ClassCounts, strata: Ints, target: Any) -> Ints:
         axis = self._axis
         times = np.concatenate(list(table.map("reading", _times, self.roles.key(axis.name), axis)))
         cut = nearest_cut(times, table.height - round(table.height * self._fraction))
@@ -36,16 +44,18 @@ class TimeSplit(Split):
             group = counts.group_of[strata]
             tested = np.isin(group, group[sides == TEST]) & ~counts.null_keys()[strata]
             sides[tested & (sides == TRAIN)] = NEITHER
-        self._check_classes(counts, counts.class_of[strata], sides)
+        self._check_classes(counts, counts.class_of[strata], sides, real=target is None)
         return sides
 
-    def _check_classes(self, counts: ClassCounts, classes: Ints, sides: Ints) -> None:
+    def _check_classes(self, counts: ClassCounts, classes: Ints, sides: Ints, *, real: bool) -> None:
         train, test, neither = (np.bincount(classes[sides == side], minlength=len(counts.labels)) for side in range(3))
         causes = [f"gap={self._axis.gap!r}"] if self._axis.gap else []
         causes += ["keeping the test rows' groups out"] if self.roles.by else []
         cause = " with ".join(causes) if neither.any() else f"the order of {self._axis.name!r}"
         if not train.any():
             raise ImbalanceError(f"{cause} leaves no training rows")
+        if not real:
+            return
 
         def named(marked: Mask) -> str:
             return f"class {listing(counts.labels[code] for code in np.flatnonzero(marked))} of {self.roles.target!r}"

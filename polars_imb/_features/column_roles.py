@@ -68,8 +68,12 @@ class ColumnRoles:
         grade: tuple[str, pl.Series] | None = None,
         reweighs: bool = False,
         weights: bool = False,
+        derived: bool = False,
     ) -> None:
-        label_dtype(schema, target)
+        """Classes are `derived` from a target that is not itself one label to a row."""
+        if not derived:
+            label_dtype(schema, target)
+        self.derived = derived
         self.schema, self.target, self.by = schema, target, group_keys(schema, by, target)
         self.options = options or FeatureOptions(None)
         self.begins_provenance = provenance and _lacks_provenance(schema)
@@ -98,6 +102,15 @@ class ColumnRoles:
         return [self.key(name) for name in self.schema]
 
     @property
+    def class_key(self) -> str:
+        return "class" if self.derived else self.key(self.target)
+
+    @property
+    def table_keys(self) -> list[str]:
+        """The input's, and that of any derived classes."""
+        return [*self.input_keys, self.class_key] if self.derived else self.input_keys
+
+    @property
     def output_keys(self) -> list[str]:
         return list(self._keys.values())
 
@@ -108,7 +121,7 @@ class ColumnRoles:
 
     @property
     def strata_keys(self) -> list[str]:
-        return [self.key(name) for name in (*self.by, self.target)]
+        return [*map(self.key, self.by), self.class_key]
 
     @property
     def feature_keys(self) -> list[str]:

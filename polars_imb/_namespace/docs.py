@@ -34,6 +34,11 @@ _SHARED = {
     "threshold": "A number or an expression.",
     "scheme": 'Weigh a class by 1 / count ("balanced"), 1 / √count ("sqrt") or 1 / (1 - beta^count) ("effective").',
     "beta": 'For "effective" (Cui et al., 2019): the nearer to 1, the nearer to "balanced".',
+    "alpha": 'For "density": 0 weighs all rows alike, and 1 gives the commonest value almost no weight.',
+    "relevance": (
+        "`{value: relevance}`, two or more points of a curve in [0, 1]. By default it rises from 0 at the median "
+        "to 1 at the box plot's whisker, on each side that has outliers."
+    ),
     "positive": "The positive class. Needed unless the labels are Boolean, or 0 and 1.",
     "weight": "A column of row weights, finite and not negative.",
     "costs": (

@@ -12,10 +12,12 @@ from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.counts import ratio
 from polars_imb._queries.decisions import corrected, reaches
+from polars_imb._queries.guards import guarded
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import MetricName
+from polars_imb._queries.relevance import Points, Relevance, all_finite, sera
 from polars_imb._queries.thresholds import Objective
-from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
+from polars_imb._queries.weights import Scheme, WeightScheme
 from polars_imb._utils.columns import col
 
 
@@ -43,7 +45,7 @@ class ExprNamespace:
         │ web  ┆ 2.0   │
         └──────┴───────┘
         """
-        return ratio(self._expr)
+        return self._typed(ratio)
 
     @documented
     def weights(
@@ -51,6 +53,7 @@ class ExprNamespace:
         *,
         scheme: Scheme = "balanced",
         beta: float = 0.999,
+        alpha: float = 1.0,
         costs: Costs | None = None,
         weight: str | pl.Expr | None = None,
     ) -> pl.Expr:
@@ -62,8 +65,8 @@ class ExprNamespace:
         >>> payments.select(pl.col("fraud").imb.weights().over("shop").round(2)).to_series().to_list()
         [0.75, 0.75, 0.75, 0.75, 0.75, 0.75, 1.5, 1.5, 1.5]
         """
-        chosen = WeightScheme(scheme, beta, costs)
-        return self._typed(lambda own, weight=None: Weighting(chosen, _labels(own), weight).in_context(), weight)
+        chosen = WeightScheme(scheme, beta, costs, alpha)
+        return self._typed(lambda own, weight=None: chosen.of_rows(own, weight).in_context(), weight)
 
     @documented
     def threshold(self, threshold: float | pl.Expr) -> pl.Expr:
@@ -152,6 +155,42 @@ class ExprNamespace:
         0.01
         """
         return self._typed(lambda own: corrected(own, trained, actual))
+
+    @documented
+    def relevance(self, relevance: Points | None = None) -> pl.Expr:
+        """
+        Turn a numeric target into its relevance, as `with_relevance` does.
+
+        Examples
+        --------
+        >>> claims.select(pl.col("paid").imb.relevance({0: 0, 100: 1}).round(2)).to_series().to_list()
+        [0.0, 0.0, 0.01, 0.03, 0.06, 0.1, 0.16, 0.35, 1.0, 1.0]
+        """
+        curve = Relevance(relevance)
+        return self._typed(lambda own: curve.of(own.numeric("a numeric target")))
+
+    @documented
+    def sera(self, prediction: str | pl.Expr, relevance: Points | None = None) -> pl.Expr:
+        """
+        Aggregate a numeric target to the sum of its squared errors, each times its relevance.
+
+        Parameters
+        ----------
+        prediction
+            The predicted numbers.
+
+        Examples
+        --------
+        >>> claims.select(pl.col("paid").imb.sera(pl.col("paid").mean()).round()).item()
+        656472.0
+        """
+        curve = Relevance(relevance)
+
+        def total(own: Column, predicted: Column) -> pl.Expr:
+            found = sera(curve.of(own.numeric("a numeric target")), own, predicted.numeric("predictions"))
+            return guarded(found, [all_finite(predicted)])
+
+        return self._typed(total, prediction)
 
     def _typed(self, build: Callable[..., pl.Expr], *others: str | pl.Expr | None) -> pl.Expr:
         """Build an expression once the query knows the dtypes. It keeps this one's name."""

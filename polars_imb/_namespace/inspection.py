@@ -14,7 +14,7 @@ from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
 from polars_imb._queries.counts import class_counts, class_ratio
 from polars_imb._samplers._regions import REGIONS, with_regions
-from polars_imb._utils.columns import Columns, label_dtype
+from polars_imb._utils.columns import Columns, dtype_of
 from polars_imb._utils.validation import check_int
 
 
@@ -25,6 +25,7 @@ class Inspection(Resampling[FrameT, TableT]):
         Count the classes: `class, count, proportion, ratio`, largest first and then by label.
 
         `ratio` is the largest class's count over this one's. Null and NaN labels share a row, with a null ratio.
+        In a List column each label counts the rows that have it, and `proportion` is their share of all rows.
 
         Examples
         --------
@@ -76,7 +77,7 @@ class Inspection(Resampling[FrameT, TableT]):
         │ fraud      ┆ target     │
         └────────────┴────────────┘
         """
-        label_dtype(self._schema, target)
+        dtype_of(self._schema, target)
         roles = column_roles(self._schema, target, [], features, categorical)
         return self._table(pl.LazyFrame({"column": list(roles), "role": list(roles.values())}))
 

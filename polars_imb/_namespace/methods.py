@@ -5,6 +5,8 @@ from __future__ import annotations
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.inspection import Inspection
+from polars_imb._namespace.multilabel import MultilabelSamplers
+from polars_imb._namespace.regression import Regression
 from polars_imb._namespace.samplers import Samplers
 from polars_imb._namespace.scoring import Scoring
 from polars_imb._namespace.splitting import Splitting
@@ -14,6 +16,8 @@ from polars_imb._namespace.weights import Weights
 class FrameMethods(
     Inspection[FrameT, TableT],
     Samplers[FrameT, TableT],
+    Regression[FrameT, TableT],
+    MultilabelSamplers[FrameT, TableT],
     Splitting[FrameT, TableT],
     Weights[FrameT, TableT],
     Decisions[FrameT, TableT],

@@ -14,6 +14,7 @@ from polars_imb._core.driver import Resample
 from polars_imb._core.lineage import Lineage
 from polars_imb._core.plan import Plan
 from polars_imb._core.strategy import Droppable, Resize, Strategy
+from polars_imb._core.targets import TargetKind
 from polars_imb._features.column_roles import CategoryRule, ColumnRoles, DistanceName, FeatureOptions, Scale
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._utils.columns import Columns
@@ -35,10 +36,20 @@ class Resampling(Base[FrameT, TableT]):
         seed: int | None = 0,
         provenance: bool = False,
         grade: tuple[str, pl.Series] | None = None,
+        kind: TargetKind | None = None,
     ) -> FrameT:
-        roles = ColumnRoles(self._schema, target, by, measure, provenance=provenance, grade=grade, reweighs=not grade)
+        roles = ColumnRoles(
+            self._schema,
+            target,
+            by,
+            measure,
+            provenance=provenance,
+            grade=grade,
+            reweighs=not grade,
+            derived=kind is not None,
+        )
         name, lineage = algorithm.func.__name__, Lineage(self._lineage)
-        return self._run(Resample(name, roles, algorithm, strategy, resolve_seed(seed), lineage), lineage)
+        return self._run(Resample(name, roles, algorithm, strategy, resolve_seed(seed), lineage, kind), lineage)
 
 
 def feature_options(

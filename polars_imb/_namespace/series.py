@@ -8,6 +8,7 @@ import polars as pl
 
 from polars_imb._namespace.expr import ExprNamespace
 from polars_imb._queries.counts import class_ratio
+from polars_imb._queries.relevance import Points
 
 
 class SeriesNamespace:
@@ -45,6 +46,14 @@ class SeriesNamespace:
     def correct_prior(self, *, trained: float, actual: float) -> pl.Series:
         """Move probabilities from the positive class's share in training to its real share."""
         return self._select(self._expr.correct_prior(trained=trained, actual=actual))
+
+    def relevance(self, relevance: Points | None = None) -> pl.Series:
+        """Turn a numeric target into its relevance."""
+        return self._select(self._expr.relevance(relevance))
+
+    def sera(self, prediction: pl.Series, relevance: Points | None = None) -> float:
+        """Add up the squared errors of some predictions of this target, each times its relevance."""
+        return float(self._select(self._expr.sera(pl.last(), relevance), prediction=prediction).item())
 
     def _select(self, expr: pl.Expr, **others: pl.Series | None) -> pl.Series:
         """Evaluate on a frame of this Series and then the others, which are named for their roles."""

@@ -10,8 +10,11 @@ import numpy as np
 import polars as pl
 
 from polars_imb._core.balanced_batches import balanced_positions, gathered
+from polars_imb._core.label_sets import Multilabel
+from polars_imb._core.numeric_targets import Quantiles
 from polars_imb._core.split import Split
 from polars_imb._core.stratified_split import StratifiedSplit
+from polars_imb._core.targets import TargetKind
 from polars_imb._core.time_axis import Gap, TimeAxis
 from polars_imb._core.time_split import TimeSplit
 from polars_imb._features.column_roles import ColumnRoles
@@ -19,9 +22,19 @@ from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._queries.tables import collected
-from polars_imb._utils.columns import Columns, label_dtype, unused_name
+from polars_imb._utils.columns import (
+    Columns,
+    Schema,
+    dtype_of,
+    label_dtype,
+    list_label_dtype,
+    number_dtype,
+    unused_name,
+)
 from polars_imb._utils.labels import classes_of
 from polars_imb._utils.validation import check_float, check_int, resolve_seed
+
+_BINS = 10
 
 
 class Splitting(UnderSamplers[FrameT, TableT]):
@@ -31,6 +44,7 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         target: str,
         *,
         test_fraction: float = 0.2,
+        bins: int | None = None,
         groups: Columns | None = None,
         time: str | None = None,
         gap: Gap | None = None,
@@ -45,6 +59,11 @@ class Splitting(UnderSamplers[FrameT, TableT]):
 
         Parameters
         ----------
+        target
+            A column of classes, of numbers, or of lists of labels, which are split by iterative stratification.
+        bins
+            Stratify a numeric target by this many quantiles. One with fractions gets 10, and whole numbers are
+            otherwise classes.
         test_fraction
             The share of each class that goes to `test`.
         groups
@@ -60,14 +79,17 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         >>> train["fraud"].to_list(), test["fraud"].to_list()
         ([False, False, False, False, True, True], [False, False, True])
         """
-        side = unused_name("imb_test", self._schema)
-        roles = ColumnRoles(self._schema, target, groups, grade=(side, pl.Series(range(3), dtype=pl.UInt8)))
-        fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
+        side, fraction = (
+            unused_name("imb_test", self._schema),
+            check_float("test_fraction", test_fraction, 0, 1, strict=True),
+        )
+        kind, grade = _kind_of(self._schema, target, bins, fraction), (side, pl.Series(range(3), dtype=pl.UInt8))
+        roles = ColumnRoles(self._schema, target, groups, grade=grade, derived=kind is not None)
         job: Split
         if (axis := TimeAxis.optional(self._schema, time, gap)) is None:
-            job = StratifiedSplit(roles, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary)
+            job = StratifiedSplit(roles, kind, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary)
         else:
-            job = TimeSplit(roles, fraction, axis, self._lineage, may_vary=self._may_vary)
+            job = TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
         return self._halves(job, side)
 
     @documented
@@ -118,3 +140,14 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         labels, codes = classes_of(target, rows[target])
         batches = gathered(rows, balanced_positions(codes, len(labels), size, rng), size)
         return itertools.islice(batches, count or math.ceil(rows.height / size))
+
+
+def _kind_of(schema: Schema, target: str, bins: int | None, fraction: float) -> TargetKind | None:
+    dtype = dtype_of(schema, target)
+    if bins is None and isinstance(dtype, pl.List):
+        list_label_dtype(schema, target)
+        return Multilabel()
+    if bins is None and not (dtype.is_float() or dtype.is_decimal()):
+        return None
+    asked = number_dtype(schema, target).is_decimal() or bins is not None
+    return Quantiles(_BINS if bins is None else check_int("bins", bins), 1 / min(fraction, 1 - fraction), asked)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
+from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.labels import Labels
 from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
-from polars_imb._utils.columns import Columns
+from polars_imb._utils.columns import Columns, list_label_dtype
 
 
 class Weights(Base[FrameT, TableT]):
@@ -29,14 +32,18 @@ class Weights(Base[FrameT, TableT]):
         Give `{label: weight}` for scikit-learn's `class_weight=`, with a mean of 1 over the rows. This collects.
 
         With `costs`, a class weighs what its mean mistake costs beyond a right answer, whatever its size.
+        In a List column, each label counts the rows that have it.
 
         Examples
         --------
         >>> payments.imb.class_weights("fraud")
         {False: 0.75, True: 1.5}
         """
-        columns = Labels.named(self._schema, target), Column.optional(self._schema, weight)
-        return Weighting(WeightScheme(scheme, beta, costs), *columns).by_label(self._rows)
+        column, lists = Column.named(self._schema, target), None
+        if isinstance(column.dtype, pl.List) and costs is None:
+            column, lists = replace(column, dtype=list_label_dtype(self._schema, target)), column.expr
+        weighting = WeightScheme(scheme, beta, costs).of_classes(column, Column.optional(self._schema, weight))
+        return weighting.by_label(self._rows, lists)
 
     @documented
     def with_weights(
@@ -45,6 +52,7 @@ class Weights(Base[FrameT, TableT]):
         *,
         scheme: Scheme = "balanced",
         beta: float = 0.999,
+        alpha: float = 1.0,
         costs: Costs | None = None,
         weight: str | None = None,
         by: Columns | None = None,
@@ -53,6 +61,7 @@ class Weights(Base[FrameT, TableT]):
         Add `imb_weight` for scikit-learn's `sample_weight=`.
 
         It is the row's class weight (see `class_weights`) times its own `weight`, scaled to a mean of 1.
+        For a numeric target, `scheme="density"` weighs a row less where values are dense (DenseWeight).
 
         Examples
         --------
@@ -69,7 +78,9 @@ class Weights(Base[FrameT, TableT]):
         │ 90     ┆ web  ┆ true  ┆ 1.5        │
         └────────┴──────┴───────┴────────────┘
         """
-        columns = Labels.named(self._schema, target), Column.optional(self._schema, weight)
-        return self._with_weights(
-            Weighting(WeightScheme(scheme, beta, costs), *columns), Groups(self._schema, by, target)
-        )
+        columns = Column.named(self._schema, target), Column.optional(self._schema, weight)
+        weights, groups = WeightScheme(scheme, beta, costs, alpha).of_rows(*columns), Groups(self._schema, by, target)
+        if isinstance(weights, Weighting):
+            return self._with_weights(weights, groups)
+        self._whole('scheme="density"')
+        return self._with_columns(weights.within(groups).alias(WEIGHT))

@@ -12,7 +12,7 @@ from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.ranking import are_probabilities
 from polars_imb._queries.scored import Scored, ScoredRows
 from polars_imb._queries.tables import as_series, then
-from polars_imb._utils.arrays import Floats, renumbered, sums
+from polars_imb._utils.arrays import Floats, equal_bins, sums
 from polars_imb._utils.columns import Frame
 from polars_imb._utils.errors import ImbalanceError
 
@@ -44,12 +44,9 @@ def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) 
 
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:
-    """The figures of each bin, with the shape (figures, bins). Equal scores go by the middle of their ranks."""
+    """The figures of each bin, with the shape (figures, bins)."""
     mass = np.ones(len(rows.scores)) if rows.weights is None else rows.weights
-    place = np.unique(rows.scores, return_inverse=True)[1]
-    of_score = sums(place, mass)
-    middle = (of_score.cumsum() - of_score / 2) / (of_score.sum() or 1)
-    bins = renumbered(np.minimum(middle * binning.bins, binning.bins - 1).astype(np.int64))[1][place]
+    bins = equal_bins(rows.scores, binning.bins, mass)
     table = np.array([sums(bins, mass * values) for values in (1, rows.scores, rows.positive, mass)])
     count, predicted, positives, squares = table[:, table[0] > 0]
     observed = positives / count

@@ -14,7 +14,7 @@ from polars_imb._queries.columns import Column
 from polars_imb._utils import constants
 from polars_imb._utils.columns import is_categorical, label_dtype, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
-from polars_imb._utils.labels import check_label_rows, check_labels, label_counts
+from polars_imb._utils.labels import check_label_rows, check_labels, check_lists, label_counts
 
 
 @dataclass(frozen=True)
@@ -69,3 +69,9 @@ class Labels(Column):
             f"column {self.name!r} {found}, so name the positive class with `positive=`; "
             "only Boolean labels and labels 0 and 1 have a default"
         )
+
+
+def by_each_label(name: str, table: pl.DataFrame, key: str, *keys: str) -> pl.DataFrame:
+    """From sums for each list of labels to sums for each label, within any other keys."""
+    check_lists(name, table[key], table["rows"])
+    return table.with_columns(pl.col(key).list.unique()).explode(key, empty_as_null=False).group_by(*keys, key).sum()

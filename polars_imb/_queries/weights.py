@@ -11,26 +11,47 @@ from numpy.typing import NDArray
 from polars_imb._queries.amounts import Amounts
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups, per_group
-from polars_imb._queries.labels import Labels
+from polars_imb._queries.density import DensityWeighting
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.labels import Labels, by_each_label
+from polars_imb._queries.row_weights import RowWeights
 from polars_imb._queries.tables import AnyFrame, collected, group_sums
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
-from polars_imb._utils.columns import aliased, too_few_classes
+from polars_imb._utils.columns import too_few_classes
 from polars_imb._utils.errors import ImbalanceError, plural
 from polars_imb._utils.labels import label_codes, label_counts
 from polars_imb._utils.validation import check_choice, check_float
 
-Scheme: TypeAlias = Literal["balanced", "sqrt", "effective"]
+Scheme: TypeAlias = Literal["balanced", "sqrt", "effective", "density"]
 
 
 class WeightScheme:
-    def __init__(self, name: Scheme = "balanced", beta: float = 0.999, costs: Costs | None = None) -> None:
+    def __init__(
+        self, name: Scheme = "balanced", beta: float = 0.999, costs: Costs | None = None, alpha: float = 1.0
+    ) -> None:
+        self._alpha = check_float("alpha", alpha, 0)
+        if alpha != 1 and name != "density":
+            raise ImbalanceError('`alpha` applies to scheme="density" only')
         self._name = check_choice("scheme", name, get_args(Scheme))
         self._beta = check_float("beta", beta, 0, 1, strict=True)
         self.costs = None if costs is None else CostTable(costs)
         if costs is not None and name != "balanced":
             raise ImbalanceError("`costs` set the weights in place of a scheme; give `scheme` or `costs`, not both")
+
+    def of_classes(self, target: Column, weight: Column | None) -> Weighting:
+        if self._name == "density":
+            raise ImbalanceError(
+                'scheme="density" gives each row a weight, and there are no classes; use `with_weights`'
+            )
+        return Weighting(self, Labels(target.expr, target.name, target.dtype), weight)
+
+    def of_rows(self, target: Column, weight: Column | None) -> RowWeights:
+        return (
+            DensityWeighting(target, weight, self._alpha)
+            if self._name == "density"
+            else self.of_classes(target, weight)
+        )
 
     def relative(self, mass: Floats) -> Floats:
         """The weight of a row in a class of this size."""
@@ -65,7 +86,7 @@ class _Strata(NamedTuple):
         return sums(self.group, values)[self.group]
 
 
-class Weighting:
+class Weighting(RowWeights):
     """
     A row's weight is the sum of its amounts, each times a factor of its class. They have a mean of 1 in each group.
 
@@ -80,9 +101,14 @@ class Weighting:
             varying["right"] = self._costs.of_rows(lambda a, b: labels.equal(a) if a == b else None)
         self.amounts = Amounts(weight, **varying)
 
-    def by_label(self, frame: AnyFrame) -> dict[Any, float]:
-        """Each class's weight, with a mean of 1 by the rows' own weights."""
-        table = collected(group_sums(frame, {"label": self.labels.expr}, self.amounts.columns))
+    def by_label(self, frame: AnyFrame, lists: pl.Expr | None = None) -> dict[Any, float]:
+        """Each class's weight, with a mean of 1 by the rows' own weights. The labels may come in `lists`."""
+        table = collected(
+            group_sums(frame, {"label": self.labels.expr if lists is None else lists}, self.amounts.columns)
+        )
+        if lists is not None:
+            self.amounts.mass(table)  # checks the rows without labels too
+            table = by_each_label(self.labels.name, table, "label")
         strata, factors = self._factors(table, None)
         if len(strata.labels) < 2:
             raise too_few_classes(self.labels.name, strata.labels)
@@ -97,36 +123,11 @@ class Weighting:
         return table[list(keys)].with_columns(**{name: own[strata.of_line] for name, own in factors.items()})
 
     def of_rows(self, table: pl.DataFrame, group: Ints | None = None, *, apart: bool = False) -> pl.Series:
-        """The weights for a table of `inputs`. Groups that are `apart` know nothing of each other's classes."""
         return pl.Series(self._applied(table, *self._factors(table, group, apart=apart)))
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:
         return {"label": self.labels.expr, **self.amounts.columns}
-
-    def within(self, groups: Groups) -> pl.Expr:
-        """Each row's weight, in a query on the whole frame."""
-
-        def weights(rows: pl.Series) -> pl.Series:
-            table = rows.struct.unnest()
-            return self.of_rows(table, table["group"].to_numpy() if groups.keys else None)
-
-        group = {"group": pl.struct(aliased(groups.columns)).rank("dense").cast(pl.Int64)} if groups.keys else {}
-        return pl.struct(aliased(self.inputs | group)).map_batches(weights, pl.Float64)
-
-    def in_context(self) -> pl.Expr:
-        """Each row's weight, within whatever groups the expression is used in."""
-
-        def weights(table: pl.DataFrame, sizes: Ints) -> pl.Series:
-            if len(sizes) == 1:
-                return self.of_rows(table, apart=True).implode()
-            import pyarrow as pa
-
-            group = np.arange(len(sizes)).repeat(sizes)
-            flat = self.of_rows(table, group, apart=True)
-            return pl.Series(pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), flat.to_arrow()))
-
-        return per_group(self.inputs, weights, pl.List(pl.Float64)).explode(empty_as_null=False)
 
     def _factors(
         self, table: pl.DataFrame, group: Ints | None, *, apart: bool = False

@@ -50,6 +50,14 @@ def renumbered(keys: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
 
 
+def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints:
+    """Number bins of equal count or weight, lowest first. Equal values go together, by the middle of their ranks."""
+    place = np.unique(values, return_inverse=True)[1]
+    mass = sums(place, weights)
+    middle = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
+    return renumbered(np.minimum(middle * bins, bins - 1).astype(np.int64))[1][place]
+
+
 def grouping(codes: Ints, length: int) -> Ints:
     """The stable order that puts equal codes together."""
     if length <= tuning.FEW_CLASSES:

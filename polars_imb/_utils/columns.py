@@ -17,6 +17,7 @@ Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 Schema: TypeAlias = Mapping[str, pl.DataType]
 Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
 
+_FOR_NUMBERS = 'for a numeric target use `smogn`, `with_weights(scheme="density")` or `regression_metrics`'
 _ID_WORDS = {"id", "uuid", "guid"}
 _WRITTEN_INDEX = re.compile(r"|index|row_nr|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _WORD_BREAK = re.compile(r"[\W\d_]+|(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
@@ -54,10 +55,37 @@ def is_identifier(name: str) -> bool:
 def label_dtype(schema: Schema, name: str) -> pl.DataType:
     """The dtype of a column that must hold labels."""
     dtype = dtype_of(schema, name)
+    if isinstance(dtype, pl.List):
+        raise ImbalanceError(
+            f"column {name!r} has a list of labels in each row, and this method takes one label; for those, use "
+            "`multilabel_over`, `multilabel_under`, `multilabel_smote`, `split`, `class_counts` or `class_weights`"
+        )
     if not (dtype.is_integer() or dtype.is_float() or is_categorical(dtype) or dtype in (pl.Boolean, pl.Null)):
         raise ImbalanceError(
             f"column {name!r} is of type {dtype}, and labels must be integers, whole floats, booleans, "
-            "strings, Categorical or Enum; cast it first"
+            "strings, Categorical or Enum; cast it first" + (f", or {_FOR_NUMBERS}" if dtype.is_decimal() else "")
+        )
+    return dtype
+
+
+def list_label_dtype(schema: Schema, name: str) -> pl.DataType:
+    """The dtype of the labels in a column that must hold a list of them in each row."""
+    dtype = dtype_of(schema, name)
+    if not isinstance(dtype, pl.List):
+        raise ImbalanceError(
+            f"column {name!r} is of type {dtype}, and this method takes a List of labels in each row; "
+            "for one label to a row, use a method such as `random_over` or `smote`"
+        )
+    return label_dtype(pl.Schema({name: dtype.inner}), name)
+
+
+def number_dtype(schema: Schema, name: str) -> pl.DataType:
+    """The dtype of a column that must hold a numeric target."""
+    dtype = dtype_of(schema, name)
+    if not dtype.is_numeric():
+        raise ImbalanceError(
+            f"column {name!r} is of type {dtype}, and this method takes a numeric target; "
+            "cast it, or for classes use a method such as `smote`"
         )
     return dtype
 
@@ -115,7 +143,8 @@ def missing_labels(target: str, count: int) -> ImbalanceError:
 
 def fractional_label(target: str, label: float) -> ImbalanceError:
     return ImbalanceError(
-        f"column {target!r} has the fractional label {label!r}; classes must be whole numbers, so bin or round it"
+        f"column {target!r} has the fractional label {label!r}; classes must be whole numbers, so bin or round it, "
+        f"or {_FOR_NUMBERS}"
     )
 
 
@@ -132,4 +161,22 @@ def labels_are_ids(target: str, classes: int) -> ImbalanceError:
     return ImbalanceError(
         f"column {target!r} has {classes:,} classes, most of them with one row, and the limit for that is "
         f"{constants.MAX_CLASSES:,}; it looks like an id or a measurement, so name the column of class labels"
+    )
+
+
+def unusable_numbers(name: str, count: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {name!r} is null, NaN or infinite in {plural(count, 'row')}, and every row needs a finite value; "
+        "drop those rows or fill them in"
+    )
+
+
+def constant_target(name: str) -> ImbalanceError:
+    return ImbalanceError(f"column {name!r} is constant or empty, so no value is rarer than another; check the target")
+
+
+def null_lists(name: str, count: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {name!r} has {plural(count, 'null list')}; "
+        "drop those rows, or use `fill_null([])` if they have no labels"
     )

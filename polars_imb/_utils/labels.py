@@ -9,8 +9,18 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils import constants, tuning
-from polars_imb._utils.arrays import Ints
-from polars_imb._utils.columns import fractional_label, is_categorical, labels_are_ids, missing_labels, too_few_classes
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.columns import (
+    constant_target,
+    fractional_label,
+    is_categorical,
+    labels_are_ids,
+    missing_labels,
+    null_lists,
+    too_few_classes,
+    unusable_numbers,
+)
+from polars_imb._utils.errors import ImbalanceError
 
 _SAMPLED_LABELS = 2048
 
@@ -67,3 +77,23 @@ def classes_of(target: str, column: pl.Series) -> tuple[list[Any], Ints]:
     if len(labels) < 2:
         raise too_few_classes(target, labels)
     return labels, label_codes(column, labels)
+
+
+def target_numbers(target: str, column: pl.Series) -> Floats:
+    """A numeric target, which must be finite and must vary."""
+    values = column.cast(pl.Float64).to_numpy()
+    if unusable := len(values) - int(np.count_nonzero(np.isfinite(values))):
+        raise unusable_numbers(target, unusable)
+    if not values.min(initial=np.inf) < values.max(initial=-np.inf):
+        raise constant_target(target)
+    return values
+
+
+def check_lists(target: str, lists: pl.Series, rows: pl.Series | None = None) -> None:
+    """Refuse null lists, and null labels within lists. In a table of sums, each line stands for some `rows`."""
+    if lists.has_nulls():
+        raise null_lists(target, lists.null_count() if rows is None else int(rows.filter(lists.is_null()).sum()))
+    if lists.explode(empty_as_null=False).has_nulls():
+        raise ImbalanceError(
+            f"column {target!r} has null labels within its lists; remove them with `.list.drop_nulls()`"
+        )

@@ -181,22 +181,32 @@ class TunedClassifier(ShowsWeights, Wrapper):
         used = columns.used(frame)
         self.features_ = None if used == frame.columns else used
         params = self._fit_params(len(y), None, fit_params)
-        return columns.task(frame, self._features(X), as_labels(y), sample_weight, groups, **params), columns, frame
-
-    def _features(self, X: Any) -> Any:
-        if self.features_ is None:
-            return X
-        names = [str(name) for name in X.columns] if is_frame(X) else as_frame(X[:0]).columns
-        if missing := [name for name in self.features_ if name not in names]:
-            raise ImbalanceError(f"X lacks {listing(missing)}, which the model was fitted to")
-        if isinstance(X, pl.DataFrame):
-            return X[self.features_]
-        return _safe_indexing(X, [names.index(name) for name in self.features_], axis=1)
+        return (
+            columns.task(frame, _columns(X, self.features_), as_labels(y), sample_weight, groups, **params),
+            columns,
+            frame,
+        )
 
     def _scores(self, X: Any) -> Scores:
         check_is_fitted(self)
-        x = self._features(X if self.features_ is not None and is_frame(X) else self._new_rows(X))
+        wanted = self.features_
+        if wanted is None and is_frame(X) and hasattr(self, "feature_names_in_") and X.shape[1] > self.n_features_in_:
+            wanted = self.feature_names_in_.tolist()
+        x = _columns(X if wanted is not None and is_frame(X) else self._new_rows(X), wanted)
         return Scores.of(self.estimator_, x, self.classes_, ask=self.method_ == "none" and self.positive_ is None)
+
+
+def _columns(X: Any, wanted: list[str] | None) -> Any:
+    if wanted is None:
+        return X
+    names = [str(name) for name in X.columns] if is_frame(X) else as_frame(X[:0]).columns
+    if names == wanted:
+        return X
+    if missing := [name for name in wanted if name not in names]:
+        raise ImbalanceError(f"X lacks {listing(missing)}, which the model was fitted to")
+    if isinstance(X, pl.DataFrame):
+        return X[wanted]
+    return _safe_indexing(X, [names.index(name) for name in wanted], axis=1)
 
 
 def _check_enough(objective: Objective, held_out: Task) -> None:

@@ -11,7 +11,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
-from polars_imb._queries.labels import Labels
 from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import unused_name
 from polars_imb._utils.errors import ImbalanceError
@@ -83,4 +82,4 @@ class WeightedClassifier(Delegate):
         if sample_weight is not None:
             weight = unused_name("sample_weight", rows.columns)
             rows = rows.hstack([pl.Series(weight, np.asarray(sample_weight, np.float64))])
-        return Weighting(scheme, Labels.named(rows.schema, target), Column.optional(rows.schema, weight)), rows
+        return scheme.of_classes(Column.named(rows.schema, target), Column.optional(rows.schema, weight)), rows

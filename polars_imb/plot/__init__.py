@@ -16,7 +16,17 @@ from polars_imb.plot._classes import classes
 from polars_imb.plot._comparison import comparison
 from polars_imb.plot._confusion import confusion
 from polars_imb.plot._precision_recall import precision_recall
+from polars_imb.plot._relevance import relevance
 from polars_imb.plot._samplers import samplers
 from polars_imb.plot._thresholds import thresholds
 
-__all__ = ["calibration", "classes", "comparison", "confusion", "precision_recall", "samplers", "thresholds"]
+__all__ = [
+    "calibration",
+    "classes",
+    "comparison",
+    "confusion",
+    "precision_recall",
+    "relevance",
+    "samplers",
+    "thresholds",
+]

@@ -31,6 +31,21 @@ class Bootstrap(SynthesisPlan):
 
 
 @dataclass(frozen=True)
+class Copies(SynthesisPlan):
+    """One copy of the parent at each place in `bases`."""
+
+    bases: Ints
+
+    def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
+        return SampleBatch(self.bases[rows])
+
+
+def deviations(numbers: Floats) -> Floats:
+    """Each column's standard deviation, which is exactly 0 for a constant."""
+    return np.asarray((numbers - numbers[0]).std(axis=0, ddof=min(1, len(numbers) - 1)))
+
+
+@dataclass(frozen=True)
 class NeighborGraph:
     """
     Base rows, and for each the neighbours that new rows lie towards, both counted within `parents`.
@@ -87,6 +102,10 @@ class Interpolation(SynthesisPlan):
     ends: Ints
 
     def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
+        return self.choose(rows, rng)[2]
+
+    def choose(self, rows: slice, rng: np.random.Generator) -> tuple[Ints, Ints, SampleBatch]:
+        """A batch, with the line and the slot in the graph that each of its rows came from."""
         first, last = self.ends.searchsorted([rows.start, rows.stop - 1], side="right").tolist()
         sizes = np.minimum(self.ends[first : last + 1], rows.stop)
         sizes[1:] -= sizes[:-1].copy()
@@ -97,7 +116,7 @@ class Interpolation(SynthesisPlan):
         gap = rng.random(len(line), np.float32).astype(np.float64)
         if self.graph.reach is not None:
             gap *= np.broadcast_to(self.graph.reach, self.graph.neighbors.shape)[line, slot]
-        return SampleBatch(self.graph.bases[line], self.graph.neighbors.take(line * choices + slot), gap)
+        return line, slot, SampleBatch(self.graph.bases[line], self.graph.neighbors.take(line * choices + slot), gap)
 
     def voters(self) -> Ints:
         voters = np.full((len(self.parents), self.graph.k), -1)

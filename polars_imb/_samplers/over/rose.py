@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from polars_imb._core.dataset import Dataset
 from polars_imb._core.plan import Plan
-from polars_imb._samplers.over._common import SINGLE_ROW, Bootstrap
+from polars_imb._samplers.over._common import SINGLE_ROW, Bootstrap, deviations
 from polars_imb._utils.arrays import Ints
 
 
@@ -16,7 +16,6 @@ def rose(dataset: Dataset, needs: Ints, *, shrinkage: float) -> Plan:
         n, d = numbers.shape
         if n == 1:
             dataset.warn(code, SINGLE_ROW)
-        spread = (numbers - numbers[0]).std(axis=0, ddof=min(1, n - 1))  # exactly 0 for a constant
-        bandwidth = shrinkage * (4 / ((d + 2) * n)) ** (1 / (d + 4)) * spread
+        bandwidth = shrinkage * (4 / ((d + 2) * n)) ** (1 / (d + 4)) * deviations(numbers)
         plans.append(Bootstrap(class_rows.position, int(needs[code]), dataset.key(code), bandwidth))
     return Plan(new_rows=plans)

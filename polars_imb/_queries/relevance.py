@@ -1,0 +1,131 @@
+"""How much each value of a numeric target matters, and errors weighted by that, as native expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_imb._queries.columns import Column
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.guards import guarded, refuse
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.columns import Frame, constant_target, unusable_numbers
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_float
+
+Points: TypeAlias = Mapping[float, float]
+
+_WHISKER = 1.5  # interquartile ranges
+
+
+class Relevance:
+    """Through given points, or else by the box plot (Ribeiro, 2011)."""
+
+    def __init__(self, points: Points | None) -> None:
+        if points is not None and not (isinstance(points, Mapping) and len(points) > 1):
+            raise ImbalanceError(f"`relevance` must be a dict of two or more values to their relevance, got {points!r}")
+        self.points = sorted(
+            (check_float("a value in relevance", value), check_float(f"relevance[{value!r}]", height, 0, 1))
+            for value, height in (points or {}).items()
+        )
+
+    def at(self, values: pl.Expr, target: pl.Expr) -> pl.Expr:
+        """The relevance of some Float64 values, by the box plot of a Float64 target if there are no points."""
+        if self.points:
+            curve: pl.Expr = pl.lit(self.points[0][1])
+            for (left, low), (right, high) in pairwise(self.points):
+                rising = low + (high - low) * _smooth((values - left) / (right - left))
+                curve = pl.when(values >= right).then(high).when(values > left).then(rising).otherwise(curve)
+            return curve
+        median, (lower, upper) = target.median(), _fences(target)
+        # Where most values are equal a whisker is the median, and the curve a step.
+        above = _smooth((values - median) / (target.filter(target <= upper).max() - median).abs())
+        below = _smooth((median - values) / (median - target.filter(target >= lower).min()).abs())
+        high_side = pl.when(values > median, target.max() > upper).then(above)
+        return high_side.when(values < median, target.min() < lower).then(below).otherwise(0.0)
+
+    def of(self, target: Column, by: Sequence[pl.Expr] = ()) -> pl.Expr:
+        """Each row's relevance within its group. A group without outliers has none, but some group must."""
+        values = target.floats
+        curve = self.at(values, values)
+        return guarded(curve.over(by) if by else curve, self.guards(target, by))
+
+    def guards(self, target: Column, by: Sequence[pl.Expr] = ()) -> list[pl.Expr]:
+        values = target.floats
+        if self.points:
+            return [all_finite(target)]
+        lower, upper = _fences(values)
+        outliers = (values.min() < lower) | (values.max() > upper)
+        found = outliers.over(by).any() if by else outliers.fill_null(False)
+        return [
+            refuse(
+                ~found | (_unusable(target) > 0),
+                partial(_no_outliers, target.name),
+                _unusable(target),
+                values.max() > values.min(),
+            )
+        ]
+
+    def of_values(self, name: str, values: Floats, groups: Ints | None) -> Floats:
+        frame = pl.DataFrame({"y": values} | ({} if groups is None else {"group": groups}))
+        by = [] if groups is None else [pl.col("group")]
+        return frame.select(self.of(Column(pl.col("y"), name, pl.Float64()), by)).to_series().to_numpy()
+
+
+def sera(relevance: pl.Expr, target: Column, prediction: Column) -> pl.Expr:
+    """The squared error-relevance area (Ribeiro and Moniz, 2020), which reduces to this sum."""
+    return (relevance * (prediction.floats - target.floats) ** 2).sum()
+
+
+def regression_metrics(frame: Frame, target: Column, prediction: Column, relevance: Relevance, groups: Groups) -> Frame:
+    by, (actual, predicted) = list(groups.columns.values()), (pl.col("actual"), pl.col("predicted"))
+    rows = frame.select(
+        **groups.columns,
+        actual=target.floats,
+        predicted=prediction.floats,
+        relevance=guarded(relevance.of(target, by), [all_finite(prediction)]),
+    )
+    squares, spread = ((predicted - actual) ** 2).mean(), actual.var(ddof=0)
+    figures = {
+        "rmse": squares.sqrt(),
+        "mae": (predicted - actual).abs().mean(),
+        "r2": pl.when(actual.max() > actual.min()).then(1 - squares / spread),
+        "sera": sera(pl.col("relevance"), replace(target, expr=actual), replace(prediction, expr=predicted)),
+    }
+    groups.schema(dict.fromkeys(figures, pl.Float64()))  # refuses a key with the name of a metric
+    if not by:
+        return rows.select(**figures)
+    table = rows.group_by(groups.keys).agg(**figures).sort(groups.keys, nulls_last=True)
+    return table.rename(dict(zip(groups.keys, groups.names, strict=True)))
+
+
+def all_finite(column: Column) -> pl.Expr:
+    return refuse(_unusable(column) > 0, partial(unusable_numbers, column.name), _unusable(column))
+
+
+def _unusable(column: Column) -> pl.Expr:
+    return (~column.floats.is_finite().fill_null(False)).sum()
+
+
+def _fences(target: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    low, high = target.quantile(0.25, "linear"), target.quantile(0.75, "linear")
+    return low - _WHISKER * (high - low), high + _WHISKER * (high - low)
+
+
+def _smooth(share: pl.Expr) -> pl.Expr:
+    share = share.clip(0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def _no_outliers(name: str, unusable: int, varies: bool | None) -> ImbalanceError:
+    if unusable or not varies:
+        return unusable_numbers(name, unusable) if unusable else constant_target(name)
+    return ImbalanceError(
+        f"column {name!r} has no outliers, so its box plot finds no rare range; "
+        "say what is rare with `relevance={value: relevance}`, such as {10: 0, 50: 1}"
+    )
