@@ -1,25 +1,30 @@
-"""Times every call that is not a sampler, through each interface, against its counterpart on 1,000 and 1M rows."""
+"""Times every call that has no suite of its own, through each interface, against its counterpart on 1,000 and 1M rows."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
 from imblearn.metrics import geometric_mean_score, sensitivity_specificity_support
 from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import RandomUnderSampler, TomekLinks
+from matplotlib import pyplot
 from sklearn import metrics
-from sklearn.model_selection import train_test_split
+from sklearn.calibration import CalibrationDisplay, calibration_curve
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import TunedThresholdClassifierCV, cross_validate, train_test_split
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
 
 from benchmarks.thresholds import best_f1_threshold
-from benchmarks.timing import best_time
+from benchmarks.timing import best_time, duration
 from polars_imb import imb
-from polars_imb.model import Sampler
+from polars_imb.model import ResampledClassifier, Sampler, TunedClassifier, WeightedClassifier
 
 TARGETS = {1000: 0.7, 10**6: 2}  # by rows
 FEATURES = ["x0", "x1", "x2", "x3"]
@@ -32,9 +37,9 @@ def run(only: str) -> Iterator[str]:
     for rows, target in TARGETS.items():
         for name, baseline, interfaces in _calls(_table(rows)):
             if only in name:
-                seconds = best_time(baseline)[0]
-                ratios = [None if work is None else seconds / best_time(work)[0] for work in interfaces]
-                yield f"| {name} | {rows:,} | " + " | ".join(_cell(ratio, target) for ratio in ratios) + " |"
+                seconds = None if baseline is None else best_time(baseline)[0]
+                cells = ["" if work is None else _cell(best_time(work)[0], seconds, target) for work in interfaces]
+                yield f"| {name} | {rows:,} | " + " | ".join(cells) + " |"
 
 
 def by_classes() -> Iterator[str]:
@@ -50,8 +55,11 @@ def by_classes() -> Iterator[str]:
         yield f"| {classes} | {ours * 1000:.0f} ms | {baseline * 1000:.0f} ms |"
 
 
-def _cell(ratio: float | None, target: float) -> str:
-    return "" if ratio is None else f"{ratio:.2g}×" + (" **missed**" if ratio < target else "")
+def _cell(seconds: float, baseline: float | None, target: float) -> str:
+    """A call that has no counterpart shows its time."""
+    if baseline is None:
+        return duration(seconds)
+    return f"{baseline / seconds:.2g}×" + (" **missed**" if baseline / seconds < target else "")
 
 
 def _table(rows: int) -> pl.DataFrame:
@@ -59,11 +67,13 @@ def _table(rows: int) -> pl.DataFrame:
     y = (rng.random(rows) < 0.05).astype(np.int64)
     score = 1 / (1 + np.exp(3 - 2.5 * y - rng.normal(size=rows)))
     features = pl.DataFrame(rng.normal(size=(rows, len(FEATURES))) + y[:, None], FEATURES)
-    return features.with_columns(y=y, score=score, rest=1 - score, guess=(score > 0.3).astype(np.int64))
+    tags = pl.concat_list(pl.lit(pl.Series(y)) * 3, pl.lit(pl.Series(rng.integers(3, size=rows))))
+    return features.with_columns(tags=tags, y=y, score=score, rest=1 - score, guess=(score > 0.3).astype(np.int64))
 
 
-def _calls(frame: pl.DataFrame) -> Iterator[tuple[str, Work, list[Work | None]]]:
+def _calls(tagged: pl.DataFrame) -> Iterator[tuple[str, Work | None, list[Work | None]]]:
     """Each call's name, its counterpart on NumPy arrays, and the call through each interface that has it."""
+    frame = tagged.drop("tags")
     x, (y, score, guess) = (
         frame[FEATURES].to_numpy(order="c"),
         (frame[name].to_numpy() for name in ("y", "score", "guess")),
@@ -71,12 +81,16 @@ def _calls(frame: pl.DataFrame) -> Iterator[tuple[str, Work, list[Work | None]]]
     both = frame["rest", "score"].to_numpy(order="c")
 
     def call(
-        name: str, baseline: Work, *args: Any, column: tuple[str, str, dict[str, Any]] | None = None, **options: Any
+        name: str,
+        baseline: Work | None,
+        *args: Any,
+        column: tuple[str, str, dict[str, Any]] | None = None,
+        **options: Any,
     ) -> Any:
-        method = name.split(",")[0]
+        method, rows = attrgetter(name.split(",")[0]), tagged if "tags" in args else frame
         ways: list[Work | None] = [
-            lambda: getattr(imb(frame), method)(*args, **options),
-            lambda: _collected(getattr(imb(frame.lazy()), method)(*args, **options)),
+            lambda: method(imb(rows))(*args, **options),
+            lambda: _collected(method(imb(rows.lazy()))(*args, **options)),
             None,
             None,
             None,
@@ -104,6 +118,49 @@ def _calls(frame: pl.DataFrame) -> Iterator[tuple[str, Work, list[Work | None]]]
     yield call("report", partial(_report, y, guess), "y", "guess")
     yield call("metrics", partial(_decisions, y, guess), "y", "guess")
     yield call("metrics, with a score", lambda: (_decisions(y, guess), _ranking(y, score)), "y", "guess", "score")
+    yield call("metrics, with intervals", None, "y", "guess", "score", confidence=0.95)
+    yield call("calibration", partial(calibration_curve, y, score, n_bins=10, strategy="quantile"), "y", "score")
+    yield call("column_roles", None, "y")
+    yield call("split, by time", lambda: train_test_split(x[np.argsort(x[:, 0])], shuffle=False), "y", time="x0")
+    errors = metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score
+    yield call("regression_metrics", lambda: [error(score, both[:, 0]) for error in errors], "score", "rest")
+    yield call("with_relevance", None, "score", column=("score", "relevance", {}))
+    yield call("with_weights, by density", None, "score", scheme="density")
+    yield call("smogn", None, "score", features=FEATURES)
+    for name in ("multilabel_over", "multilabel_under", "multilabel_smote"):
+        yield call(name, None, "tags", **({"features": FEATURES} if "smote" in name else {}))
+
+    for name, display, args in [
+        ("confusion", partial(metrics.ConfusionMatrixDisplay.from_predictions, y, guess), ("y", "guess")),
+        ("precision_recall", partial(metrics.PrecisionRecallDisplay.from_predictions, y, score), ("y", "score")),
+        ("thresholds", partial(metrics.PrecisionRecallDisplay.from_predictions, y, score), ("y", "score")),
+        ("calibration", partial(CalibrationDisplay.from_predictions, y, score, strategy="quantile"), ("y", "score")),
+    ]:
+        yield call(f"plot.{name}", partial(_drawn, display), *args)
+    yield call("plot.classes", None, "y")
+    yield call("plot.relevance", None, "score")
+    yield call("plot.samplers", None, "y", features=FEATURES, methods="smote")
+    linear = LogisticRegression()
+    compared = imb(frame.head(1000)).compare("y", linear, methods=[], features=FEATURES)
+    yield "plot.comparison", None, [imb(compared).plot.comparison, None, None, None, None]
+
+    # The counterparts of `compare` and `TunedClassifier` make the same fits.
+    rivals = [linear, LogisticRegression(class_weight="balanced"), make_pipeline(RandomUnderSampler(), linear)]
+    tuned = [linear, *(TunedThresholdClassifierCV(rival, cv=3) for rival in rivals)]
+    scoring = ["balanced_accuracy", "average_precision", "neg_brier_score"]
+
+    def cross_validated() -> Any:
+        return [cross_validate(model, x, y, cv=2, scoring=scoring) for model in tuned]
+
+    yield call("compare", cross_validated, "y", linear, methods="random_under", features=FEATURES, cv=2)
+    for model, baseline in [
+        (TunedClassifier(linear, "random_under", cv=2), lambda: (cross_validated(), linear.fit(x, y))),
+        (ResampledClassifier(linear, "random_under"), partial(rivals[2].fit, x, y)),
+        (WeightedClassifier(linear), partial(rivals[1].fit, x, y)),
+    ]:
+        fits = [partial(model.fit, frame[FEATURES], frame["y"]), None, None, None, partial(model.fit, x, y)]
+        yield type(model).__name__, baseline, fits
+
     # No library has these three, so the counterpart is a line of NumPy.
     yield call("with_threshold", lambda: score >= 0.3, "score", 0.3, column=("score", "threshold", {"threshold": 0.3}))
     yield call("with_decision", partial(both.argmax, axis=1), CHANCES)
@@ -118,6 +175,11 @@ def _calls(frame: pl.DataFrame) -> Iterator[tuple[str, Work, list[Work | None]]]
         ours = Sampler(name).fit_resample
         ways = [partial(ours, frame[FEATURES], frame["y"]), None, None, None, partial(ours, x, y)]
         yield f"Sampler, {name}", partial(sampler.fit_resample, x, y), ways
+
+
+def _drawn(display: Work) -> None:
+    """Both sides stop at a chart object, and neither renders it."""
+    pyplot.close(display().figure_)
 
 
 def _collected(result: Any) -> Any:

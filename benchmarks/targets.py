@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import io
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -18,9 +21,28 @@ from benchmarks.timing import Result, best_time
 from polars_imb import imb
 
 
+@contextlib.contextmanager
+def _as_smogn_expects() -> Iterator[None]:
+    """The package uses two things that NumPy has since dropped."""
+
+    def quantile(*args: Any, interpolation: str = "linear", new: Any = np.quantile, **options: Any) -> Any:
+        return new(*args, **{"method": interpolation, **options})
+
+    def as_int(value: Any) -> int:
+        return int(np.asarray(value).item())
+
+    with (
+        mock.patch.object(np, "quantile", quantile),
+        mock.patch.object(sys.modules["smogn.over_sampling"], "int", as_int, create=True),
+        warnings.catch_warnings(action="ignore"),
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
+        yield
+
+
 def run() -> Iterator[Result]:
     small, large = _skewed(1000), _skewed(10**6)
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+    with _as_smogn_expects():
         baseline = best_time(lambda: smogn.smoter(small.to_pandas(), "y", under_samp=False))[0]
     yield Result(
         "smogn", "1,000 × 10, against `smogn`", baseline, best_time(partial(imb(small).smogn, "y"))[0], 100, ""

@@ -180,12 +180,13 @@ assert pl.concat(chains).collect().height == 40 * 40
         """
 from threadpoolctl import threadpool_info, threadpool_limits
 import scipy.spatial
-threadpool_limits(2, "blas").restore_original_limits()
 x = np.random.default_rng(0).random((20_000, 20))
 rows, before = pl.LazyFrame(x).with_columns(y=x[:, 0] > 0.95), threadpool_info()
 for _ in range(4):
     pl.collect_all([rows.imb.edited_nn("y"), rows.imb.edited_nn("y", k=5)])
 assert threadpool_info() == before
+with threadpool_limits(1):
+    assert {pool["num_threads"] for pool in threadpool_info()} == {1}
 """,
     ],
     ids=["exit under a running source", "hundreds of sources at once", "BLAS gets its threads back"],

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -117,18 +117,19 @@ class _SerialBlas:
     Holds BLAS at one thread for as long as any job is running its own threads on top of it.
 
     One thread sets and lifts the limit for all jobs, as threadpoolctl ignores a restore from another.
+    It leaves the limit as a `with` block does, or threadpoolctl would ignore the user's own limits from then on.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._limit: Any = None
+        self._limits = ExitStack()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limit = _blas_thread(os.getpid()).submit(native_pools("blas").limit, limits=1).result()
+                _blas_thread(os.getpid()).submit(self._limit).result()
             self._holders += 1
         try:
             yield
@@ -136,7 +137,10 @@ class _SerialBlas:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    _blas_thread(os.getpid()).submit(self._limit.restore_original_limits).result()
+                    _blas_thread(os.getpid()).submit(self._limits.close).result()
+
+    def _limit(self) -> None:
+        self._limits.enter_context(native_pools("blas").limit(limits=1))
 
 
 @cache

@@ -34,7 +34,7 @@ def comparison(frame: Frame) -> alt.HConcatChart:
     named = pl.when("recommended").then("★ " + method).when(pl.col("error").is_null()).then(method)
     table = table.with_columns(label=named.otherwise(method + " (could not run)"))
     panels = [_panel(table, name, labelled=name == metrics[0]) for name in metrics]
-    subtitle = "mean ± standard deviation over the folds; ★ recommended"
+    subtitle = "mean ± standard deviation over the folds; the star marks the recommended method"
     return alt.HConcatChart(hconcat=panels, title=alt.Title("Difference from a tuned threshold", subtitle=subtitle))
 
 

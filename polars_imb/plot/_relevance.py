@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 import altair as alt
@@ -12,12 +13,14 @@ from polars_imb._core.numeric_targets import Ranges
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.relevance import Points, Relevance
 from polars_imb._queries.tables import collected
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame, col, number_dtype
 from polars_imb._utils.labels import target_numbers
 from polars_imb._utils.validation import check_float, check_int
 from polars_imb.plot._style import BLUE, VERMILION
 
 _CURVE_POINTS = 200
+_LONG_TAIL = 40  # a range of this many typical values
 
 
 @documented
@@ -27,7 +30,7 @@ def relevance(
     """
     Draw the target's histogram under its relevance, and shade the rare ranges that `smogn` would raise.
 
-    The counts are on a square-root scale, so that the rare values show.
+    The counts are on a square-root scale, so that the rare values show. A long tail gets a logarithmic axis.
 
     Parameters
     ----------
@@ -46,16 +49,16 @@ def relevance(
     curve, values = Relevance(relevance), target_numbers(target, collected(frame.select(col(target))).to_series())
     ranges = Ranges(partial(curve.of_values, target), check_float("threshold", threshold, 0, 1))
     ((cuts, first_is_rare),) = ranges.cuts(target, values, [np.arange(len(values))])
-    counts, edges = np.histogram(values, check_int("bins", bins))
+    (steps, scale), shares = _axis(values), np.linspace(0, 1, _CURVE_POINTS)
+    counts, edges = np.histogram(values, steps(np.linspace(0, 1, check_int("bins", bins) + 1)))
     # The curve rises where the rows are, so it is drawn at their quantiles as well as at even steps.
-    shares = np.linspace(0, 1, _CURVE_POINTS)
-    across = pl.Series("value", np.union1d(edges[0] + shares * (edges[-1] - edges[0]), np.quantile(values, shares)))
+    across = pl.Series("value", np.union1d(steps(shares), np.quantile(values, shares)))
     heights = pl.DataFrame({"y": values}).select(curve.at(pl.lit(across), pl.col("y"))).to_series()
     ends = np.concatenate([edges[:1], cuts, edges[-1:]])
     rare = slice(1 - first_is_rare, None, 2)
     rare_rows = int(np.bincount(cuts.searchsorted(values, "right"))[rare].sum())
 
-    x = alt.X("value:Q", title=target, scale=alt.Scale(domain=[edges[0], edges[-1]], nice=False))
+    x = alt.X("value:Q", title=target, scale=scale, axis=_ticks(steps, scale))
     shades = alt.Chart(pl.DataFrame({"value": ends[:-1][rare], "end": ends[1:][rare]}))
     bars = alt.Chart(pl.DataFrame({"value": edges[:-1], "end": edges[1:], "rows": counts}).filter(counts > 0))
     line = alt.Chart(pl.DataFrame({"value": across, "relevance": heights}))
@@ -72,3 +75,24 @@ def relevance(
         alt.Resolve(scale=alt.ScaleResolveMap(y="independent")),
     )
     return alt.LayerChart(layer=layers, title=title, width=480, height=260, resolve=resolve)
+
+
+def _axis(values: Floats) -> tuple[Callable[[Floats], Floats], alt.Scale]:
+    """The values at some shares of the way along the axis, and its scale."""
+    ends, unit = [float(values.min()), float(values.max())], float(np.median(np.abs(values[values != 0])))
+    if np.ptp(ends) < _LONG_TAIL * unit:
+        return lambda shares: np.asarray(np.interp(shares, [0, 1], ends)), alt.Scale(domain=ends, nice=False)
+    logs = np.sign(ends) * np.log1p(np.abs(ends) / unit)
+
+    def at(shares: Floats) -> Floats:
+        own = np.interp(shares, [0, 1], logs)
+        return np.select([shares == 0, shares == 1], ends, np.sign(own) * unit * np.expm1(np.abs(own)))
+
+    return at, alt.Scale(type="symlog", constant=unit, domain=ends, nice=False)
+
+
+def _ticks(at: Callable[[Floats], Floats], scale: alt.Scale) -> alt.Axis:
+    """Round numbers at about even distances, as Vega's own crowd together on a logarithmic axis."""
+    if scale.to_dict().get("type") != "symlog":
+        return alt.Axis()
+    return alt.Axis(values=sorted({float(f"{value:.1g}") for value in at(np.linspace(0, 1, 9))}), format=",.12~g")
