@@ -1,4 +1,4 @@
-"""Times every call that has no suite of its own, through each interface, against its counterpart on 1,000 and 1M rows."""
+"""Times every call that has no suite of its own, through each interface, against its counterpart."""
 
 from __future__ import annotations
 

@@ -28,12 +28,12 @@ def _as_smogn_expects() -> Iterator[None]:
     def quantile(*args: Any, interpolation: str = "linear", new: Any = np.quantile, **options: Any) -> Any:
         return new(*args, **{"method": interpolation, **options})
 
-    def as_int(value: Any) -> int:
-        return int(np.asarray(value).item())
+    def scalar(kind: type) -> Any:
+        return lambda value: kind(np.asarray(value).item())
 
     with (
         mock.patch.object(np, "quantile", quantile),
-        mock.patch.object(sys.modules["smogn.over_sampling"], "int", as_int, create=True),
+        mock.patch.multiple(sys.modules["smogn.over_sampling"], int=scalar(int), float=scalar(float), create=True),
         warnings.catch_warnings(action="ignore"),
         contextlib.redirect_stderr(io.StringIO()),
     ):

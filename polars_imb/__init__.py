@@ -1,4 +1,4 @@
-"""Imbalanced classification for Polars. Importing this package adds `.imb` to frames, expressions and Series."""
+"""Learning from imbalanced data in Polars. Importing this adds `.imb` to frames, expressions and Series."""
 
 from polars_imb import _accessor
 from polars_imb._accessor import FrameNamespace, imb

@@ -47,6 +47,7 @@ def test_the_cost_falls(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     x, y = blobs([360, 40], width=2, apart=2)
@@ -54,9 +55,15 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     payments = pl.DataFrame(
         {"id": range(400), "amount": x[:, 0], "age": x[:, 1], "shop": shop, "score": score, "fraud": y == 1}
     )
+    payments = payments.with_columns(day=(20_000 + pl.int_range(400) // 4).cast(pl.Date))
+    claims = payments.select("age", region="shop", paid=(5 + pl.col("amount")).exp())
+    articles = payments.select(
+        "age", topics=pl.concat_list("shop", pl.when("fraud").then(pl.lit("crime"))).list.drop_nulls()
+    )
     monkeypatch.chdir(tmp_path)
     payments.write_parquet("payments/0.parquet", mkdir=True)
     text, names = page.read_text(encoding="utf-8"), {"pl": pl, "cs": cs, "polars_imb": polars_imb, "payments": payments}
+    names |= {"claims": claims, "articles": articles}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(code, names)
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):

@@ -15,7 +15,6 @@ from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds import Objective
 from polars_imb._queries.weights import Weighting
 from polars_imb._utils.arrow import to_table
@@ -43,7 +42,8 @@ class Local(Base[FrameT, FrameT]):
     def _table(self, result: Frame) -> FrameT:
         if isinstance(self._given, pl.LazyFrame):
             return cast(FrameT, result.lazy())
-        frame = collected(result)
+        # The rows are in memory already, and the streaming engine would take milliseconds to start.
+        frame = result.collect(engine="in-memory") if isinstance(result, pl.LazyFrame) else result
         return cast(FrameT, frame if isinstance(self._given, pl.DataFrame) else self._as_arrow(frame))
 
     def _run(self, job: Job, lineage: Lineage) -> FrameT:
@@ -54,7 +54,8 @@ class Local(Base[FrameT, FrameT]):
         return self._table(one_side(side, TRAIN, marked)), self._table(one_side(side, TEST, marked))
 
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
-        return with_lineage(self._table(self._frame.with_columns(columns)), self._lineage)
+        # Only a lazy query works out a repeated part of an expression once.
+        return with_lineage(self._table(self._frame.lazy().with_columns(columns)), self._lineage)
 
     def _with_weights(self, weighting: Weighting, groups: Groups) -> FrameT:
         return self._with_columns(weighting.within(groups).alias(WEIGHT))

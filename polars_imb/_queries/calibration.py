@@ -45,9 +45,13 @@ def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) 
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:
     """The figures of each bin, with the shape (figures, bins)."""
-    mass = np.ones(len(rows.scores)) if rows.weights is None else rows.weights
-    bins = equal_bins(rows.scores, binning.bins, mass)
-    table = np.array([sums(bins, mass * values) for values in (1, rows.scores, rows.positive, mass)])
+    bins, mass = equal_bins(rows.scores, binning.bins, rows.weights), rows.weights
+    amounts = (
+        [None, rows.scores, rows.positive, None]
+        if mass is None
+        else [mass, mass * rows.scores, mass * rows.positive, mass**2]
+    )
+    table = np.array([sums(bins, values) for values in amounts])
     count, predicted, positives, squares = table[:, table[0] > 0]
     observed = positives / count
     return np.array([count, predicted / count, observed, *_wilson(observed, count**2 / squares, binning.confidence)])

@@ -43,11 +43,11 @@ class Relevance:
                 curve = pl.when(values >= right).then(high).when(values > left).then(rising).otherwise(curve)
             return curve
         median, (lower, upper) = target.median(), _fences(target)
-        # Where most values are equal a whisker is the median, and the curve a step.
-        above = _smooth((values - median) / (target.filter(target <= upper).max() - median).abs())
-        below = _smooth((median - values) / (median - target.filter(target >= lower).min()).abs())
-        high_side = pl.when(values > median, target.max() > upper).then(above)
-        return high_side.when(values < median, target.min() < lower).then(below).otherwise(0.0)
+        # Where most values are equal, a whisker is the median: the curve is then a step.
+        high = pl.when(target.max() > upper).then((target.filter(target <= upper).max() - median).abs())
+        low = pl.when(target.min() < lower).then((median - target.filter(target >= lower).min()).abs())
+        reach = pl.when(values > median).then(high).when(values < median).then(low)
+        return _smooth((values - median).abs() / reach).fill_null(0.0)
 
     def of(self, target: Column, by: Sequence[pl.Expr] = ()) -> pl.Expr:
         """Each row's relevance within its group. A group without outliers has none, but some group must."""
@@ -74,7 +74,8 @@ class Relevance:
     def of_values(self, name: str, values: Floats, groups: Ints | None) -> Floats:
         frame = pl.DataFrame({"y": values} | ({} if groups is None else {"group": groups}))
         by = [] if groups is None else [pl.col("group")]
-        return frame.select(self.of(Column(pl.col("y"), name, pl.Float64()), by)).to_series().to_numpy()
+        query = frame.lazy().select(self.of(Column(pl.col("y"), name, pl.Float64()), by))
+        return query.collect(engine="in-memory").to_series().to_numpy()
 
 
 def sera(relevance: pl.Expr, target: Column, prediction: Column) -> pl.Expr:
@@ -84,7 +85,7 @@ def sera(relevance: pl.Expr, target: Column, prediction: Column) -> pl.Expr:
 
 def regression_metrics(frame: Frame, target: Column, prediction: Column, relevance: Relevance, groups: Groups) -> Frame:
     by, (actual, predicted) = list(groups.columns.values()), (pl.col("actual"), pl.col("predicted"))
-    rows = frame.select(
+    rows = frame.lazy().select(
         **groups.columns,
         actual=target.floats,
         predicted=prediction.floats,

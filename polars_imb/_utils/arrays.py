@@ -52,10 +52,15 @@ def renumbered(keys: Ints) -> tuple[Ints, Ints]:
 
 def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints:
     """Number bins of equal count or weight, lowest first. Equal values go together, by the middle of their ranks."""
-    place = np.unique(values, return_inverse=True)[1]
-    mass = sums(place, weights)
-    middle = (mass.cumsum() - mass / 2) / (mass.sum() or 1)
-    return renumbered(np.minimum(middle * bins, bins - 1).astype(np.int64))[1][place]
+    if weights is None:
+        distinct, mass = np.unique(values, return_counts=True)
+    else:
+        distinct, place = np.unique(values, return_inverse=True)
+        mass = np.bincount(place, weights)
+    middle, bins = mass.cumsum() - mass / 2, min(bins, len(values))
+    firsts = np.unique(middle.searchsorted(np.arange(1, bins) * mass.sum() / bins))
+    cuts: Floats = distinct[firsts[(firsts > 0) & (firsts < len(distinct))]]
+    return cuts.searchsorted(values, "right")
 
 
 def grouping(codes: Ints, length: int) -> Ints:

@@ -28,7 +28,7 @@ def comparison(frame: Frame) -> alt.HConcatChart:
     """
     table = frame.lazy().collect()
     metrics = [name for name in table.columns if f"{name}_diff" in table and table[f"{name}_diff"].count()]
-    if not metrics or "error" not in table:
+    if not metrics or "recommended" not in table:
         raise ImbalanceError("this chart draws the result of `compare`; call it on that table")
     method = pl.col("method")
     named = pl.when("recommended").then("★ " + method).when(pl.col("error").is_null()).then(method)
