@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from threadpoolctl import threadpool_limits
 
 import polars_imb
 
@@ -19,6 +20,13 @@ settings.register_profile(
     "thorough", settings.get_profile("quick"), max_examples=300, phases=list(Phase), derandomize=False
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_native_thread():
+    """Small fits spend most of their time waiting for native threads, if other tests have the cores."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

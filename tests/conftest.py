@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from unittest import mock
 
 import pytest
-from threadpoolctl import threadpool_limits
 
 from polars_imb._neighbors import backends
 from tests.helpers import shrunk_thresholds
@@ -30,11 +29,4 @@ def every_backend(request):
             return math.inf if super().cost(queries, k, to_beat=1e30, rivals=rivals) == math.inf else -math.inf
 
     with shrunk_thresholds(), mock.patch.object(backends, "BACKENDS", [backends.ExhaustiveSearch, Forced]):
-        yield
-
-
-@pytest.fixture(scope="module")
-def one_thread():
-    """Small fits spend most of their time waiting for native threads, if other tests have the cores."""
-    with threadpool_limits(1):
         yield

@@ -30,7 +30,7 @@ from polars_imb._utils import progress
 from polars_imb.model import Sampler
 from tests.helpers import assert_same, blobs, frame_of, real_data
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 FRAME = frame_of(*blobs([400, 40], apart=1.5))
 TIMED = FRAME.with_columns(t=pl.int_range(440))

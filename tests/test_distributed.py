@@ -160,7 +160,7 @@ def test_an_error_about_the_data_is_the_same(attempt, spoil, scan, folder):
     ("attempt", "message"),
     [
         (lambda rows: rows.imb.with_threshold("x0", pl.col("x0").mean()), "looks at other rows"),
-        (lambda rows: rows.imb.threshold_curve("label", "x0", positive=1), "all scores in one place"),
+        (lambda rows: rows.imb.threshold_curve("label", "x0", positive=1), "all rows in one place"),
     ],
 )
 def test_what_needs_all_rows_at_once_is_refused(attempt, message, folder):

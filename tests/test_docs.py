@@ -1,6 +1,7 @@
 """The examples and the code in the manual run, and the manual keeps up with the code."""
 
 import inspect
+import os
 import re
 import runpy
 import subprocess
@@ -20,7 +21,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def example(name, folder, *arguments):
     command = [sys.executable, "-X", "utf8", ROOT / "examples" / f"{name}.py", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8", check=False)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,6 @@ def test_the_cost_falls(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
-@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     x, y = blobs([360, 40], width=2, apart=2)

@@ -30,7 +30,7 @@ from polars_imb.model import (
 )
 from tests.helpers import blobs, frame_of, real_data, weights_are_not_rows
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 X, Y = blobs([600, 90, 30], apart=3)
 TREE = DecisionTreeClassifier(max_depth=3)

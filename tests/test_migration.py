@@ -6,8 +6,6 @@ import pytest
 
 from tests.helpers import ROOT
 
-pytestmark = pytest.mark.usefixtures("one_thread")
-
 # A line that starts with "-" is imbalanced-learn's alone, and one with "+" is ours.
 PROGRAMS = {
     "SMOTE-NC under a grid search": """

@@ -27,7 +27,7 @@ from polars_imb import ImbalanceError
 from polars_imb.model import EasyEnsembleClassifier, ResampledClassifier, Sampler, TunedClassifier, WeightedClassifier
 from tests.helpers import assert_same, blobs, frame_of, run, samplers, takes, weights_are_not_rows
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 X, Y = blobs([120, 24], apart=3)
 FRAME = frame_of(X, Y)

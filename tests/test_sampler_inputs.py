@@ -20,7 +20,7 @@ from polars_imb.model import BalancedBaggingClassifier, ResampledClassifier, Sam
 from polars_imb.model._sparse import SPARSE_SAMPLERS
 from tests.helpers import blobs, point_sets, samplers, takes
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 X, Y = blobs([40, 12, 8])
 X = np.maximum(X, 0)

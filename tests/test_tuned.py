@@ -22,7 +22,7 @@ from polars_imb import ImbalanceError
 from polars_imb.model import TunedClassifier, WeightedClassifier
 from tests.helpers import blobs, frame_of, weights_are_not_rows
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.usefixtures("one_thread")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 LINEAR = LogisticRegression()
 X, Y = blobs([1900, 100], apart=2)
@@ -125,8 +125,8 @@ def test_many_classes_are_decided_for_the_metric_or_the_costs():
 def test_a_target_that_is_left_in_the_frame_is_no_feature():
     frame = frame_of(X, Y)
     assert tuned().fit(frame, frame["label"]).features_ == ["x0", "x1", "x2"]
-    model = tuned().fit(frame.drop("label"), Y)
-    np.testing.assert_array_equal(model.predict(frame), model.predict(frame.drop("label")))
+    model = tuned().fit(frame.lazy().drop("label"), Y)
+    np.testing.assert_array_equal(model.predict(frame.lazy()), model.predict(frame.drop("label")))
 
 
 @pytest.mark.parametrize("routing", [False, True])

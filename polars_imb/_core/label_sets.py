@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
 
 from polars_imb._core.targets import Derived
 from polars_imb._utils.arrays import Ints, Mask
@@ -31,7 +30,7 @@ class LabelSets:
         check_label_rows(name, labels, counts)
         ends = np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64))
         parts = np.ones(len(flat), np.int32), label_codes(flat, labels.to_list()).astype(np.int32), ends
-        matrix = csr_array(parts, shape=(len(lists), len(labels)))
+        matrix = _csr(parts, (len(lists), len(labels)))
         matrix.sum_duplicates()
         matrix.data[:] = 1
         return LabelSets(labels, matrix)
@@ -54,9 +53,7 @@ class LabelSets:
         """For each line of rows, padded with -1, the labels that more than half of them have."""
 
         line, slot = np.nonzero(voters >= 0)
-        ballots = csr_array(
-            (np.ones(len(line), np.int32), (line, voters[line, slot])), (len(voters), self.matrix.shape[0])
-        )
+        ballots = _csr((np.ones(len(line), np.int32), (line, voters[line, slot])), (len(voters), self.matrix.shape[0]))
         votes = ballots @ self.matrix
         votes.data = 2 * votes.data > np.repeat(np.bincount(line), np.diff(votes.indptr))
         votes.eliminate_zeros()
@@ -67,6 +64,12 @@ class LabelSets:
         rows = np.arange(self.matrix.shape[0]).repeat(np.diff(self.matrix.indptr))
         pairs = pl.DataFrame({"row": rows, "label": self.labels.gather(self.matrix.indices)})
         return pairs.group_by("row", maintain_order=True).agg("label")["label"]
+
+
+def _csr(parts: Any, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csr_array
+
+    return csr_array(parts, shape)
 
 
 def mean_imbalance(counts: Ints) -> float:

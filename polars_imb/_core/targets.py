@@ -17,7 +17,7 @@ from polars_imb._execution.executor import Executor
 from polars_imb._execution.partitions import Partition, read_columns
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._utils.arrays import Ints, members, starts
-from polars_imb._utils.columns import too_few_classes
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 
 
@@ -59,7 +59,7 @@ def with_classes(
     keys = [roles.key(name) for name in (*roles.by, roles.target)]
     pieces = list(steps(executor.map(read_columns, partitions, keys), "reading", len(partitions)))
     if not any(piece.height for piece in pieces):
-        raise too_few_classes(roles.target, [])
+        raise ImbalanceError(f"column {roles.target!r} has no rows")
     rows = pl.concat(pieces, rechunk=True)
     groups: list[Ints] = [np.arange(rows.height)]
     if roles.by:

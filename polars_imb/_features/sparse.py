@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy.sparse import diags_array, hstack
 
 from polars_imb._features.column_roles import FeatureOptions
 from polars_imb._features.encoder import LARGEST_VALUE
@@ -55,8 +56,6 @@ def sparse_points(matrix: Any, options: FeatureOptions) -> tuple[Any, Distance]:
         raise ImbalanceError(
             'a sparse X takes metric="euclidean", or metric="cosine" with scale=None; the others need dense data'
         )
-    from scipy.sparse import diags_array, hstack
-
     lengths = np.sqrt(points.power(2) @ ones)
     points = diags_array(1 / np.where(lengths > 0, lengths, 1)) @ points
     # A zero vector is at right angles to all others, in a direction of its own.

@@ -38,9 +38,9 @@ class Relevance:
         """The relevance of some Float64 values, by the box plot of a Float64 target if there are no points."""
         if self.points:
             curve: pl.Expr = pl.lit(self.points[0][1])
-            for (left, low), (right, high) in pairwise(self.points):
-                rising = low + (high - low) * _smooth((values - left) / (right - left))
-                curve = pl.when(values >= right).then(high).when(values > left).then(rising).otherwise(curve)
+            for (left, start), (right, end) in pairwise(self.points):
+                rising = start + (end - start) * _smooth((values - left) / (right - left))
+                curve = pl.when(values >= right).then(end).when(values > left).then(rising).otherwise(curve)
             return curve
         median, (lower, upper) = target.median(), _fences(target)
         # Where most values are equal, a whisker is the median: the curve is then a step.

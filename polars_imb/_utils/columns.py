@@ -154,7 +154,8 @@ def too_few_classes(target: str, labels: list[object]) -> ImbalanceError:
 
 
 def unknown_label(target: str, label: object, labels: Iterable[object]) -> ImbalanceError:
-    return ImbalanceError(f"column {target!r} has no class {label!r}; its classes are {listing(labels)}")
+    found = f"its classes are {classes}" if (classes := listing(labels)) else "it has no rows"
+    return ImbalanceError(f"column {target!r} has no class {label!r}; {found}")
 
 
 def labels_are_ids(target: str, classes: int) -> ImbalanceError:

@@ -100,6 +100,10 @@ class Folds:
             warnings.filterwarnings("ignore", "The groups parameter is ignored")  # which is checked here
             splits = self._splitter.split(task.x, task.y, task.groups)
             folds = [(np.asarray(train), np.asarray(test)) for train, test in splits]
+        if any(rows.max(initial=0) >= len(task) for fold in folds for rows in fold):
+            raise ImbalanceError(
+                f"`cv` lists rows beyond the {len(task):,} that are compared; give a splitter or a number"
+            )
         if task.groups is not None and any(np.isin(task.groups[a], task.groups[b]).any() for a, b in folds):
             raise ImbalanceError(
                 f"{type(self._splitter).__name__} puts a group on both sides of a fold; "

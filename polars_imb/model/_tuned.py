@@ -189,7 +189,7 @@ class TunedClassifier(ShowsWeights, Wrapper):
 
     def _scores(self, X: Any) -> Scores:
         check_is_fitted(self)
-        wanted = self.features_
+        X, wanted = X.collect() if isinstance(X, pl.LazyFrame) else X, self.features_
         if wanted is None and is_frame(X) and hasattr(self, "feature_names_in_") and X.shape[1] > self.n_features_in_:
             wanted = self.feature_names_in_.tolist()
         x = _columns(X if wanted is not None and is_frame(X) else self._new_rows(X), wanted)

@@ -68,6 +68,7 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
         return self._checked(X, reset=False)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
         if is_frame(X) or _is_raw(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         # An estimator that refuses NaN should do so even if the row is sampled away. A pipeline's tags cannot tell.
