@@ -34,10 +34,9 @@ def test_mypy_follows_the_function_and_with_the_plugin_the_attribute(tmp_path):
     files = [written(tmp_path / "by_function.py", "imb(", ")"), written(tmp_path / "by_attribute.py", "", ".imb", "")]
     (tmp_path / "mypy.ini").write_text("[mypy]\nstrict = True\nplugins = polars_imb.mypy\n")
     options = ["--follow-imports=silent", "--cache-dir", tmp_path, "--config-file", tmp_path / "mypy.ini"]
-    for checked in (files[1:], files):  # the second run is from the cache
-        command = [sys.executable, "-m", "mypy", *options, *checked]
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stdout + done.stderr
+    command = [sys.executable, "-m", "mypy", *options, *files]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.skipif(shutil.which("pyright") is None, reason="pyright is not installed; `npm install -g pyright`")

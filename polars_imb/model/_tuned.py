@@ -24,6 +24,7 @@ from polars_imb.model._compare import Comparison, refuse_new_rows
 from polars_imb.model._comparison_table import objective_for
 from polars_imb.model._decision_rule import DecisionRule
 from polars_imb.model._fit_params import per_row_names
+from polars_imb.model._sparse import is_sparse
 from polars_imb.model._tables import as_frame, as_labels, is_frame
 from polars_imb.model._task import Scores, Task
 from polars_imb.model._task_columns import TaskColumns, row_costs
@@ -166,7 +167,8 @@ class TunedClassifier(ShowsWeights, Wrapper):
         per_row_names({"sample_weight": sample_weight, "groups": groups}, len(y))
         options = {name: getattr(self, name) for name in ("features", "groups", "time", "weight")}
         named = [*options.values(), self.categorical, *CostTable(self.costs or {}).varying]
-        frame = as_frame(X) if is_frame(X) or any(option is not None for option in named) else pl.DataFrame()
+        has_columns = (is_frame(X) and not is_sparse(X)) or any(option is not None for option in named)
+        frame = as_frame(X) if has_columns else pl.DataFrame()
         refuse_new_rows("TunedClassifier", frame, lineage)
         # A frame that still holds its target must not learn from it.
         holds_target = isinstance(target, str) and target in frame and np.array_equal(frame[target].to_numpy(), y)
@@ -181,11 +183,8 @@ class TunedClassifier(ShowsWeights, Wrapper):
         used = columns.used(frame)
         self.features_ = None if used == frame.columns else used
         params = self._fit_params(len(y), None, fit_params)
-        return (
-            columns.task(frame, _columns(X, self.features_), as_labels(y), sample_weight, groups, **params),
-            columns,
-            frame,
-        )
+        task = columns.task(frame, _columns(X, self.features_), as_labels(y), sample_weight, groups, **params)
+        return task, columns, frame
 
     def _scores(self, X: Any) -> Scores:
         check_is_fitted(self)
