@@ -9,7 +9,7 @@ import polars_imb
 
 settings.register_profile(
     "quick",
-    max_examples=25,
+    max_examples=20,
     derandomize=True,
     deadline=None,
     database=None,

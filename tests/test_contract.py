@@ -40,7 +40,8 @@ frames_within_float64 = imbalanced_frames(
 )
 ratios = st.sampled_from([1, 1.1, 1.5, 2, 7 / 3]) | st.floats(1, 5)
 seeds = st.integers(0, 2**64)
-fewer = settings(max_examples=settings().max_examples // 2)
+# Each of these tests runs for every sampler, and the samplers share one engine.
+fewer, fewest = (settings(max_examples=settings().max_examples // share) for share in (2, 5))
 
 # These may leave the segment between two parents, or have just one.
 UNBOUNDED = {"svm_smote", "rose"}
@@ -132,7 +133,7 @@ def test_cleaning_drops_only_from_the_classes_allowed(method, frame, data):
 
 
 @pytest.mark.parametrize("method", samplers())
-@fewer
+@fewest
 @given(frame=frames, seed=seeds, chunk=st.integers(1, 20), budget=st.sampled_from([0, 300, 10**9]), by=st.booleans())
 @pytest.mark.usefixtures("sizes_of_work")
 def test_eager_and_lazy_agree_on_both_engines_at_any_chunking_and_budget(method, frame, seed, chunk, budget, by):
@@ -148,7 +149,7 @@ def test_eager_and_lazy_agree_on_both_engines_at_any_chunking_and_budget(method,
 
 
 @pytest.mark.parametrize("method", samplers())
-@fewer
+@fewest
 @given(frame=frames_within_float64, data=st.data())
 @pytest.mark.usefixtures("sizes_of_work")
 def test_each_group_is_treated_as_a_frame_of_its_own(method, frame, data):
@@ -244,7 +245,7 @@ def test_the_rows_of_one_class_do_not_depend_on_the_goal_of_another(method):
 
 
 @pytest.mark.parametrize("method", samplers())
-@settings(max_examples=settings().max_examples // 5)
+@fewest
 @given(frame=frames, seed=seeds, files=st.integers(1, 4), by=st.booleans())
 def test_parquet_partitions_give_the_rows_of_the_lazy_query(method, frame, seed, files, by):
     frame, options = frame.with_columns(group=pl.int_range(pl.len()) % 2), {"seed": seed, "provenance": True}

@@ -123,7 +123,7 @@ ENDLESS = """
 import sys, numpy as np, polars as pl, polars_imb
 from polars_imb._neighbors.index import Index
 search = Index._measure
-Index._measure = lambda *a, **k: print("searching", flush=True) or search(*a, **k)
+Index._measure = lambda *a, **k: print("searching\\n", end="", flush=True) or search(*a, **k)
 x = np.random.default_rng(0).random((600_000, 20), "f4")
 frame = pl.DataFrame(x).with_columns(y=x[:, 0] > 0.6)
 polars_imb.Config(memory_budget=0, temp_dir=sys.argv[1])
