@@ -49,7 +49,7 @@ def best_time(work: Callable[[], T]) -> tuple[float, T]:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
 def megabytes(field: str) -> float:

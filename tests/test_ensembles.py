@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -141,6 +142,12 @@ def test_a_bad_draw_does_not_end_the_boosting():
     assert kept[0] < 10  # so a round among the first ten was bad
     assert kept[0] < kept[1]
     assert model.estimator_errors_.max() < 0.5
+
+
+def test_several_large_bad_draws_in_a_row_end_it():
+    with mock.patch("polars_imb.model._rusboost._BAD_ROWS", 0):
+        short = RUSBoostClassifier(n_estimators=40, random_state=0).fit(*blobs([500, 10], apart=0.3))
+    assert len(short.estimators_) < len(clone(short).fit(*blobs([500, 10], apart=0.3)).estimators_)
 
 
 def test_self_paced_quotas_follow_the_hardness_of_the_bins():

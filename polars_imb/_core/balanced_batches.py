@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils import constants, tuning
-from polars_imb._utils.arrays import Ints, grouping, members, spans, tally
+from polars_imb._utils.arrays import Ints, grouping, members, tally
 
 
 class _Cycle:
@@ -45,6 +45,8 @@ def balanced_positions(codes: Ints, classes: int, size: int, rng: np.random.Gene
 def gathered(rows: pl.DataFrame, stretches: Iterator[Ints], size: int) -> Iterator[pl.DataFrame]:
     """Narrow rows are gathered for several batches at once, as a gather has a fixed cost."""
     step = size * max(1, int(tuning.BATCH_BYTES * rows.height / max(1, size * rows.estimated_size())))
-    for positions in stretches:
-        for span in spans(len(positions), step):
-            yield from rows[pl.Series(positions[span], dtype=pl.get_index_type())].iter_slices(size)
+    for stretch in stretches:
+        positions = pl.Series(stretch, dtype=pl.get_index_type())
+        for start in range(0, len(positions), step):
+            taken = rows[positions.slice(start, step)]
+            yield from taken.iter_slices(size) if step > size else [taken]

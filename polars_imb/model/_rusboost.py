@@ -17,6 +17,9 @@ from polars_imb.model._ensemble import Ensemble, fitted_member
 from polars_imb.model._fit_params import params_for_rows, weights_for
 from polars_imb.model._tables import take
 
+# Bad rounds leave the weights as they were, and large draws differ little. So they end the boosting once
+# this many have come in a row, and have drawn this many rows between them.
+_BAD_ROUNDS, _BAD_ROWS = 3, 12_000
 _LEAST_WEIGHT = 1e-100  # so that a row's weight never rounds to nothing
 
 
@@ -31,7 +34,8 @@ class RUSBoostClassifier(Ensemble):
     """
     AdaBoost in which each round fits a random under-sample, and measures its error on all rows.
 
-    A round that does no better than chance is left out, and the boosting goes on.
+    A round that does no better than chance is left out, and the boosting goes on: it ends only
+    if three or more such rounds in a row have drawn 12,000 rows between them.
 
     Parameters
     ----------
@@ -86,7 +90,7 @@ class RUSBoostClassifier(Ensemble):
         x, y, _, weights, params, rows = self._training(X, y, sample_weight, fit_params)
         rate, rng = check_float("learning_rate", self.learning_rate, 0, strict=True), self._rng()
         weights = np.ones(len(y)) if weights is None else weights.copy()
-        rounds, chance = [], 1 - 1 / len(rows.codes)
+        rounds, bad, chance = [], 0, 1 - 1 / len(rows.codes)
         for _ in range(self.n_estimators):
             drawn, member = rows.draw(rng), seeded(self._member(), rng)
             own = params_for_rows(params, len(y), drawn) | weights_for(member, weights[drawn] / weights[drawn].mean())
@@ -99,7 +103,8 @@ class RUSBoostClassifier(Ensemble):
                 weights = np.maximum(weights * np.where(wrong, 1, math.exp(-vote)), _LEAST_WEIGHT * (weights > 0))
                 weights /= weights.mean()
             rounds.append(_Round(member, drawn, error, vote))
-            if error == 0:
+            bad = 0 if vote > 0 else bad + 1
+            if error == 0 or (bad >= _BAD_ROUNDS and bad * len(drawn) >= _BAD_ROWS):
                 break
         kept = [own for own in rounds if own.vote > 0] or [min(rounds, key=lambda own: own.error)._replace(vote=1.0)]
         self.estimators_, self.estimators_samples_ = [own.member for own in kept], [own.rows for own in kept]
