@@ -98,7 +98,8 @@ def test_sparse_distances_are_exact(x, options):
 
 
 def test_a_wide_matrix_is_never_dense_and_is_left_as_it_was():
-    x = sparse.random_array((600, 200_000), density=1e-4, rng=0, format="csr")
+    rng = np.random.default_rng(0)
+    x = sparse.csr_array((rng.random(12_000), rng.integers([600, 200_000], size=(12_000, 2)).T), (600, 200_000))
     y, before = np.arange(600) < 100, x.copy()
     tracemalloc.start()
     for method in SPARSE_SAMPLERS:

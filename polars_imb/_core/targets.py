@@ -63,7 +63,7 @@ def with_classes(
     rows = pl.concat(pieces, rechunk=True)
     groups: list[Ints] = [np.arange(rows.height)]
     if roles.by:
-        numbers = rows.select(pl.struct(keys[:-1]).rank("dense") - 1).to_series().to_numpy()
+        numbers = rows.select(pl.struct(keys[:-1]).rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
         groups = list(members(numbers, int(numbers.max()) + 1))
     classes, target = kind.derive(roles.target, rows[keys[-1]], groups)
     classes, firsts = classes.alias(roles.class_key), starts(np.array([piece.height for piece in pieces])).tolist()

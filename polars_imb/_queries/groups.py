@@ -37,7 +37,7 @@ class Groups:
         if not self.keys:
             return table, np.array([table.height])
         table = table.sort(self.keys, nulls_last=True, maintain_order=True)
-        return table, np.bincount(table.select(pl.struct(self.keys).rle_id()).to_series().to_numpy())
+        return table, np.bincount(table.select(pl.struct(self.keys).rle_id().cast(pl.Int64)).to_series().to_numpy())
 
     def result(self, table: pl.DataFrame, sizes: Ints, lines: Ints | int, values: Iterable[pl.Series]) -> pl.DataFrame:
         """Values that take this many lines for each group of a sorted table, behind their keys."""
