@@ -63,10 +63,9 @@ class Scored:
         score: str,
         weight: str | None = None,
         positive: Any = None,
-        costs: CostTable | None = None,
     ) -> Scored:
         columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
-        return Scored(*columns, positive, costs)
+        return Scored(*columns, positive, None)
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:

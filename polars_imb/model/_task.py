@@ -16,11 +16,10 @@ from polars_imb._queries.costs import Costs
 from polars_imb._queries.decision_metrics import decision_metrics
 from polars_imb._queries.outcomes import Cells
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb.model._adapter import adapted
+from polars_imb.model._ensemble import fitted_member
 from polars_imb.model._fit_params import params_for_rows, weights_for
 from polars_imb.model._tables import as_labels, take
 from polars_imb.model._weighted import WeightedClassifier
-from polars_imb.model._wrapper import Wrapper
 
 
 class Scores(NamedTuple):
@@ -116,4 +115,4 @@ class Task:
         with config_context(enable_metadata_routing=None if self.fit_params else False):
             if self.weights is not None:
                 params |= weights_for(model, self.weights)
-            return (model if isinstance(model, Wrapper) else adapted(model, self.x, y)).fit(self.x, y, **params)
+            return fitted_member(model, self.x, y, params)
