@@ -172,3 +172,13 @@ def test_weighting_is_scikit_learns_balanced_class_weight():
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt()
+
+
+def test_a_lazy_frame_gives_its_row_costs_to_predict():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 300)
+    X = pl.DataFrame({"x": y + rng.normal(size=300), "loss": rng.random(300) + 1})
+    costs = {(a, b): pl.col("loss") if a == 2 else 1.0 for a in range(3) for b in range(3) if a != b}
+    model = TunedClassifier(LogisticRegression(), metric="cost", methods=[], costs=costs, random_state=0).fit(X, y)
+    assert model.rule_.needs_cost_columns
+    assert model.predict(X.lazy()).tolist() == model.predict(X).tolist()

@@ -150,6 +150,7 @@ class TunedClassifier(ShowsWeights, Wrapper):
         return self.rule_.probabilities(scores)
 
     def predict(self, X: Any) -> Any:
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
         scores, cost_columns = self._scores(X), None
         if self.rule_.needs_cost_columns:
             cost_columns = row_costs(as_frame(X), CostTable(self.costs or {}))
