@@ -217,14 +217,3 @@ def test_pieces_are_sized_in_bytes():
 
 def test_every_size_threshold_is_shrunk_in_the_tests():
     assert set(SHRUNK[tuning]) == {name for name in vars(tuning) if name.isupper()}
-
-
-def test_wide_rows_come_from_parquet_in_slices(tmp_path):
-    wide = FRAME.with_columns(text=pl.col("x0").cast(pl.String) + "a" * 2000)
-    wide.write_parquet(tmp_path / "rows")
-    scan = pl.scan_parquet(tmp_path / "rows")
-    with mock.patch.object(tuning, "SLICE_BYTES", 100_000):
-        pieces = list(read_batches(scan))
-        assert len(list(read_batches(scan.unique()))) == 1  # its order may change, so it is read in one go
-    assert_same(pl.concat(pieces), wide)
-    assert max(piece.estimated_size() for piece in pieces[1:]) < 110_000

@@ -1,4 +1,4 @@
-"""Turns work that yields pieces into a lazy frame. The only file that uses Polars' unstable IO source."""
+"""Turns work that yields pieces into a lazy frame."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from contextlib import closing
 from typing import Self
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from polars_imb._execution.admission import Admission, admission
+from polars_imb._utils import unstable
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.progress import exiting
 
@@ -25,10 +25,10 @@ def lazy_source(
     """A frame of the pieces that some work makes from a query. Later steps cannot change the work."""
 
     def source(columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None) -> _Run:
-        turns = admission(depth=query.explain(optimized=False).count("PYTHON[imb."))
+        turns = admission(depth=unstable.count_io_sources(query))
         return _Run(_narrowed(_in_turn(turns, pieces(), schema), columns, predicate, limit))
 
-    result = register_io_source(source, schema=schema, is_pure=True, explain_name=f"imb.{name}")
+    result = unstable.io_source(name, source, schema)
     # Polars would run the work again for each use in a query, and for each filter that it can push into a cache.
     unfiltered = result.map_batches(
         _unchanged, streamable=True, predicate_pushdown=False, projection_pushdown=True, slice_pushdown=True

@@ -18,6 +18,7 @@ from polars_imb._queries.rates import MetricName
 from polars_imb._queries.relevance import Points, Relevance, all_finite, sera
 from polars_imb._queries.thresholds import Objective
 from polars_imb._queries.weights import Scheme, WeightScheme
+from polars_imb._utils import unstable
 from polars_imb._utils.columns import col
 
 
@@ -200,7 +201,7 @@ class ExprNamespace:
             return build(*columns).alias(columns[0].name)
 
         inputs = [col(other) if isinstance(other, str) else other for other in others if other is not None]
-        return pl.pipe_with_dtype([self._expr, *inputs], resolve)
+        return unstable.with_dtypes([self._expr, *inputs], resolve)
 
 
 def _labels(column: Column) -> Labels:

@@ -21,6 +21,7 @@ from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected, group_sums
 from polars_imb._queries.thresholds import Objective
 from polars_imb._queries.weights import Weighting
+from polars_imb._utils import unstable
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame, Schema, aliased, requires, unused_name
 from polars_imb._utils.errors import ImbalanceError
@@ -137,10 +138,8 @@ def _columns_of(schema: Schema, *expressions: pl.Expr) -> list[str]:
 
 
 def _check_row_wise(given: Iterable[object], schema: Schema) -> None:
-    """Polars moves a slice ahead of an expression only if each row decides its own value."""
-    for expression in [own for own in given if isinstance(own, pl.Expr)]:
-        rows = pl.LazyFrame(schema=schema).with_columns(expression.alias(unused_name("value", schema)))
-        if rows.slice(1, 1).explain().startswith("SLICE"):
+    for expression in given:
+        if isinstance(expression, pl.Expr) and not unstable.is_row_wise(expression, schema):
             raise ImbalanceError(
                 "a threshold or a cost looks at other rows, and would see only one partition of them; "
                 "work it out first, as with `best_threshold`"

@@ -20,6 +20,7 @@ import polars as pl
 
 from polars_imb._execution.executor import Executor
 from polars_imb._execution.partitions import MemoryPartition, Partition
+from polars_imb._utils import unstable
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
@@ -87,5 +88,4 @@ def _would_read(source: str, folder: str) -> bool:
 def _is_taken(folder: str, storage_options: dict[str, Any] | None) -> bool:
     if not is_remote(folder):
         return Path(folder).exists() and (not Path(folder).is_dir() or any(Path(folder).iterdir()))
-    objects = pl.scan_lines(f"{folder}/**/*", storage_options=storage_options)
-    return bool(objects.head(1).select(pl.len()).collect().item())
+    return unstable.holds_objects(folder, storage_options)

@@ -9,7 +9,7 @@ from polars_imb._queries.curve import curve_of
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
-from polars_imb._utils import constants
+from polars_imb._utils import constants, unstable
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame
 
@@ -36,7 +36,7 @@ def _levels(frame: pl.LazyFrame, scored: Scored) -> Floats:
     size, empty = constants.CHART_THRESHOLDS, np.empty(0)
     kept, ends, sample, step = [empty], empty, empty, 1
     rows = frame.select(score=scored.score.floats.fill_nan(None), positive=scored.labels.equal(scored.positive))
-    for batch in rows.drop_nulls().collect_batches():
+    for batch in unstable.collect_batches(rows.drop_nulls()):
         scores = batch["score"].to_numpy()
         kept.append(scores[batch["positive"].to_numpy()])
         ends = np.append(ends, scores)
