@@ -104,6 +104,44 @@ def test_hive_partitions_lists_of_files_and_no_rows(include_key, tmp_path):
         scan_parquet(tmp_path / "empty.parquet").imb.smote("label").collect()
 
 
+def test_a_scan_fixes_its_files_once(scan, tmp_path):
+    rows = FRAME.with_row_index("id")
+    rows[100:].write_parquet(tmp_path / "b.parquet")
+    train, test = scan(tmp_path).imb.split("label", seed=0)
+    tested = test.collect()
+    rows[:100].write_parquet(tmp_path / "a.parquet")
+    assert_same(pl.concat([train.collect(), tested]).sort("id"), rows[100:])
+
+
+@pytest.mark.parametrize("change", [lambda path: FRAME.reverse().write_parquet(path), os.remove])
+def test_a_file_that_changes_between_two_passes_is_named(change, tmp_path):
+    FRAME.write_parquet(tmp_path / "rows.parquet")
+    pending = [change]
+
+    def after_reading(rows):
+        if rows.collect().height and pending:
+            pending.pop()(tmp_path / "rows.parquet")
+        return rows
+
+    with pytest.raises(ImbalanceError, match=r"rows\.parquet has changed"):
+        scan_parquet(tmp_path).map_partitions(after_reading).imb.smote("label").collect()
+
+
+@pytest.mark.parametrize(
+    "source", ["hive", "hive/label=1/a b.parquet", "~/hive", "file://{}/hive/label=1/a%20b.parquet"]
+)
+@pytest.mark.parametrize("hive", [None, True, False])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Int128])
+def test_paths_keys_and_dtypes_are_read_as_polars_reads_them(source, hive, dtype, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for key in (0, 1):  # the files store other labels than their paths
+        FRAME.cast({"group": dtype}).write_parquet(f"hive/label={key}/a b.parquet", mkdir=True)
+    rows, expected = (read(source.format(tmp_path), hive_partitioning=hive) for read in (scan_parquet, pl.scan_parquet))
+    assert_same(rows.collect(), expected.collect())
+    assert_same(rows.imb.class_counts("label"), expected.imb.class_counts("label").collect())
+
+
 def flagged(rows):
     return rows.imb.with_threshold("x0", 1)
 
@@ -280,6 +318,15 @@ def test_object_storage(scan, bucket):
         rows.map_partitions(failing(OSError("disk full"))).sink_parquet(f"{root}/failed")
     with pytest.raises(pl.exceptions.ComputeError):
         pl.read_parquet(f"{root}/failed/", storage_options=bucket)
+
+
+def test_an_object_that_changes_between_the_halves_is_named(bucket):
+    FRAME.write_parquet("s3://rows/changing/0.parquet", storage_options=bucket)
+    train, test = scan_parquet("s3://rows/changing/", storage_options=bucket).imb.split("label", seed=0)
+    test.collect()
+    FRAME.reverse().write_parquet("s3://rows/changing/0.parquet", storage_options=bucket)
+    with pytest.raises(ImbalanceError, match=r"changing/0\.parquet has changed"):
+        train.collect()
 
 
 STREAMING = sorted(

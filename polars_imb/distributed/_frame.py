@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_imb._core.delivery import Job
 from polars_imb._execution.executor import Executor, ThreadExecutor
+from polars_imb._execution.files import is_remote
 from polars_imb._execution.partitions import Partition, RenamedPartition, read_columns
 from polars_imb._execution.sources import PartitionedSource
 from polars_imb._utils import tuning
@@ -18,7 +19,7 @@ from polars_imb._utils.columns import col
 from polars_imb._utils.config import Settings
 from polars_imb._utils.progress import steps, watched
 from polars_imb.distributed._namespace import PartitionedNamespace, Step
-from polars_imb.distributed._parquet import ParquetFiles, is_remote
+from polars_imb.distributed._parquet import ParquetFiles
 from polars_imb.distributed._sink import check_target, write_parts
 
 R = TypeVar("R")
@@ -158,7 +159,9 @@ class PartitionedFrame:
             executor = DaskExecutor(self._client, settings)
 
         def work() -> Generator[R]:
-            yield action(Run(executor, settings))
+            result = action(Run(executor, settings))
+            self._files.check_objects(executor)
+            yield result
 
         (result,) = watched(name, work(), progress=settings.progress)
         return result

@@ -17,7 +17,9 @@ def scan_parquet(
     hive_partitioning: bool | None = None,
 ) -> PartitionedFrame:
     """
-    Scan Parquet files for samplers that need no temporary copy, and can run on a cluster. Only the schema is read now.
+    Scan Parquet files for samplers that need no temporary copy, and can run on a cluster.
+
+    The files are listed now, and only their footers are read. Files that arrive later are left out.
 
     Parameters
     ----------
@@ -33,5 +35,5 @@ def scan_parquet(
     if client is not None:
         import polars_imb.distributed._dask  # noqa: F401  (to say at once if Dask is missing)
     files = ParquetFiles(source, hive_partitioning, storage_options)
-    schema = files.scan().collect_schema()
-    return PartitionedFrame(schema, lambda run: files.partitions(run.executor), files, client, Settings().refreshed())
+    settings = Settings().refreshed()
+    return PartitionedFrame(files.schema, lambda run: files.partitions(run.executor), files, client, settings)

@@ -19,12 +19,13 @@ from typing import Any
 import polars as pl
 
 from polars_imb._execution.executor import Executor
+from polars_imb._execution.files import is_remote
 from polars_imb._execution.partitions import MemoryPartition, Partition
 from polars_imb._utils import unstable
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
-from polars_imb.distributed._parquet import ParquetFiles, is_remote
+from polars_imb.distributed._parquet import ParquetFiles
 
 _NOTE = "This folder is incomplete: the run that writes it has not finished, or has failed."
 
