@@ -289,7 +289,42 @@ def test_writing_into_the_input_or_over_files_is_refused(source, target, message
     assert_same(pl.read_parquet("in/empty"), FRAME)
 
 
-@pytest.fixture
+@pytest.mark.parametrize("target", [".", "~/out", "file://{}/o%75t", "../link"])
+def test_the_folder_stays_itself(target, folder, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    out.mkdir(mode=0o700)
+    (tmp_path / "link").symlink_to(out)
+    monkeypatch.chdir(out)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    before, parent_before = out.stat(), tmp_path.stat()
+    with pytest.raises(OSError, match="disk full"):
+        scan_parquet(folder).map_partitions(failing(OSError("disk full"))).sink_parquet(target.format(tmp_path))
+    assert os.listdir(out) == []
+    scan_parquet(folder).sink_parquet(target.format(tmp_path))
+    assert_same(pl.read_parquet("."), FRAME)
+    assert (out.stat().st_ino, out.stat().st_mode) == (before.st_ino, before.st_mode)
+    assert tmp_path.stat().st_mtime_ns == parent_before.st_mtime_ns  # so it need not be writable, nor on the same disk
+    with pytest.raises(ImbalanceError, match="within the input"):
+        scan_parquet("~/out").sink_parquet(out / "more")
+
+
+def test_a_folder_does_not_read_as_whole_while_it_is_written(folder, tmp_path):
+    seen = []
+
+    def look(rows):
+        if rows.collect().height:
+            with pytest.raises(pl.exceptions.PolarsError):
+                pl.read_parquet(tmp_path / "out")
+            with pytest.raises(ImbalanceError, match="not an empty folder"):
+                scan_parquet(folder).sink_parquet(tmp_path / "out")
+            seen.append(True)
+        return rows
+
+    scan_parquet(folder / "0.parquet").map_partitions(look).sink_parquet(tmp_path / "out")
+    assert seen
+
+
+@pytest.fixture(scope="module")
 def bucket():
     """An S3 server on loopback, with dummy credentials."""
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
@@ -300,12 +335,12 @@ def bucket():
             {"aws_access_key_id": "x", "aws_secret_access_key": "x"},
         )
         boto3.client("s3", "us-east-1", endpoint_url=endpoint, **keys).create_bucket(Bucket="rows")
-        yield {**keys, "aws_endpoint_url": endpoint, "aws_region": "us-east-1", "aws_allow_http": "true"}
-        server.stop()
+    yield {**keys, "aws_endpoint_url": endpoint, "aws_region": "us-east-1", "aws_allow_http": "true"}
+    server.stop()
 
 
-def test_object_storage(scan, bucket):
-    root = f"s3://rows/{id(bucket)}"
+def test_object_storage(scan, bucket, tmp_path):
+    root = f"s3://rows/{tmp_path.name}"
     for number, (start, stop) in enumerate([(0, 300), (300, 480)]):
         FRAME[start:stop].write_parquet(f"{root}/in/{number}.parquet", storage_options=bucket)
     rows = scan(f"{root}/in/", storage_options=bucket)
@@ -318,6 +353,15 @@ def test_object_storage(scan, bucket):
         rows.map_partitions(failing(OSError("disk full"))).sink_parquet(f"{root}/failed")
     with pytest.raises(pl.exceptions.ComputeError):
         pl.read_parquet(f"{root}/failed/", storage_options=bucket)
+
+
+@pytest.mark.parametrize("name", ["run[1]", "données", "a b", "a%20b", "st*r?"])
+def test_a_second_run_into_object_storage_is_refused(name, folder, bucket):
+    rows, target = scan_parquet(folder), f"s3://rows/{name}"
+    rows.sink_parquet(target, storage_options=bucket)
+    with pytest.raises(ImbalanceError, match="not an empty folder"):
+        rows.imb.random_under("label").sink_parquet(target, storage_options=bucket)
+    assert_same(pl.read_parquet(f"{target}/", glob=False, storage_options=bucket), FRAME)
 
 
 def test_an_object_that_changes_between_the_halves_is_named(bucket):

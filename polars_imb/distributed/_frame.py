@@ -11,7 +11,6 @@ import polars as pl
 
 from polars_imb._core.delivery import Job
 from polars_imb._execution.executor import Executor, ThreadExecutor
-from polars_imb._execution.files import is_remote
 from polars_imb._execution.partitions import Partition, RenamedPartition, read_columns
 from polars_imb._execution.sources import PartitionedSource
 from polars_imb._utils import tuning
@@ -20,7 +19,7 @@ from polars_imb._utils.config import Settings
 from polars_imb._utils.progress import steps, watched
 from polars_imb.distributed._namespace import PartitionedNamespace, Step
 from polars_imb.distributed._parquet import ParquetFiles
-from polars_imb.distributed._sink import check_target, write_parts
+from polars_imb.distributed._sink import Sink
 
 R = TypeVar("R")
 
@@ -94,12 +93,8 @@ class PartitionedFrame:
 
         `storage_options` are by default those of the scan, and other options go to `DataFrame.write_parquet`.
         """
-        folder, storage_options = str(folder).rstrip("/") or "/", storage_options or self._files.storage_options
-        options["storage_options"] = storage_options if is_remote(folder) else None
-        check_target(folder, self._files, storage_options)
-        self._execute(
-            "sink", lambda run: write_parts(self._partitions(run), self._schema, folder, run.executor, options)
-        )
+        sink = Sink(folder, self._files, storage_options or self._files.storage_options, options)
+        self._execute("sink", lambda run: sink.write(lambda: self._partitions(run), self._schema, run.executor))
 
     def __repr__(self) -> str:
         return f"<PartitionedFrame of {self._files.paths!r}, with {self._schema}>"
