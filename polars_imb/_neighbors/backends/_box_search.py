@@ -88,11 +88,10 @@ def walk(tree: BoxTree, search: Search, power: float) -> int:
 def _walker(power: float) -> Callable[[BoxTree, Search, Ints, _Path], int]:
     """A kernel for each power: a choice among them inside the loops would push the sums out of the registers."""
 
-    @borrowing_kernel
     def walk_at_power(tree: BoxTree, search: Search, homes: Ints, path: _Path) -> int:
         return _walk(tree, search, homes, path, power)
 
-    return walk_at_power
+    return borrowing_kernel(walk_at_power, f"_{power:g}")
 
 
 @inline

@@ -2,29 +2,50 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Float32 sums only propose candidates, with an allowance for rounding that covers fused and reordered arithmetic.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nnan", "nsz"}}
 
-
-def kernel(function: F, **options: Any) -> F:
-    """Compile on first use, and keep the result on disk if there is anywhere to write it."""
-    try:
-        compiled: F = numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # Numba found no folder for its cache
-        compiled = numba.njit(**_OPTIONS, **options)(function)
-    return compiled
+# Numba notices a change only in a kernel's own file, and reuses the names of its stale files. So a kernel's name
+# says what it was built from, and no version can load the code of another.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(numba.__version__.encode() + _SOURCES).hexdigest()[:12]
 
 
-def borrowing_kernel(function: F) -> F:
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a file that cannot be read or written costs a compilation and nothing more."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(Exception):  # a damaged pickle can raise anything
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
+def kernel(function: F, variant: str = "", **options: Any) -> F:
+    """Compile on first use, and keep the result on disk. Closures of one function must each name their `variant`."""
+    function.__qualname__ = f"{function.__name__}{variant}_{_VERSION}"
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # Numba found no folder for its cache
+        compiled._cache = _OptionalCache(function)
+    return cast(F, compiled)
+
+
+def borrowing_kernel(function: F, variant: str = "") -> F:
     """One that makes no arrays, and so need not count references to them: that would be most of its time."""
-    return kernel(function, _nrt=False)
+    return kernel(function, variant, _nrt=False)
 
 
 def inline(function: F) -> F:

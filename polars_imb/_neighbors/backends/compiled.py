@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import sys
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polars_imb._neighbors.coordinates import References
+from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, grouping, spans
@@ -24,6 +26,7 @@ _EPSILON = 2.0**-23
 _TINY = 1e-18  # its square is still a normal float32
 _SPARE_SLOTS = 3  # for ties, before a query has to be asked again
 _PILOT_QUERIES = 24
+_TRIAL_POINTS = 4
 _FEWEST_BATCH_ROWS = 64
 _BATCH_NANOSECONDS = 2 * 10**7
 _MOST_POINTS = 2**31 - 1
@@ -109,7 +112,7 @@ class CompiledSearch:
         # Only a built tree can say how well it prunes. The wider the data, the more there must be to gain from one.
         at_stake = (1 + (columns / 16) ** 2) * build + 300 * len(queries)
         hopeless = at_stake >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
-        if hopeless or not _Loading.repaid_by(to_beat):
+        if hopeless or not _Loading.repaid_by(to_beat) or not _kernels_run(self._references.distance.power):
             return math.inf
         share = 1 if rivals is None else min(1, 0.1 + 5 * rivals)
         return build + len(queries) * share * self._query_cost(queries, k)
@@ -160,6 +163,19 @@ class CompiledSearch:
             _, work = self._references.built(_Tree).search(sample, k, k + _SPARE_SLOTS)
             self._query_costs[k] = 200 + 100 * k + work / len(sample) * (10 + 2.5 * self._references.points.shape[1])
         return self._query_costs[k]
+
+
+@cache
+def _kernels_run(power: float) -> bool:
+    """Try them on a few points. They cannot run under NUMBA_DISABLE_JIT, or where LLVM refuses them."""
+    points = np.arange(2.0 * _TRIAL_POINTS).reshape(-1, 2)
+    try:
+        tree = _Tree(References(Distance(np.ones(2), power), points))
+        tree.pairs(tree.search(points, 1, 2)[0])
+    except Exception:
+        logging.getLogger("polars_imb").info("the compiled search cannot run, so slower ones serve", exc_info=True)
+        return False
+    return True
 
 
 def _plain(points: Floats) -> Floats:

@@ -1,0 +1,70 @@
+"""Whatever happens to Numba or its cache, a search gives the right rows."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from polars_imb._neighbors.backends import _box_search, _box_tree, _jit, compiled
+from tests.helpers import ROOT, assert_same, blobs, frame_of, shrunk_thresholds
+
+
+def python(code, folder=ROOT, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+def test_each_metric_has_files_of_its_own():
+    assert len({_box_search._walker(power)._cache._impl.filename_base for power in (1.0, 2.0, np.inf)}) == 3
+
+
+def test_a_change_to_a_file_that_is_only_inlined_compiles_anew(tmp_path):
+    shutil.copytree(ROOT / "polars_imb", tmp_path / "polars_imb", ignore=shutil.ignore_patterns("__pycache__"))
+    backends = tmp_path / Path(_jit.__file__).parent.relative_to(ROOT)
+    (backends / "outer.py").write_text(
+        "from ._jit import kernel\nfrom .inner import part\nwhole = kernel(lambda: part())"
+    )
+    for value in ("1", "22"):
+        (backends / "inner.py").write_text(f"from ._jit import inline\npart = inline(lambda: {value})")
+        assert python(f"from {_jit.__package__}.outer import whole; print(whole())", tmp_path) == value
+    assert len(list(backends.rglob("outer*.nbc"))) == 2
+
+
+def test_a_cache_that_cannot_be_written_or_read_only_costs_time(tmp_path):
+    def doubling():
+        return _jit.kernel(lambda x: 2 * x)
+
+    with mock.patch("numba.config.CACHE_DIR", str(tmp_path)):
+        with mock.patch("os.replace", side_effect=OSError("disk full")):
+            assert doubling()(2) == 4
+        assert doubling()(3) == 6
+        for path in (files := list(tmp_path.rglob("*.nbc"))):
+            path.write_bytes(b"cut short")
+        assert (len(files), doubling()(4)) == (1, 8)
+
+
+def test_without_a_compiler_the_other_backends_serve():
+    code = """
+from tests.helpers import *
+with mock.patch.multiple(tuning, LOAD_KERNELS_NANOSECONDS=0):
+    print(frame_of(*blobs([20_000, 2000])).imb.tomek_links("label").height)
+"""
+    assert int(python(code, NUMBA_DISABLE_JIT="1")) == frame_of(*blobs([20_000, 2000])).imb.tomek_links("label").height
+
+
+@pytest.mark.parametrize(("module", "name"), [(_box_tree, "_encode"), (_box_search, "_walker")])
+def test_kernels_that_fail_to_compile_leave_the_work_to_the_others(module, name):
+    frame = frame_of(*blobs([600, 100]))
+    expected, failing = frame.imb.edited_nn("label"), mock.patch.object(module, name, side_effect=RuntimeError("LLVM"))
+    afresh = mock.patch.object(compiled, "_kernels_run", compiled._kernels_run.__wrapped__)
+    with shrunk_thresholds(), failing as tried, afresh:
+        assert_same(frame.imb.edited_nn("label"), expected)
+    assert tried.called
