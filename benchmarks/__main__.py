@@ -7,6 +7,7 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   thresholds  the best F1 threshold, against scikit-learn
   shapes      the first nine on other kinds of data
   search      the neighbour search alone, against cKDTree, pykdtree and FAISS
+  backends    the compiled search on timestamps, missing-value codes and outliers, against our other backends
   calls       every other call through each interface, against scikit-learn, imbalanced-learn or NumPy
   classes     weighted metrics, as the classes grow
   interfaces  lazy frames and scikit-learn objects, against eager frames (needs --data)
@@ -33,6 +34,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from benchmarks import (
+    backends,
     calls,
     chart,
     cluster,
@@ -58,6 +60,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "thresholds": lambda _: thresholds.run(),
     "shapes": lambda args: samplers.run(samplers.other_shapes(), args.only),
     "search": lambda _: search.run(),
+    "backends": lambda _: backends.run(),
     "calls": lambda args: calls.run(args.only),
     "classes": lambda _: calls.by_classes(),
     "interfaces": lambda args: interfaces.run(args.data),

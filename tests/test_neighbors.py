@@ -28,16 +28,24 @@ SHAPES = {
     "identical": lambda x, rng: x * 0 + 0.1,
     "far clusters": lambda x, rng: x + 1e6 * rng.integers(3, size=(len(x), 1)),
     "far grids": lambda x, rng: np.rint(x) + 1e9 * rng.integers(2, size=(len(x), 1)),
+    "times and zeros": lambda x, rng: np.where(rng.random((len(x), 1)) < 0.6, 0, np.rint(x * 1e6) + 1.7e12) / 1e12,
     "outlier": lambda x, rng: np.vstack([x[1:], np.full(x.shape[1], 1e30)]),
     "huge": lambda x, rng: x * 1e25,
     "tiny": lambda x, rng: x * 1e-30,
 }
+
+
+class ForcedCompiledSearch(CompiledSearch):
+    def cost(self, queries, k, *, to_beat, rivals):
+        return 0
+
+
 BACKENDS = {
     "chosen": backends.BACKENDS,
     "exhaustive": [ExhaustiveSearch],
     "tree": [KDTreeSearch],
     "products": [GemmSearch],
-    "compiled": [CompiledSearch],
+    "compiled": [ForcedCompiledSearch, ExhaustiveSearch],
 }
 
 
@@ -140,7 +148,7 @@ def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categorie
         [rng.normal(size=(20_000, 2)).round(1), rng.random(levels)[rng.integers(levels, size=20_000)]]
     )
     metric, rows = Distance(np.array([0.01, 0.02]), power), Rows(np.arange(20_000), np.zeros(20_000, int), points)
-    with mock.patch.object(backends, "BACKENDS", [CompiledSearch]):
+    with mock.patch.object(backends, "BACKENDS", BACKENDS["compiled"]):
         found = Index(metric, rows).kneighbors(points, 5)
     table = metric.between(points[::200, None], points)
     np.testing.assert_array_equal(found.row[::200], np.argsort(table, axis=1, kind="stable")[:, :5])
@@ -148,6 +156,20 @@ def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categorie
         sum(len(query) for query, _ in CompiledSearch(References(metric, points)).candidates(points[:500], 2, None))
         < 50_000
     )
+
+
+@pytest.mark.parametrize("share", [0.4, 0.03])
+def test_rows_that_tie_only_in_float32_are_left_to_another_backend(share):
+    rng = np.random.default_rng(0)
+    times = np.where(rng.random(20_000) < share, 1.7e12 + rng.integers(3_600_000, size=20_000), 0)
+    points = np.column_stack([times, np.where(times > 0, 0, rng.normal(size=20_000))])
+    metric, rows = Distance(1 / points.var(axis=0)), Rows(np.arange(20_000), np.zeros(20_000, int), points)
+    proposed = list(CompiledSearch(References(metric, points)).candidates(points, 2, None))
+    assert sum(len(query) for query, point in proposed if point is not None) < 5 * len(points)
+    with mock.patch.object(backends, "BACKENDS", BACKENDS["compiled"]):
+        found = Index(metric, rows).kneighbors(points, 2)
+    table = metric.between(points[::50, None], points)
+    np.testing.assert_array_equal(found.row[::50], np.argsort(table, axis=1, kind="stable")[:, :2])
 
 
 @pytest.mark.parametrize(

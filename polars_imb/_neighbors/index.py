@@ -40,10 +40,13 @@ class Index:
     def _backends(self) -> list[backends.Backend]:
         return [make(self.references) for make in backends.BACKENDS]
 
-    def backend(self, queries: Floats, k: int, *, rivals: float | None = None) -> backends.Backend:
+    def backend(
+        self, queries: Floats, k: int, *, rivals: float | None = None, but: backends.Backend | None = None
+    ) -> backends.Backend:
         """The backend of least estimated cost."""
-        best, least = self._backends[0], math.inf
-        for backend in self._backends:
+        usable = [backend for backend in self._backends if backend is not but]
+        best, least = usable[0], math.inf
+        for backend in usable:
             cost = backend.cost(queries, k, to_beat=least, rivals=rivals)
             if cost < least:
                 best, least = backend, cost
@@ -98,14 +101,20 @@ class Index:
         row = np.lexsort([table] if prefer is None else [self.rows.code != prefer[:, None], table])[:, :k]
         return Neighbors(row, self.rows.code[row], table[np.arange(len(row))[:, None], row])
 
-    def _search(self, points: Floats, k: int, prefer: Ints | None, radius: Floats | None) -> Neighbors:
-        backend, found = self.backend(points, k), Neighbors.empty(len(points), k, self.rows.code.dtype)
+    def _search(
+        self, points: Floats, k: int, prefer: Ints | None, radius: Floats | None, but: backends.Backend | None = None
+    ) -> Neighbors:
+        backend, found = self.backend(points, k, but=but), Neighbors.empty(len(points), k, self.rows.code.dtype)
         order, batch_rows = backend.prepare(points, k)
+        declined = np.zeros(len(points), bool)
 
         def search_batch(span: slice) -> None:
             own = np.arange(span.start, span.stop) if order is None else order[span]
             queries, best = points[span] if order is None else points.take(own, axis=0), None
             for query, point in backend.candidates(queries, min(k, len(self.references.points)), _at(radius, own)):
+                if point is None:
+                    declined[own[query]] = True
+                    continue
                 pairs = self._measure(queries, query, point, k, _at(prefer, own))
                 best, slot = (pairs if best is None else best.joined(pairs)).nearest(k)
             if best is not None:
@@ -115,6 +124,8 @@ class Index:
                 found.distance.put(cells, best.distance)
 
         in_parallel(search_batch, even_spans(len(points), batch_rows), "searching")
+        if len(left := np.flatnonzero(declined)):
+            found.put(left, self._search(points[left], k, _at(prefer, left), _at(radius, left), but=backend))
         return found
 
     def _measure(self, queries: Floats, query: Ints, point: Ints, k: int, prefer: Ints | None) -> Pairs:

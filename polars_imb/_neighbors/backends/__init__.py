@@ -37,11 +37,12 @@ class Backend(Protocol):
     def prepare(self, queries: Floats, k: int) -> tuple[Ints | None, int]:
         """Build what is needed. Give an order with near queries together, if that helps, and the rows for a batch."""
 
-    def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:
+    def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints | None]]:
         """
         Yield pairs (query, point) that include each query's k nearest points and all their ties.
 
         Points beyond a query's `radius` may be left out. Several threads call this at once.
+        `(query, None)` declines some queries that this backend would be slow on, and another takes them.
         """
 
     def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:

@@ -46,6 +46,7 @@ class Search(NamedTuple):
     distance: Floats  # (query, slot), ascending
     point: Ints
     filled: Ints
+    overflow: Ints  # how many more points may find no slot; below 0, the query was given up
 
 
 def home_leaves(tree: BoxTree, queries: Floats) -> Ints:
@@ -132,7 +133,8 @@ def found_pairs(search: Search) -> tuple[Ints, Ints, Ints]:
     query, point = np.empty(search.point.size, np.int64), np.empty(search.point.size, np.int64)
     crowded, pairs, crowds = np.empty(len(search.filled), np.int64), 0, 0
     for own in range(len(search.filled)):
-        if search.filled[own] == slots and search.distance[own, slots - 1] <= search.limit[own]:
+        full = search.filled[own] == slots and search.distance[own, slots - 1] <= search.limit[own]
+        if full or search.overflow[own] < 0:
             crowded[crowds] = own
             crowds += 1
             continue
@@ -217,6 +219,9 @@ def _insert(search: Search, query: int, total: Any, found: int, power: float) ->
     elif total < distance[query, slot - 1]:
         slot -= 1
     else:
+        search.overflow[query] -= 1
+        if search.overflow[query] < 0:  # so that a crowd of ties costs each of its points little
+            search.limit[query] = _DONE
         return
     while slot and (distance[query, slot - 1], point[query, slot - 1]) > (total, found):
         distance[query, slot], point[query, slot] = distance[query, slot - 1], point[query, slot - 1]

@@ -15,7 +15,7 @@ from polars_imb._neighbors.coordinates import References
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Ints, grouping, spans
+from polars_imb._utils.arrays import Floats, Ints, Mask, grouping, spans
 from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ _KERNELS = "polars_imb._neighbors.backends._box_search"
 _EPSILON = 2.0**-23
 _TINY = 1e-18  # its square is still a normal float32
 _SPARE_SLOTS = 3  # for ties, before a query has to be asked again
+_OVERFLOW_PER_SLOT = 8  # points that find no slot, before a query is given up and asked again with more
+_LEAST_OVERFLOW = 32
+_TIE = 1e-13  # distances that are relatively nearer than this tie in every backend
+_TIE_SAMPLE = 24  # of the points that crowd a query, beyond its k
+_DECLINED_NANOSECONDS = 20_000  # for a query that is tried here, and then left to another backend
 _PILOT_QUERIES = 24
 _TRIAL_POINTS = 4
 _FEWEST_BATCH_ROWS = 64
@@ -80,7 +85,9 @@ class _Tree:
         limit = self._raised((length + np.where(np.isinf(length), 0, slack)) * self._growth)
         enough = self._raised(self._shortened(length, slack)) if any_will_do else np.zeros(count, np.float32)
         found = np.empty((count, slots), np.float32), np.empty((count, slots), np.int32), np.zeros(count, np.int32)
-        search = self._kernels.Search(coordinates, slack.astype(np.float32), self._growth, k, limit, enough, *found)
+        overflow = np.full(count, _LEAST_OVERFLOW + _OVERFLOW_PER_SLOT * slots)
+        bounds = slack.astype(np.float32), self._growth, k, limit, enough
+        search = self._kernels.Search(coordinates, *bounds, *found, overflow)
         return search, self._kernels.walk(self.boxes, search, float(self._distance.power))
 
     def pairs(self, search: Search) -> tuple[Ints, Ints, Ints]:
@@ -90,6 +97,7 @@ class _Tree:
         """A distance from each query within which there is no point."""
         search, _ = self.search(queries, 1, 1)
         length = self._shortened(self._distance.length(search.distance[:, 0].astype(np.float64)), search.slack)
+        length[search.overflow < 0] = 0
         return length**2 if self._distance.power == 2 else length
 
     def _shortened(self, length: Floats, slack: Floats) -> Floats:
@@ -125,19 +133,20 @@ class CompiledSearch:
         )
         return order, max(_FEWEST_BATCH_ROWS, batch_rows)
 
-    def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:
+    def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints | None]]:
         tree, slots = self._references.built(_Tree), k + _SPARE_SLOTS
         query, point, crowded = tree.pairs(tree.search(queries, k, slots, radius)[0])
         yield query, point
         while len(crowded):  # with ties, which need more slots
             slots, still_crowded = min(4 * slots, len(self._references.points) + 1), []
             for span in spans(len(crowded), max(1, tuning.TREE_HITS // slots)):
-                own = crowded[span]
-                query, point, more = tree.pairs(
-                    tree.search(queries[own], k, slots, None if radius is None else radius[own])[0]
-                )
-                still_crowded.append(own[more])
-                yield own[query], point
+                asked = crowded[span]
+                search, _ = tree.search(queries[asked], k, slots, None if radius is None else radius[asked])
+                query, point, more = tree.pairs(search)
+                yield asked[query], point
+                false_ties = self._has_false_ties(queries[asked[more]], search.point[more], k)
+                yield asked[more[false_ties]], None
+                still_crowded.append(asked[more[~false_ties]])
             crowded = np.concatenate(still_crowded)
 
     def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:
@@ -150,7 +159,7 @@ class CompiledSearch:
             own = np.arange(span.start, span.stop) if order is None else order[span]
             points = queries.take(own, axis=0)
             search, _ = tree.search(points, k, k, rivals.lower_bounds(points), any_will_do=True)
-            search.point[search.limit >= 0] = NO_ROW
+            search.point[(search.limit >= 0) | (search.overflow < 0)] = NO_ROW
             found[own] = search.point
 
         in_parallel(search_batch, even_spans(len(queries), min(4 * batch_rows, 8192)), "prefiltering")
@@ -160,9 +169,25 @@ class CompiledSearch:
         """From the leaves that a few queries visit."""
         if k not in self._query_costs:
             sample = queries[:: len(queries) // _PILOT_QUERIES + 1]
-            _, work = self._references.built(_Tree).search(sample, k, k + _SPARE_SLOTS)
-            self._query_costs[k] = 200 + 100 * k + work / len(sample) * (10 + 2.5 * self._references.points.shape[1])
+            tree = self._references.built(_Tree)
+            search, work = tree.search(sample, k, 4 * (k + _SPARE_SLOTS))
+            crowded = tree.pairs(search)[2]
+            declined = np.count_nonzero(self._has_false_ties(sample[crowded], search.point[crowded], k))
+            cost = 200 + 100 * k + work / len(sample) * (10 + 2.5 * self._references.points.shape[1])
+            self._query_costs[k] = cost + declined / len(sample) * _DECLINED_NANOSECONDS
         return self._query_costs[k]
+
+    def _has_false_ties(self, queries: Floats, found: Ints, k: int) -> Mask:
+        """
+        Mark the queries for which most of the points that tie in float32 are really farther than the k-th.
+
+        That happens where a column's small differences are far from its centre, as with times beside a code of 0.
+        """
+        distance, points = self._references.distance, self._references.points
+        sample = found[:, :: found.shape[1] // (2 * k + _TIE_SAMPLE) + 1]
+        exact = np.sort(distance.between(queries[:, None], points[sample]), axis=1)
+        middle = (k + exact.shape[1]) // 2
+        return np.asarray(exact[:, middle] > exact[:, k - 1] * (1 + _TIE))
 
 
 @cache
