@@ -6,7 +6,7 @@ Inspect a data set, balance it with a lazy chain, and write the result.
 """
 
 import argparse
-import csv
+import re
 import sys
 from pathlib import Path
 
@@ -16,8 +16,15 @@ import polars.selectors as cs
 import polars_imb
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "?", "-"]
-LOOKS_LIKE_A_NUMBER = r"^\s*[-+(\u2212]?[$€£]?\s?\.?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)€]?\s*$"
-LOOKS_LIKE_A_DATE = r"^\s*(\d{1,4}[-/. ]\w{1,9}|[A-Z][a-z]{2,8}[-/. ]\d{1,2},?)[-/. ]\d{2,4}\b"
+SEPARATORS = ",;\t|"
+LOOKS_LIKE_A_NUMBER = r"^[-+(\u2212]?[$€£]?\s?\.?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)€]?$"
+LOOKS_LIKE_A_DATE = r"^(\d{1,4}[-/. ]\w{1,9}|[A-Z][a-z]{2,8}[-/. ]\d{1,2},?)[-/. ]\d{2,4}\b"
+DOTTED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
+TIME_FORMATS = [
+    (pl.Date, "%F"),
+    *((pl.Datetime, f"%F{joint}%T%.f{zone}") for joint in "T " for zone in ("", "%#z")),
+    (pl.Time, "%T%.f"),
+]
 
 
 def breast_cancer() -> pl.LazyFrame:
@@ -29,26 +36,85 @@ def breast_cancer() -> pl.LazyFrame:
     return pl.concat([rows.filter(diagnosis="benign"), rows.filter(diagnosis="malignant").tail(38)])
 
 
-def scan(path: Path, separator: str | None, *, decimal_comma: bool) -> pl.LazyFrame:
+def scan(path: Path, target: str, separator: str | None, skip_lines: int, decimal: str | None) -> pl.LazyFrame:
     if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
         return pl.scan_parquet(path, glob=False)
-    if separator is None:
-        with path.open(encoding="utf-8") as file:
-            separator = csv.Sniffer().sniff(next(filter(str.strip, file), ""), delimiters=",;\t|").delimiter
-    options = {
-        "glob": False,
-        "separator": separator,
-        "decimal_comma": decimal_comma,
-        "with_column_names": lambda names: [name.strip() for name in names],
-    }
-    typed = pl.scan_csv(path, null_values=MISSING, infer_schema_length=None, try_parse_dates=True, **options)
-    # Among numbers "NA" is a gap, but among words it may be Namibia, so text columns are read as they stand.
-    text = cs.by_name(typed.select(cs.string()).collect_schema().names())
-    as_written = pl.scan_csv(path, infer_schema=False, **options).select(text)
-    rows = pl.concat([typed.drop(text), as_written], how="horizontal").select(
-        cs.by_name(typed.collect_schema().names())
-    )
-    return rows.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))  # without blank rows
+    lines = pl.scan_lines(path, glob=False).head(skip_lines + 50).collect().to_series().to_list()
+    start = header_line(lines, target, skip_lines)
+    separator = separator or max(SEPARATORS, key=lines[start].count)
+    text = pl.scan_csv(path, glob=False, separator=separator, skip_lines=start, infer_schema=False)
+    text = text.select(pl.all().str.strip_chars().str.strip_chars('"').name.map(lambda name: name.strip(' \t"')))
+    text = text.filter(pl.any_horizontal(pl.all() != ""))  # without blank rows
+    if separator == ";" and decimal is None:
+        check_thousands(text)
+    return typed(text, decimal)
+
+
+def header_line(lines: list[str], target: str, skip_lines: int) -> int:
+    """The first line that is not blank must name the columns."""
+    if any("\r" in line.rstrip("\r") for line in lines[:1]):
+        sys.exit("error: the lines end in CR alone, as on old Macs; save the file with LF or CRLF line ends")
+    filled = [number for number, line in enumerate(lines) if number >= skip_lines and line.strip(f" {SEPARATORS}")]
+    if not filled:
+        sys.exit("error: the file has no header")
+    header = next((number for number in filled if target.casefold() in cells(lines[number])), filled[0])
+    if header != filled[0]:
+        sys.exit(f"error: the header is line {header + 1}, below {lines[filled[0]]!r}; pass --skip-lines {header}")
+    return header
+
+
+def cells(line: str) -> list[str]:
+    return [cell.strip(' "\r\ufeff') for cell in re.split(f"[{SEPARATORS}]", line.casefold())]
+
+
+def check_thousands(text: pl.LazyFrame) -> None:
+    """Semicolons go with decimal commas, and then a point in 2.143 separates thousands."""
+    dotted = pl.all().filter(pl.all().str.contains(".", literal=True))
+    doubtful = text.select(pl.when(dotted.str.contains(DOTTED_THOUSANDS).all()).then(dotted.first())).collect()
+    for name, value in doubtful.row(0, named=True).items():
+        if value is not None:
+            sys.exit(
+                f"error: in column {name!r}, {value!r} may have a decimal point or a thousands separator; "
+                "pass --decimal-point or --decimal-comma"
+            )
+
+
+def readings(column: pl.Expr, decimal: str | None) -> list[pl.Expr]:
+    """A column of text as each other type, with null wherever a value is not of that type."""
+    number = column
+    if decimal == ",":
+        plain = pl.when(column.str.contains(DOTTED_THOUSANDS)).then(column.str.replace_all(".", "", literal=True))
+        number = plain.otherwise(column).str.replace(",", ".", literal=True)
+    return [
+        number.cast(pl.Int64, strict=False),
+        number.cast(pl.Float64, strict=False).fill_nan(None),
+        column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None),
+        *(column.str.strptime(dtype, form, strict=False) for dtype, form in TIME_FORMATS),
+    ]
+
+
+def typed(text: pl.LazyFrame, decimal: str | None) -> pl.LazyFrame:
+    """Each column as the first type that takes all its values. Among words "NA" may be Namibia, so text keeps it."""
+    head, trials, columns = text.head(1000).collect(), [], {}
+    for name in head.columns:
+        column = cs.by_name(name).as_expr()
+        if name or (head[name].fill_null("") != "").any():  # a separator at each line's end adds an empty column
+            columns[name] = pl.when(column != "").then(column)
+            for reading in readings(column, decimal):
+                fits = (reading.is_not_null() | column.is_in(MISSING)).all()
+                trials += [(name, reading, fits)] if head.select(fits).item() else []
+    fitting = text.select(fits.alias(str(place)) for place, (_, _, fits) in enumerate(trials)).collect()
+    for (name, reading, _), fits in reversed(list(zip(trials, fitting, strict=True))):
+        if fits.item():
+            columns[name] = reading
+    return text.select(columns.values())
+
+
+def find_column(rows: pl.LazyFrame, name: str) -> str:
+    """The column of that name, in another case if need be."""
+    names = rows.collect_schema().names()
+    similar = [other for other in names if other.casefold() == name.casefold()]
+    return similar[0] if name not in names and len(similar) == 1 else name
 
 
 def check_categories(rows: pl.LazyFrame, names: list[str]) -> None:
@@ -99,18 +165,18 @@ if __name__ == "__main__":
     parser.add_argument("--output", type=Path, default=Path("output/balanced.parquet"))
     parser.add_argument("--categorical", nargs="+", default=[], metavar="COLUMN", help="numbers that are codes")
     parser.add_argument("--separator", help="by default, found from the header")
-    parser.add_argument("--decimal-comma", action="store_true", help="read 1,5 as 1.5")
+    parser.add_argument("--skip-lines", type=int, default=0, metavar="N", help="lines above the header")
+    parser.add_argument("--decimal-comma", dest="decimal", action="store_const", const=",", help="1.000,5 is 1000.5")
+    parser.add_argument("--decimal-point", dest="decimal", action="store_const", const=".", help="1.000 is 1")
     args = parser.parse_args()
     if args.path and args.target is None:
         parser.error("name the target column after the path")
     if args.path and args.output.resolve().is_relative_to(args.path.resolve()):
         parser.error("the result would be written over the input, or into it; choose another --output")
+    sys.stdout.reconfigure(errors="replace")  # Polars draws its tables with characters that ASCII lacks
     try:
-        rows = scan(args.path, args.separator, decimal_comma=args.decimal_comma) if args.path else breast_cancer()
-        balance(rows, args.target or "diagnosis", args.categorical, args.output)
-    except csv.Error:
-        sys.exit("error: found no separator in the first line, which must be the header; name one with --separator")
-    except UnicodeDecodeError:
-        sys.exit(f"error: {args.path} is not UTF-8 text; save it as CSV UTF-8")
+        target = args.target or "diagnosis"
+        rows = scan(args.path, target, args.separator, args.skip_lines, args.decimal) if args.path else breast_cancer()
+        balance(rows, find_column(rows, target), args.categorical, args.output)
     except (polars_imb.ImbalanceError, pl.exceptions.PolarsError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -197,7 +197,7 @@ def test_arguments_of_the_wrong_type(options):
         lambda imb: imb.smote("key"),
         lambda imb: imb.random_under("key"),
         lambda imb: imb.edited_nn("key", by="label"),
-        lambda imb: imb.split("key"),
+        lambda imb: imb._frame.cast({"key": pl.String}).imb.split("key"),  # integers would be amounts
         lambda imb: imb.class_weights("key"),
         lambda imb: imb.with_weights("key"),
         lambda imb: imb.confusion("key", "key"),

@@ -89,3 +89,12 @@ def test_numeric_codes_count_as_text_does(method, dtype):
 def test_errors(options, message):
     with pytest.raises(ImbalanceError, match=message):
         FRAME.with_row_index("id").lazy().imb.smote("label", **options)
+
+
+@pytest.mark.parametrize("method", samplers(taking="features"))
+def test_flags_and_named_codes_count_whatever_they_are_called(method):
+    frame = FRAME.with_columns(id_verified=pl.col("x0").sin() > 0, shop_id=np.resize([7, 3, 9], 100))
+    plain = {"id_verified": "verified", "shop_id": "shop"}
+    assert list(roles(frame, categorical="shop_id").values())[-2:] == ["number", "category"]
+    expected = run(frame.rename(plain), method, categorical="shop")
+    assert_same(run(frame, method, categorical="shop_id").rename(plain), expected)

@@ -11,6 +11,8 @@ import pytest
 from joblib import parallel_config
 from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
+from sklearn import config_context
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -349,3 +351,12 @@ def test_an_embedding_is_its_columns():
     embedded, options = FRAME.select("label", e=pl.concat_arr("x0", "x1", "x2")), {"methods": "smote", "seed": 0}
     model = make_pipeline(StandardScaler(), LogisticRegression())
     assert_same(*(frame.imb.compare("label", model, **options).drop("seconds") for frame in (embedded, FRAME)))
+
+
+def test_a_lazy_comparison_runs_under_the_callers_scikit_learn_settings():
+    frame = frame_of(*blobs([60, 20]))
+    by_name = make_column_transformer(("passthrough", ["x0", "x1"]))
+    model = make_pipeline(StandardScaler(), by_name, LogisticRegression())
+    with config_context(transform_output="polars"):
+        eager, lazy = (rows.imb.compare("label", model, methods=[], seed=0) for rows in (frame, frame.lazy()))
+        assert_same(lazy.collect().drop("seconds"), eager.drop("seconds"))

@@ -8,6 +8,7 @@ from functools import partial
 from unittest import mock
 
 import boto3
+import dask
 import numpy as np
 import polars as pl
 import pytest
@@ -408,3 +409,23 @@ def test_nothing_is_copied_to_a_temporary_file_and_dask_is_not_needed(folder):
         assert_same(chain(scan_parquet(folder)).collect(), chain(FRAME))
         with pytest.raises(ModuleNotFoundError, match="`dask` extra"):
             scan_parquet(folder, client=object())
+
+
+def test_a_warning_on_a_worker_reaches_the_caller_each_time(client, folder):
+    def step(rows):
+        if rows.collect().height:
+            warnings.warn("from a worker", RuntimeWarning, stacklevel=1)
+        return rows
+
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="from a worker"):
+            scan_parquet(folder, client=client).map_partitions(step).collect()
+
+
+def test_an_adaptive_cluster_starts_a_worker(folder):
+    options = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with warnings.catch_warnings(action="ignore"), LocalCluster(**options) as cluster, Client(cluster) as client:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=100)
+        before = dask.config.get("distributed.admin.large-graph-warning-threshold")
+        assert_same(scan_parquet(folder, client=client).collect(), FRAME)
+        assert dask.config.get("distributed.admin.large-graph-warning-threshold") == before

@@ -174,3 +174,22 @@ def test_nulls(method, y, message):
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(tagged(0).with_columns(empty=pl.col("y").list.head(0)).imb)
+
+
+def test_a_long_eager_frame_is_counted():
+    frame = pl.DataFrame({"labels": [["a"], ["a", "b"], ["a"]] * 6000})
+    assert frame.imb.class_counts("labels").select("class", "count").rows() == [("a", 18_000), ("b", 6000)]
+    assert frame.imb.ratio("labels") == 3
+    assert frame.imb.class_weights("labels") == pytest.approx({"a": 2 / 3, "b": 2})
+
+
+@pytest.mark.parametrize("dtype", [pl.List(pl.Int8), pl.List(pl.Boolean), pl.Array(pl.Float32, 3)])
+@pytest.mark.parametrize(
+    "method", ["class_counts", "ratio", "class_weights", "split", "multilabel_over", "multilabel_smote", "expression"]
+)
+def test_indicators_are_refused_with_a_recipe_that_works(method, dtype):
+    frame = pl.DataFrame({"x": range(6), "y": [[1, 0, 0], [1, 0, 1], [0, 1, 0]] * 2}).cast({"y": dtype})
+    with pytest.raises(ImbalanceError, match="turn 0s and 1s into a List of labels") as caught:
+        frame.select(pl.col("y").imb.ratio()) if method == "expression" else getattr(frame.imb, method)("y")
+    recipe = eval(str(caught.value).split("`")[1])
+    assert frame.select(recipe)["y"].to_list() == [[0], [0, 2], [1]] * 2

@@ -234,3 +234,43 @@ def test_bad_targets(name, y, message):
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(skewed().with_columns(gaps=np.nan).imb)
+
+
+@pytest.mark.parametrize("wild", [[999_999_999], [-1e15, 1e12, 1e12 + 1]])
+def test_a_wild_value_does_not_swamp_the_density(wild):
+    claims = np.random.default_rng(0).lognormal(7, 1, 20_000)
+    weights = pl.Series(np.append(claims, wild)).imb.weights(scheme="density").to_numpy()
+    assert weights[len(claims) :].sum() < 0.001 * weights.sum()
+    np.testing.assert_allclose(weights[: len(claims)], pl.Series(claims).imb.weights(scheme="density"), atol=0.01)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_density_weights_of_no_rows(lazy):
+    frame = pl.DataFrame(schema={"y": pl.Float64})
+    with pytest.raises(ImbalanceError, match="constant or empty"):
+        (frame.lazy() if lazy else frame).imb.with_weights("y", scheme="density").lazy().collect()
+    with pytest.raises(ImbalanceError, match="constant or empty"):
+        (frame.lazy() if lazy else frame).select(pl.col("y").imb.weights(scheme="density")).lazy().collect()
+
+
+@pytest.mark.parametrize("method", ["smogn", "rose"])
+def test_a_value_that_most_rare_rows_share_gets_no_noise(method):
+    rng = np.random.default_rng(0)
+    y = np.append(rng.random(1300), 5 + rng.random(126))
+    frame = pl.DataFrame(rng.normal(size=(1426, 8))).with_columns(
+        pool=np.where(np.arange(1426) == 1425, 500.0, 0), y=y if method == "smogn" else y > 2
+    )
+    new = getattr(frame.imb, method)("y", seed=0)[frame.height :]
+    assert 0 < (new["pool"] > 0).mean() < 3 / 126
+    assert new["column_0"].n_unique() > 0.9 * new.height
+
+
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+def test_a_group_without_outliers_has_no_relevance_in_an_expression_either(engine):
+    frame = pl.LazyFrame({"g": [0] * 8 + [1] * 8 + [2], "y": [*range(7), 99, *range(8), 5], "guess": 1.0})
+    relevance = frame.select(pl.col("y").imb.relevance().over("g")).collect(engine=engine)["y"]
+    assert relevance.to_list() == frame.imb.with_relevance("y", by="g").collect()["imb_relevance"].to_list()
+    sera = frame.group_by("g").agg(pl.col("y").imb.sera("guess")).sort("g").collect(engine=engine)["y"]
+    assert sera.to_list() == frame.imb.regression_metrics("y", "guess", by="g").collect()["sera"].to_list()
+    with pytest.raises(ImbalanceError, match="no outliers"):
+        frame.filter(pl.col("g") > 0).select(pl.col("y").imb.relevance().over("g")).collect(engine=engine)

@@ -1,6 +1,9 @@
 """The quickstart on files as people save them."""
 
+import gzip
+import os
 import runpy
+import subprocess
 import sys
 
 import polars as pl
@@ -45,6 +48,10 @@ def test_ids_strings_and_nulls_need_no_options(quickstart, capsys):
         "\n" + CLEAN.replace("\n5,", "\n\n,,,\n5,") + "\n\n",
         CLEAN.replace("3,,", "3,NA,"),
         CLEAN.replace(",label", ", label "),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n5,", "\n   \n5,"),
+        CLEAN.replace("\n", ",\n"),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
     ],
 )
@@ -59,6 +66,38 @@ def test_decimal_commas_need_an_option(quickstart):
     assert_same(quickstart(text, "label", "--decimal-comma"), quickstart(CLEAN))
 
 
+def test_dotted_thousands_need_an_option(quickstart):
+    text = "amount;label\n" + "".join(f"{amount};{row % 3 // 2}\n" for row, amount in enumerate(["2.143", 29, 7] * 4))
+    with pytest.raises(SystemExit, match=r"'amount', '2\.143'.*--decimal-point or --decimal-comma"):
+        quickstart(text)
+    assert quickstart(text, "label", "--decimal-comma")["amount"].max() == 2143
+    assert quickstart(text, "label", "--decimal-point")["amount"].min() == 2.143
+
+
+@pytest.mark.parametrize("above", ["Payments, 2026\n\n", "sep=,\n\n"])
+def test_lines_above_the_header_need_an_option(quickstart, above):
+    with pytest.raises(SystemExit, match=r"the header is line 3.*--skip-lines 2"):
+        quickstart(above + CLEAN)
+    assert_same(quickstart(above + CLEAN, "label", "--skip-lines", "2"), quickstart(CLEAN))
+
+
+def test_the_target_may_be_in_another_case(quickstart):
+    assert_same(quickstart(CLEAN, "LABEL"), quickstart(CLEAN))
+
+
+def test_booleans_and_times_keep_their_types(quickstart):
+    rows = pl.read_csv(CLEAN.encode()).with_columns(flag=pl.col("id") > 2, day=pl.date(2026, 1, pl.col("id") + 1))
+    rows = rows.with_columns(at=pl.col("day").cast(pl.Datetime), utc=pl.col("day").cast(pl.Datetime("us", "UTC")))
+    assert_same(quickstart(rows.write_csv())[:16], rows)
+
+
+def test_an_ascii_locale(tmp_path):
+    (tmp_path / "rows.csv").write_text(CLEAN.replace("country", "côte"), encoding="utf-8")
+    command = [sys.executable, ROOT / "examples" / "quickstart.py", "rows.csv", "label"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPATH": str(ROOT)}
+    assert b"Written to" in subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True).stdout
+
+
 def test_parquet(quickstart, tmp_path):
     pl.read_csv(CLEAN.encode()).write_parquet(tmp_path / "rows")
     assert_same(quickstart((tmp_path / "rows").read_bytes(), name="my [1].parquet"), quickstart(CLEAN))
@@ -70,8 +109,9 @@ def test_parquet(quickstart, tmp_path):
         (CLEAN, "lable", "did you mean 'label'"),
         (CLEAN.replace("3,,", "3,unknown,"), "label", "'amount' looks like numbers .* 'unknown'"),
         (CLEAN.replace(".5,", "/31/2026,"), "label", "'amount' looks like dates"),
-        ("Payments\n" + CLEAN, "label", "must be the header"),
-        (CLEAN.encode("utf-16"), "label", "not UTF-8"),
+        (CLEAN.replace("\n", "\r"), "label", "end in CR alone"),
+        ("", "label", "no header"),
+        (CLEAN.encode("utf-16"), "label", "(?i)utf-?8"),
         (CLEAN + "16,1.5,FR,\n", "label", "has 1 null"),
     ],
 )

@@ -7,18 +7,25 @@ import stat
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from unittest import mock
 
 import polars as pl
+import polars.selectors as cs
 import pytest
 
 from polars_imb import Config, ImbalanceError
+from polars_imb._execution import memory
 from polars_imb._execution.batches import read_batches
+from polars_imb._execution.executor import ThreadExecutor
 from polars_imb._utils import progress as _progress
-from polars_imb._utils import tuning
+from polars_imb._utils import threads, tuning
 from polars_imb._utils.config import Settings
-from tests.helpers import ROOT, SHRUNK, assert_same, blobs, frame_of, shrunk_thresholds, source
+from tests.helpers import ROOT, SHRUNK, assert_same, blobs, call, frame_of, shrunk_thresholds, source
 
 FRAME = frame_of(*blobs([900, 100]))
 PIECES = list(FRAME.iter_slices(100))
@@ -156,8 +163,8 @@ for method in samplers():
 
 def test_results_do_not_depend_on_the_thread_count():
     outputs = []
-    for threads in ("1", "3"):
-        pools = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
+    for count in ("1", "3"):
+        pools = dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], count)
         with python(EVERY_SAMPLER, env=os.environ | pools) as process:
             outputs.append(process.communicate(timeout=300)[0])
         assert process.returncode == 0
@@ -217,3 +224,68 @@ def test_pieces_are_sized_in_bytes():
 
 def test_every_size_threshold_is_shrunk_in_the_tests():
     assert set(SHRUNK[tuning]) == {name for name in vars(tuning) if name.isupper()}
+
+
+def test_blocks_of_config_on_two_threads_may_end_in_any_order():
+    with ThreadPoolExecutor(1) as other:
+        with Config(memory_budget=1):
+            late = other.submit(lambda: Config(progress=False).__enter__()).result()
+            Config(memory_budget=2)
+        assert Settings().refreshed() == Settings(progress=False)
+        other.submit(late.__exit__).result()
+    assert Settings().refreshed() == Settings()
+
+
+@pytest.mark.parametrize("method", ["cluster_centroids", "instance_hardness"])
+def test_fits_that_overlap_leave_the_warning_filters_as_they_were(method):
+    rows = FRAME.with_columns(cs.float().sign()).lazy()  # so few distinct rows that k-means has empty clusters
+    call(rows, method).collect()
+    before = list(warnings.filters)
+    for _ in range(3):
+        pl.collect_all([call(rows, method, seed=seed) for seed in range(8)])
+        assert warnings.filters == before
+
+
+class PerThreadBlas(threading.local):
+    """As MKL is, and an OpenMP build of OpenBLAS."""
+
+    num_threads = 4
+    lib_controllers = property(lambda self: [self])
+
+    @contextmanager
+    def limit(self, limits):
+        before, self.num_threads = self.num_threads, limits
+        yield
+        self.num_threads = before
+
+
+def test_each_task_has_one_blas_thread_where_the_limit_is_kept_by_thread():
+    blas = PerThreadBlas()
+    with mock.patch.object(threads, "native_pools", return_value=blas):
+        assert threads.in_parallel(lambda _: blas.num_threads, range(8), "testing") == [1] * 8
+        with threads.serial_blas():
+            assert blas.num_threads == 1
+    assert blas.num_threads == 4
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/pod/job", {"pod/memory.max": 900, "pod/memory.current": 500, "pod/memory.stat": "inactive_file 100"}),
+        (
+            "3:cpu:/\n4:memory:/hidden",
+            {
+                "memory/memory.limit_in_bytes": 900,
+                "memory/memory.usage_in_bytes": 500,
+                "memory/memory.stat": "cache 300\ntotal_inactive_file 100",
+            },
+        ),
+    ],
+)
+def test_the_free_memory_is_within_a_containers_limit(membership, files, tmp_path):
+    unlimited = {"pod/job/memory.max": "max", "pod/job/memory.current": 1, "pod/job/memory.stat": ""}
+    for name, text in {"cgroup": membership, **unlimited, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n".lstrip())
+    with mock.patch.multiple(memory, _MEMBERSHIPS=tmp_path / "cgroup", _CGROUPS=tmp_path):
+        assert ThreadExecutor().memory() == 500

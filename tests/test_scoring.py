@@ -149,7 +149,7 @@ def test_labels_and_predictions_may_differ_in_dtype():
         ({"y": list("aab"), "p": [True, False, True]}, {"positive": "B"}, "no class 'B'"),
         ({"y": [0, None, 1]}, {}, "column 'y' has 1 null"),
         ({"p": [None, None, 1]}, {}, "column 'p' has 2 nulls"),
-        ({"p": [0.0, 0.3, 1.0]}, {}, "column 'p' has the fractional label 0.3"),
+        ({"p": [0.0, 0.3, 1.0]}, {}, "column 'p' has fractional values"),
         ({"p": list("011")}, {}, "no label can match"),
         ({"s": [0.1, math.nan, 0.2]}, {"score": "s"}, "column 's' has 1 null"),
         ({"y": [0, 1, 2], "s": 0.5, "t": 0.5}, {"score": {0: "s", 1: "t"}, "positive": 1}, "no column for class 2"),
@@ -183,3 +183,21 @@ def test_scores_need_no_prediction():
     ]:
         with pytest.raises(ImbalanceError, match=message):
             frame.imb.metrics("y", **options)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64, pl.Int128])
+def test_huge_integer_scores_keep_their_order(dtype):
+    frame = pl.DataFrame({"y": [0, 0, 1, 1], "s": pl.Series([2**60 + step for step in range(4)], dtype=dtype)})
+    assert frame.imb.metrics("y", score="s").row(0) == (1, 1, None, None)
+    assert frame.imb.with_threshold("s", 2**60 + 2)["imb_prediction"].to_list() == [False, False, True, True]
+    for method in (frame.imb.best_threshold, frame.imb.threshold_curve):
+        with pytest.raises(ImbalanceError, match="subtract their minimum"):
+            method("y", "s")
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Decimal(4, 2)])
+@pytest.mark.parametrize("method", ["metrics", "report", "confusion"])
+def test_scores_in_the_place_of_predictions_are_explained(method, dtype):
+    frame = pl.DataFrame({"y": [0, 1], "score": [0.25, 0.5]}).cast({"score": dtype})
+    with pytest.raises(ImbalanceError, match="`score='score'`"):
+        getattr(frame.imb, method)("y", "score")

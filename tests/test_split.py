@@ -162,3 +162,15 @@ def test_content_order_is_that_of_sorting_whole_rows(rows):
     ]:
         order = content_order(table, None, frame["stratum"].to_numpy(), columns)
         assert order.tolist() == sorted(range(len(rows)), key=lambda place: key(rows[place]))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.String])
+@pytest.mark.parametrize("span", [2000, 250_000])
+def test_nearly_distinct_values_give_a_test_side_of_the_size_asked_for(dtype, span):
+    cents = np.random.default_rng(0).integers(span, size=3000)
+    frame = pl.DataFrame({"cents": cents}).cast(dtype)
+    test = frame.imb.split("cents", seed=0)[1]["cents"]
+    assert_same(frame.lazy().imb.split("cents", seed=0)[1].collect(), test.to_frame())
+    if dtype != pl.String:
+        assert np.histogram(test, np.quantile(cents, np.linspace(0, 1, 6)))[0] == pytest.approx([120] * 5, abs=3)
+    assert len(test) == 600 or (dtype, span) == (pl.String, 2000)  # where every repeated text is on both sides

@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binom
 from sklearn import metrics
 
 from polars_imb import ImbalanceError
+from polars_imb._queries.limits import Limits
 from tests.helpers import ENGINES, assert_same
 
 
@@ -230,3 +232,20 @@ def test_metrics_of_a_missing_class_are_null_along_the_curve():
     assert curve.rows() == [(0, None, 0, None, None, None, None), (1, 1, None, 1, None, None, None)]
     with pytest.raises(ImbalanceError, match="gmean needs negative rows"):
         frame[1:].imb.best_threshold("y", "s", metric="gmean")
+
+
+@pytest.mark.parametrize("rows", [59, 10**6, 10**9, 10**11])
+def test_the_rows_that_a_guarantee_needs_follow_the_binomial_tail(rows):
+    k = Limits(0.95, min_recall=0.95).right_rows("min_recall", rows)
+    assert binom.sf(k - 1, rows, 0.95) <= 0.05 < binom.sf(k - 2, rows, 0.95)
+
+
+@pytest.mark.parametrize("limit", [{"min_recall": 0.9}, {"max_fpr": 0.1}])
+def test_a_group_too_small_for_a_guarantee_gets_null(limit):
+    frame = pl.DataFrame({"g": [0] * 200 + [1] * 6, "y": [0, 1] * 103}).with_columns(
+        s=pl.col("y") + pl.row_index() / 999
+    )
+    expected = [frame.filter(g=0).imb.best_threshold("y", "s", confidence=0.9, **limit), None]
+    assert frame.imb.best_threshold("y", "s", confidence=0.9, by="g", **limit)["threshold"].to_list() == expected
+    grouped = frame.group_by("g").agg(pl.col("s").imb.best_threshold("y", confidence=0.9, **limit))
+    assert grouped.sort("g")["s"].to_list() == expected

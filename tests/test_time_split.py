@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -86,3 +87,10 @@ def test_a_class_that_ends_before_the_cut():
 def test_errors(columns, options, message):
     with pytest.raises(ImbalanceError, match=message):
         DAYS.with_columns(**columns).imb.split("label", time="t", **options)
+
+
+def test_groups_that_mostly_come_back_are_refused():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"day": range(2000), "customer": rng.integers(100, size=2000), "y": rng.random(2000) < 0.2})
+    with pytest.raises(ImbalanceError, match=r"of the 1,600 earlier rows .* choose one of the two"):
+        frame.imb.split("y", time="day", groups="customer")

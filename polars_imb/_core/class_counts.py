@@ -48,11 +48,11 @@ class ClassCounts(Shared):
             self.heights.append(int(table["rows"].sum()))
             tables.append(table)
             if len(tables) >= tuning.COUNT_TABLES:
-                tables = [_summed(tables, roles.strata_keys)]
+                tables = [summed_counts(tables, roles.strata_keys)]
         if not tables:
             raise too_few_classes(roles.target, [])
-        table = _summed(tables, roles.strata_keys) if len(tables) > 1 else tables[0]
-        totals = _summed([table[[self._target, "rows"]]], [self._target]) if roles.by else table
+        table = summed_counts(tables, roles.strata_keys)
+        totals = table.group_by(self._target).agg(pl.sum("rows")) if roles.by else table
         check_labels(roles.target, totals[self._target], totals["rows"])
         sizes = dict(totals.iter_rows())
         self.labels: list[object] = sorted(sizes)
@@ -133,8 +133,8 @@ def _plain(keys: pl.Series) -> list[Any]:
     return [value + 0.0 if isinstance(value, float) else value for value in values]  # -0.0 is 0.0
 
 
-def _summed(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
-    return pl.concat(tables).group_by(keys).sum()
+def summed_counts(tables: list[pl.DataFrame], keys: list[str]) -> pl.DataFrame:
+    return pl.concat(tables).group_by(keys).sum() if len(tables) > 1 else tables[0]
 
 
 def check_height(rows: int) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 from polars_imb._core.targets import Derived
 from polars_imb._utils.arrays import Ints, Mask
 from polars_imb._utils.columns import too_few_classes
-from polars_imb._utils.labels import check_label_rows, check_lists, label_codes, label_counts
+from polars_imb._utils.labels import check_label_rows, check_lists, check_not_indicators, label_codes, label_counts
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class LabelSets:
 
     @staticmethod
     def of(name: str, lists: pl.Series) -> LabelSets:
-
         check_lists(name, lists)
         flat = lists.explode(empty_as_null=False).alias("label")
         labels, counts = label_counts(flat).sort("label")
@@ -51,7 +50,6 @@ class LabelSets:
 
     def majority(self, voters: Ints) -> LabelSets:
         """For each line of rows, padded with -1, the labels that more than half of them have."""
-
         line, slot = np.nonzero(voters >= 0)
         ballots = _csr((np.ones(len(line), np.int32), (line, voters[line, slot])), (len(voters), self.matrix.shape[0]))
         votes = ballots @ self.matrix
@@ -91,6 +89,7 @@ class Multilabel:
 
     def derive(self, name: str, target: pl.Series, groups: list[Ints]) -> Derived:
         sets, classes = LabelSets.of(name, target), np.zeros(len(target), np.uint8)
+        check_not_indicators(name, target)
         if not len(sets.labels):
             raise too_few_classes(name, [])
         for rows in groups:

@@ -12,7 +12,7 @@ from polars_imb._core.strategy import Resize
 from polars_imb._core.targets import Derived
 from polars_imb._utils.arrays import Floats, Ints, equal_bins
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.labels import target_numbers
+from polars_imb._utils.labels import are_quantities, label_counts, target_numbers
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Quantiles:
     """
     Bins of equal count, of at least `least_rows` each, over all groups.
 
-    If it is not `asked` for, a target of whole numbers stays as the classes that it is.
+    If it is not `asked` for, a target of whole numbers stays as classes, unless it looks like amounts.
     """
 
     bins: int
@@ -67,7 +67,8 @@ class Quantiles:
     noun = "a quantile"
 
     def derive(self, name: str, target: pl.Series, groups: list[Ints]) -> Derived:
-        if not self.asked and not (target.is_finite() & (target % 1 != 0)).any():
+        whole = not self.asked and not (target.is_finite() & (target % 1 != 0)).any()
+        if whole and not are_quantities(label_counts(target.alias("value"))["rows"]):
             return Derived(target, None)
         values = target_numbers(name, target)
         return Derived(

@@ -8,25 +8,27 @@ So the choice rests on what the rows hold, never on where they stand, and every 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._core.class_counts import ClassCounts
+from polars_imb._core.class_counts import ClassCounts, count_strata, summed_counts
 from polars_imb._core.driver import counted
 from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._core.output import Output, surviving_rows
 from polars_imb._core.plan import Plan
 from polars_imb._core.targets import TargetKind
 from polars_imb._execution.partitions import Partition
-from polars_imb._execution.sources import Source
+from polars_imb._execution.sources import PartitionedSource, Source
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ORIGIN, ColumnRoles
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.columns import Frame, too_few_classes
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.labels import are_quantities
 from polars_imb._utils.progress import steps
 
 FrameT = TypeVar("FrameT", bound=Frame)
@@ -72,6 +74,25 @@ class Split(ABC):
                 "collect them together with `pl.collect_all`, or collect or sink the query before splitting it"
             )
         self._fingerprint = fingerprint
+
+
+@dataclass(frozen=True)
+class IntegerSplit:
+    """Integers are classes or amounts, which only their counts can tell. Only amounts need the target held."""
+
+    as_classes: Split
+    as_amounts: Split
+    name = "split"
+
+    @property
+    def roles(self) -> ColumnRoles:
+        return self.as_classes.roles
+
+    def run(self, source: Source) -> list[Partition]:
+        stored = PartitionedSource(list(steps(source.store(), "reading")), source.executor, source.budget)
+        tables = list(steps(source.executor.map(count_strata, stored.partitions, [self.roles.class_key]), "reading"))
+        amounts = bool(tables) and are_quantities(summed_counts(tables, [self.roles.class_key])["rows"])
+        return (self.as_amounts if amounts else self.as_classes).run(stored)
 
 
 def one_side(column: str, side: int, graded: FrameT) -> FrameT:

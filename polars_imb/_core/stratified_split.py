@@ -21,6 +21,8 @@ from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._utils.arrays import Ints, Mask, apportion, renumbered, starts
 from polars_imb._utils.errors import ImbalanceError, listing, warn
 
+_SIZE_TOLERANCE = 0.01  # of the test rows asked for
+
 
 class StratifiedSplit(Split):
     def __init__(
@@ -44,8 +46,9 @@ class StratifiedSplit(Split):
         if isinstance(target, LabelSets):
             tested[order] = iterative_split(target[order], self._fraction, rng)
             return tested.view(np.uint8)
-        wanted = self._wanted(counts.counts, of_classes=target is None).tolist()
-        for first, count, size in zip(starts(counts.counts), counts.counts.tolist(), wanted, strict=True):
+        wanted = self._wanted(counts.counts, of_classes=target is None)
+        wanted[self._lone_test_rows(counts.counts, wanted, rng)] = 1
+        for first, count, size in zip(starts(counts.counts), counts.counts.tolist(), wanted.tolist(), strict=True):
             tested[order[first + sample_ranks(count, size, rng)]] = True
         return tested.view(np.uint8)
 
@@ -55,6 +58,14 @@ class StratifiedSplit(Split):
             return np.asarray(np.minimum(np.maximum(np.rint(totals * self._fraction), 1), totals - 1), np.int64)
         height = int(totals.sum())
         return apportion(min(max(round(height * self._fraction), 1), height - 1), totals.astype(np.float64))
+
+    def _lone_test_rows(self, totals: Ints, wanted: Ints, rng: np.random.Generator) -> Ints:
+        """Classes of one row make up the test side, where it is short by more than rounding can explain."""
+        lone, size = np.flatnonzero(totals == 1), round(totals.sum() * self._fraction)
+        short = size - int(wanted.sum())
+        if short <= max(_SIZE_TOLERANCE * size, len(totals) - len(lone)):
+            return lone[:0]
+        return lone[sample_ranks(len(lone), min(short, len(lone) - 1), rng)]
 
     def _of_groups(
         self, table: Table, counts: ClassCounts, strata: Ints, target: Any, rng: np.random.Generator

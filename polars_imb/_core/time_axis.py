@@ -11,11 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_imb._utils.arrays import Ints, Mask
 from polars_imb._utils.columns import Schema, dtype_of
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_float
 
 Gap: TypeAlias = str | float | timedelta
+
+NO_GROUP = -1
 
 
 class TimeAxis:
@@ -80,3 +83,15 @@ def nearest_cut(times: NDArray[Any], early: int) -> Any:
     options = [(early - before, time)] if (before := int(np.count_nonzero(times < time))) else []
     options += [(len(times) - len(later) - early, later.min())] if len(later) else []
     return min(options)[1] if options else None
+
+
+def returning_rows(groups: Ints, earlier: Mask, tested: Mask) -> Mask:
+    """Mark the earlier rows whose groups come back among the test rows, and which therefore cannot train."""
+    returning: Mask = earlier & np.isin(groups, groups[tested]) & (groups != NO_GROUP)
+    lost, rows = np.count_nonzero(returning), np.count_nonzero(earlier)
+    if 2 * lost > rows:
+        raise ImbalanceError(
+            f"{lost:,} of the {rows:,} earlier rows belong to groups that come back in the test rows, and could not "
+            "train; choose one of the two: `time` to test on later rows, or `groups` to test on new groups"
+        )
+    return returning

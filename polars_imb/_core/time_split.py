@@ -11,7 +11,7 @@ from polars_imb._core.class_counts import ClassCounts
 from polars_imb._core.lineage import Lineage
 from polars_imb._core.split import NEITHER, TEST, TRAIN, Split
 from polars_imb._core.targets import TargetKind
-from polars_imb._core.time_axis import TimeAxis, nearest_cut
+from polars_imb._core.time_axis import NO_GROUP, TimeAxis, nearest_cut, returning_rows
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._utils.arrays import Ints, Mask
@@ -42,8 +42,8 @@ class TimeSplit(Split):
         sides[times >= cut], sides[times < axis.training_end(cut)] = TEST, TRAIN
         if self.roles.by:
             group = counts.group_of[strata]
-            tested = np.isin(group, group[sides == TEST]) & ~counts.null_keys()[strata]
-            sides[tested & (sides == TRAIN)] = NEITHER
+            group[counts.null_keys()[strata]] = NO_GROUP
+            sides[returning_rows(group, sides == TRAIN, sides == TEST)] = NEITHER
         self._check_classes(counts, counts.class_of[strata], sides, real=target is None)
         return sides
 

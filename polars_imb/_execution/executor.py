@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
+from polars_imb._execution.memory import free_bytes
 from polars_imb._utils.threads import thread_count, thread_map
 
 T = TypeVar("T")
@@ -38,9 +39,7 @@ class _LocalExecutor:
     remote = False
 
     def memory(self) -> int:
-        import psutil
-
-        return int(psutil.virtual_memory().available)
+        return free_bytes()
 
 
 class ThreadExecutor(_LocalExecutor):

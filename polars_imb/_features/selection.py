@@ -19,8 +19,8 @@ def column_roles(
     schema: Schema, target: str, by: Sequence[str], features: Columns | None, categorical: Columns | None
 ) -> dict[str, Role]:
     """The role of every column, in the order of the schema."""
-    chosen = candidate_features(schema, features, [target, *by])
     codes = selected(schema, categorical)
+    chosen = candidate_features(schema, features, [target, *by], [name for name in codes if codes[name]])
     roles: dict[str, Role] = {}
     for name, dtype in schema.items():
         if codes.get(name) and (name == target or dtype.is_nested()):
@@ -28,7 +28,7 @@ def column_roles(
         if name == target:
             roles[name] = "target"
         elif name not in chosen:
-            roles[name] = "identifier" if is_identifier(name) else "carried"
+            roles[name] = "identifier" if is_identifier(name, dtype) and not codes.get(name) else "carried"
         elif is_categorical(dtype) or (name in codes and is_quantity(dtype)):
             roles[name] = "category"
         else:
@@ -36,17 +36,17 @@ def column_roles(
     return roles
 
 
-def candidate_features(schema: Schema, features: Columns | None, reserved: Sequence[str]) -> dict[str, bool]:
-    """The columns that may be features if their dtypes allow, and whether each was named outright."""
+def candidate_features(
+    schema: Schema, features: Columns | None, reserved: Sequence[str], codes: Sequence[str] = ()
+) -> dict[str, bool]:
+    """The columns that may be features, and whether each was named outright. Named `codes` are never identifiers."""
     chosen = dict.fromkeys(schema, False) if features is None else selected(schema, features)
     excluded = {*reserved, *PROVENANCE}
     if leaks := [name for name, named in chosen.items() if named and name in excluded]:
         raise _not_a_feature(leaks[0], "it is the target, a group key or provenance")
-    return {
-        name: named
-        for name, named in chosen.items()
-        if named or not (name in excluded or name.startswith("imb_") or is_identifier(name))
-    }
+    excluded |= {name for name in chosen if name.startswith("imb_")}
+    excluded |= {name for name in chosen if is_identifier(name, schema[name]) and name not in codes}
+    return {name: named for name, named in chosen.items() if named or name not in excluded}
 
 
 def no_features(reserved: Sequence[str], identifiers: Sequence[str]) -> ImbalanceError:

@@ -12,7 +12,7 @@ import polars as pl
 from polars_imb._core.balanced_batches import balanced_positions, gathered
 from polars_imb._core.label_sets import Multilabel
 from polars_imb._core.numeric_targets import Quantiles
-from polars_imb._core.split import Split
+from polars_imb._core.split import IntegerSplit, Split
 from polars_imb._core.stratified_split import StratifiedSplit
 from polars_imb._core.targets import TargetKind
 from polars_imb._core.time_axis import Gap, TimeAxis
@@ -54,16 +54,17 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         Split into `(train, test)`, with the same share of each class in the test rows.
 
         The halves are disjoint and complete, and keep the input order. A class of two rows or more is on
-        both sides; a single row goes to `train`. Split first, and resample `train` only: rows that a
-        sampler has added are refused. Lazy halves raise if their query gives other rows on a later run.
+        both sides; a single row goes to `train`, unless `test` would be too small without it.
+        Split first, and resample `train` only: rows that a sampler has added are refused.
+        Lazy halves raise if their query gives other rows on a later run.
 
         Parameters
         ----------
         target
             A column of classes, of numbers, or of lists of labels, which are split by iterative stratification.
         bins
-            Stratify a numeric target by this many quantiles. One with fractions gets 10, and whole numbers are
-            otherwise classes.
+            Stratify a numeric target by this many quantiles. One with fractions gets 10. So do whole numbers, if
+            over a tenth of the rows, and 20 at least, have a value of their own. Otherwise they are classes.
         test_fraction
             The share of each class that goes to `test`.
         groups
@@ -71,7 +72,8 @@ class Splitting(UnderSamplers[FrameT, TableT]):
             and a class that the groups keep on one side gets a warning. A row with a null key is a group of its own.
         time
             A column of dates, datetimes or numbers. The latest rows are then the test rows, whatever their
-            classes, and equal times stay together. With `groups`, a test group's earlier rows are on neither side.
+            classes, and equal times stay together. With `groups`, a test group's earlier rows are on neither side,
+            and it is an error if that is over half of the earlier rows.
 
         Examples
         --------
@@ -79,18 +81,20 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         >>> train["fraud"].to_list(), test["fraud"].to_list()
         ([False, False, False, False, True, True], [False, False, True])
         """
-        side, fraction = (
-            unused_name("imb_test", self._schema),
-            check_float("test_fraction", test_fraction, 0, 1, strict=True),
-        )
-        kind, grade = _kind_of(self._schema, target, bins, fraction), (side, pl.Series(range(3), dtype=pl.UInt8))
-        roles = ColumnRoles(self._schema, target, groups, grade=grade, derived=kind is not None)
-        job: Split
-        if (axis := TimeAxis.optional(self._schema, time, gap)) is None:
-            job = StratifiedSplit(roles, kind, fraction, resolve_seed(seed), self._lineage, may_vary=self._may_vary)
-        else:
-            job = TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
-        return self._halves(job, side)
+        fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
+        side, axis = unused_name("imb_test", self._schema), TimeAxis.optional(self._schema, time, gap)
+        grade, seed = (side, pl.Series(range(3), dtype=pl.UInt8)), resolve_seed(seed)
+
+        def split_of(kind: TargetKind | None) -> Split:
+            roles = ColumnRoles(self._schema, target, groups, grade=grade, derived=kind is not None)
+            if axis is None:
+                return StratifiedSplit(roles, kind, fraction, seed, self._lineage, may_vary=self._may_vary)
+            return TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
+
+        split = split_of(_kind_of(self._schema, target, bins, fraction))
+        if bins is None and self._schema[target].is_integer():
+            return self._halves(IntegerSplit(split, split_of(_kind_of(self._schema, target, _BINS, fraction))), side)
+        return self._halves(split, side)
 
     @documented
     def balanced_subsets(

@@ -7,6 +7,7 @@ from typing import Self
 
 import polars as pl
 
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Schema, col, dtype_of
 from polars_imb._utils.errors import ImbalanceError
 
@@ -45,3 +46,12 @@ class Column:
     @property
     def floats(self) -> pl.Expr:
         return self.expr.cast(pl.Float64)
+
+    @property
+    def may_round(self) -> bool:
+        """Whether it is of a type whose whole numbers a float can fail to tell apart."""
+        return self.dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def beyond_floats(values: Floats) -> bool:
+    return bool(max(-values.min(initial=0), values.max(initial=0)) >= 2**53)

@@ -18,10 +18,12 @@ from polars_imb._utils.columns import (
     Schema,
     col,
     dtype_of,
+    indicator_target,
     list_label_dtype,
     null_lists,
     too_few_classes,
 )
+from polars_imb._utils.labels import are_indicators
 
 
 def class_counts(frame: AnyFrame, target: str, by: Columns | None = None) -> Frame:
@@ -61,7 +63,14 @@ def ratio(target: Column) -> pl.Expr:
     labels, guards = target.expr, []
     if isinstance(target.dtype, pl.List):
         nulls = labels.null_count()
-        labels, guards = labels.list.unique().explode(), [refuse(nulls > 0, partial(null_lists, target.name), nulls)]
+        indicators = are_indicators(labels, list_label_dtype({target.name: target.dtype}, target.name))
+        guards = [
+            refuse(nulls > 0, partial(null_lists, target.name), nulls),
+            refuse(indicators, partial(indicator_target, target.name), in_every_group=True),
+        ]
+        labels = labels.list.unique().explode()
+    elif isinstance(target.dtype, pl.Array):
+        raise indicator_target(target.name, target.dtype)
     counts = labels.drop_nulls().drop_nans().unique_counts()
     return guarded(counts.max() / counts.min(), guards)
 

@@ -24,6 +24,8 @@ def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
     if not isinstance(threshold, pl.Expr):
         if not isinstance(threshold, Real) or math.isnan(threshold):
             raise ImbalanceError(f"`threshold` must be a number or an expression, got {threshold!r}")
+        if score.may_round and 2**53 <= abs(threshold) < 2**126:
+            return score.expr.cast(pl.Int128) >= pl.lit(math.ceil(threshold), pl.Int128)
         threshold = pl.lit(float(threshold), pl.Float64)
     threshold = threshold.cast(pl.Float64).fill_nan(None)
     if score.numeric("scores").dtype.is_float():

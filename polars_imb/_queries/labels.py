@@ -14,7 +14,7 @@ from polars_imb._queries.columns import Column
 from polars_imb._utils import constants
 from polars_imb._utils.columns import is_categorical, label_dtype, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
-from polars_imb._utils.labels import check_label_rows, check_labels, check_lists, label_counts
+from polars_imb._utils.labels import check_label_rows, check_labels, check_lists, check_not_indicators, label_counts
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,5 @@ class Labels(Column):
 def by_each_label(name: str, table: pl.DataFrame, key: str, *keys: str) -> pl.DataFrame:
     """From sums for each list of labels to sums for each label, within any other keys."""
     check_lists(name, table[key], table["rows"])
+    check_not_indicators(name, table[key])
     return table.with_columns(pl.col(key).list.unique()).explode(key, empty_as_null=False).group_by(*keys, key).sum()

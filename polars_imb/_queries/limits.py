@@ -21,11 +21,16 @@ class Limits:
     def __init__(self, confidence: float | None = None, **limits: float | None) -> None:
         self.given = {name: check_float(name, limit, 0, 1) for name, limit in limits.items() if limit is not None}
         self.confidence = None if confidence is None else check_float("confidence", confidence, 0, 1, strict=True)
-        self.guaranteed = (
+        self.guaranteed: list[str] = (
             [] if confidence is None else [name for name in ("min_recall", "max_fpr") if name in self.given]
         )
         if confidence is not None and not self.guaranteed:
             raise ImbalanceError("`confidence` guarantees `min_recall` or `max_fpr`, so give one of them")
+        for name in self.guaranteed:
+            if self._share_right(name) == 1:
+                raise ImbalanceError(
+                    f"no number of rows can guarantee {name}={self.given[name]:g}; allow for some mistakes"
+                )
 
     def __str__(self) -> str:
         limits = " and ".join(f"{name}={limit:g}" for name, limit in self.given.items())
@@ -55,28 +60,41 @@ class Limits:
         """
         How many of a class's rows a threshold must get right for its guarantee (Tong, Feng and Li, 2018).
 
-        It is the least k with P(Binomial(rows, 1 - alpha) >= k) <= delta.
+        It is the least k with P(Binomial(rows, 1 - alpha) >= k) <= delta: more than the rows, if they are too few.
         """
-        from scipy.special import bdtrc
+        from scipy.special import betainc
 
+        right, count, delta = self._share_right(name), int(rows), self._delta
+
+        def is_enough(k: int) -> bool:
+            return bool(betainc(k, count - k + 1, right) <= delta)  # the binomial tail, at any count
+
+        return 1 + bisect.bisect_left(range(1, count + 1), True, key=is_enough)
+
+    def _share_right(self, name: str) -> float:
+        return self.given[name] if name == "min_recall" else 1 - self.given[name]
+
+    @property
+    def _delta(self) -> float:
+        """Two guarantees rest on separate rows, so they both hold with the product of their probabilities."""
         assert self.confidence is not None
-        # Two guarantees rest on separate rows, so they both hold with the product of their probabilities.
-        delta = 1 - self.confidence ** (1 / len(self.guaranteed))
-        right, count = self.given[name] if name == "min_recall" else 1 - self.given[name], int(rows)
-        k = bisect.bisect_left(range(count + 1), True, key=lambda k: k > 0 and bdtrc(k - 1, count, right) <= delta)
-        if k > count:
-            side, limit = "positive" if name == "min_recall" else "negative", f"{name}={self.given[name]:g}"
-            if right == 1:
-                raise ImbalanceError(f"no number of rows can guarantee {limit}; allow for some mistakes")
-            needed = math.ceil(math.log(delta) / math.log(right)) if right else 1
-            raise ImbalanceError(
-                f"guaranteeing {self} needs at least {plural(needed, f'{side} row')}, and there are {count:,}; "
-                "use more rows, a looser limit or a lower confidence"
-            )
-        return k
+        return float(1 - self.confidence ** (1 / len(self.guaranteed)))
+
+    def check_enough(self, positives: float, negatives: float) -> None:
+        """Refuse a guarantee that this many rows cannot carry."""
+        for name in self.guaranteed:
+            side, count = ("positive", positives) if name == "min_recall" else ("negative", negatives)
+            if self.right_rows(name, count) > count:
+                right = self._share_right(name)
+                needed = math.ceil(math.log(self._delta) / math.log(right)) if right else 1
+                raise ImbalanceError(
+                    f"guaranteeing {self} needs at least {plural(needed, f'{side} row')}, and there are "
+                    f"{int(count):,}; use more rows, a looser limit or a lower confidence"
+                )
 
     def out_of_reach(self, rates: Rates, met: dict[str, Mask]) -> ImbalanceError:
         """Say how near one limit can come while the others hold."""
+        self.check_enough(rates.positives, rates.negatives)
         for name in met:
             others = np.logical_and.reduce([np.ones(len(rates.tp), bool), *(met[own] for own in met if own != name)])
             if others.any():

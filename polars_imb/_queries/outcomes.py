@@ -16,9 +16,9 @@ from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import Rates
 from polars_imb._queries.tables import AnyFrame, group_sums
 from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
-from polars_imb._utils.columns import Frame, Schema, is_categorical
+from polars_imb._utils.columns import Frame, Schema, dtype_of, is_categorical
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.labels import check_label_rows, label_codes
+from polars_imb._utils.labels import label_codes
 
 
 class ClassRates(NamedTuple):
@@ -77,6 +77,8 @@ class Outcomes:
         weight: str | None,
         costs: CostTable | None = None,
     ) -> None:
+        if dtype_of(schema, predicted).is_decimal() and not dtype_of(schema, actual).is_decimal():
+            raise _scores_as_predictions(predicted)
         self.target, self.prediction = Labels.named(schema, actual), Labels.named(schema, predicted)
         self.positive, self.costs, self._flags = positive, costs, self.prediction.dtype == pl.Boolean
         dtype = self.target.dtype if self._flags else _common_dtype(self.target, self.prediction)
@@ -99,7 +101,8 @@ class Outcomes:
         """Check a table that is sorted into groups of these sizes. If `labelled`, every class must have a name."""
         self.target.check_classes(table, "actual")
         check_present(table, "predicted", self.prediction.name, "a prediction")
-        check_label_rows(self.prediction.name, table["predicted"])
+        if self.prediction.dtype.is_float() and (table["predicted"] % 1 != 0).any():
+            raise _scores_as_predictions(self.prediction.name)
         mass, dtype = self.amounts.mass(table), self.labels.dtype
         if self._flags:
             both = self._flags_as_labels(table["actual"], table["predicted"])
@@ -153,4 +156,11 @@ def _common_dtype(target: Labels, prediction: Labels) -> pl.DataType:
     raise ImbalanceError(
         f"column {target.name!r} is of type {target.dtype} and {prediction.name!r} of type {prediction.dtype}, "
         "so no label can match; cast one of them"
+    )
+
+
+def _scores_as_predictions(name: str) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {name!r} has fractional values, and a prediction is a label; if these are scores, give `metrics` "
+        f"`score={name!r}`, or turn them into predictions with `with_threshold`"
     )

@@ -62,14 +62,12 @@ class Relevance:
         lower, upper = _fences(values)
         outliers = (values.min() < lower) | (values.max() > upper)
         found = outliers.over(by).any() if by else outliers.fill_null(False)
-        return [
-            refuse(
-                ~found | (_unusable(target) > 0),
-                partial(_no_outliers, target.name),
-                _unusable(target),
-                values.max() > values.min(),
-            )
-        ]
+        # With an unusable value, the first guard has the better message.
+        lacking = ~found & (_unusable(target) == 0)
+        none_rare = refuse(
+            lacking, partial(_no_outliers, target.name), values.max() > values.min(), in_every_group=True
+        )
+        return [all_finite(target), none_rare]
 
     def of_values(self, name: str, values: Floats, groups: Ints | None) -> Floats:
         frame = pl.DataFrame({"y": values} | ({} if groups is None else {"group": groups}))
@@ -123,9 +121,9 @@ def _smooth(share: pl.Expr) -> pl.Expr:
     return share * share * (3 - 2 * share)
 
 
-def _no_outliers(name: str, unusable: int, varies: bool | None) -> ImbalanceError:
-    if unusable or not varies:
-        return unusable_numbers(name, unusable) if unusable else constant_target(name)
+def _no_outliers(name: str, varies: bool | None) -> ImbalanceError:
+    if not varies:
+        return constant_target(name)
     return ImbalanceError(
         f"column {name!r} has no outliers, so its box plot finds no rare range; "
         "say what is rare with `relevance={value: relevance}`, such as {10: 0, 50: 1}"

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_imb._queries.amounts import Amounts, check_present
-from polars_imb._queries.columns import Column
+from polars_imb._queries.columns import Column, beyond_floats
 from polars_imb._queries.decisions import probability_columns
 from polars_imb._queries.labels import Labels
 from polars_imb._utils.arrays import Floats, Mask
@@ -35,7 +35,10 @@ class ScoreColumns:
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:
-        scores = {f"score{place}": column.floats for place, column in enumerate(self._columns.values())}
+        scores = {
+            f"score{place}": column.expr if column.may_round else column.floats
+            for place, column in enumerate(self._columns.values())
+        }
         return {"actual": self._labels.expr, **scores, **self._amounts.columns}
 
     def read(self, table: pl.DataFrame) -> tuple[list[tuple[Floats, Mask]], Floats | None]:
@@ -51,8 +54,16 @@ class ScoreColumns:
         for place, (label, column) in enumerate(self._columns.items()):
             check_present(table, f"score{place}", column.name, "a score")
             if self._positive in (None, label):
-                columns.append((table[f"score{place}"].to_numpy(), codes == place))
+                columns.append((_as_floats(table[f"score{place}"]), codes == place))
         return columns, self._amounts.mass(table)
 
     def _no_column(self, label: Any) -> ImbalanceError:
         return ImbalanceError(f"`score` has no column for class {label!r} of {self._labels.name!r}")
+
+
+def _as_floats(scores: pl.Series) -> Floats:
+    """Huge integers become their ranks, from 2 on, so that they keep their order and cannot pass for probabilities."""
+    if scores.dtype.is_float():
+        return scores.to_numpy()
+    values = scores.cast(pl.Float64).to_numpy()
+    return scores.rank("dense").to_numpy() + 1.0 if beyond_floats(values) else values

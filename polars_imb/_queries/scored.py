@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.amounts import Amounts, check_present
-from polars_imb._queries.columns import Column
+from polars_imb._queries.columns import Column, beyond_floats
 from polars_imb._queries.costs import CostTable
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.labels import Labels
@@ -95,6 +95,11 @@ class Scored:
         if not self._named:
             self.labels.check_default(labels)
         check_present(table, "score", self.score.name, "a score")
+        if self.score.may_round and beyond_floats(np.nan_to_num(table["score"].to_numpy(), neginf=0)):
+            raise ImbalanceError(
+                f"column {self.score.name!r} has whole numbers of 2**53 or more, and a threshold is a float, which "
+                "cannot tell those apart; subtract their minimum, or use their `rank`"
+            )
         weights, positive = self.amounts.mass(table), label_codes(labels, [self.positive]) == 0
         if whole and not positive.any():
             raise unknown_label(self.labels.name, self.positive, labels.unique().sort())

@@ -162,6 +162,8 @@ class Search:
     def _least_guaranteed(self, negatives: Side) -> float:
         """The float after the k-th negative score, at the precision to which thresholds are rounded."""
         k = self._objective.limits.right_rows("max_fpr", negatives.total)
+        if k > negatives.total:
+            return math.inf
         passed = negatives.total - negatives.reaching(negatives.scores, strictly=True)
         kind = _NUMPY_FLOATS.get(self._scored.score.dtype, np.float64)
         return float(np.nextafter(kind(negatives.scores[passed.searchsorted(k)]), kind(np.inf)))

@@ -46,8 +46,14 @@ def is_categorical(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
-def is_identifier(name: str) -> bool:
-    """Whether a column is called like an id (`id`, `customer_id`, `CustomerID`) or like an index that tools write."""
+def is_identifier(name: str, dtype: pl.DataType | None = None) -> bool:
+    """
+    Whether a column is called like an id (`id`, `customer_id`, `CustomerID`) or like an index that tools write.
+
+    A Boolean one, such as `id_verified`, cannot identify rows.
+    """
+    if dtype == pl.Boolean:
+        return False
     words = [word.lower() for word in _WORD_BREAK.split(name) if word]
     return bool(_ID_WORDS.intersection(words[:1] + words[-1:]) or _WRITTEN_INDEX.fullmatch(name))
 
@@ -55,6 +61,8 @@ def is_identifier(name: str) -> bool:
 def label_dtype(schema: Schema, name: str) -> pl.DataType:
     """The dtype of a column that must hold labels."""
     dtype = dtype_of(schema, name)
+    if isinstance(dtype, pl.Array):
+        raise indicator_target(name, dtype)
     if isinstance(dtype, pl.List):
         raise ImbalanceError(
             f"column {name!r} has a list of labels in each row, and this method takes one label; for those, use "
@@ -71,6 +79,8 @@ def label_dtype(schema: Schema, name: str) -> pl.DataType:
 def list_label_dtype(schema: Schema, name: str) -> pl.DataType:
     """The dtype of the labels in a column that must hold a list of them in each row."""
     dtype = dtype_of(schema, name)
+    if isinstance(dtype, pl.Array):
+        raise indicator_target(name, dtype)
     if not isinstance(dtype, pl.List):
         raise ImbalanceError(
             f"column {name!r} is of type {dtype}, and this method takes a List of labels in each row; "
@@ -180,4 +190,14 @@ def null_lists(name: str, count: int) -> ImbalanceError:
     return ImbalanceError(
         f"column {name!r} has {plural(count, 'null list')}; "
         "drop those rows, or use `fill_null([])` if they have no labels"
+    )
+
+
+def indicator_target(name: str, array: pl.Array | None = None) -> ImbalanceError:
+    as_list = "" if array is None else ".arr.to_list()"
+    found = "has one 0 or 1 for each label" if array is None else f"is of type {array}"
+    return ImbalanceError(
+        f"column {name!r} {found}, and a target holds the labels themselves; turn 0s and 1s into a List of labels with "
+        f"`pl.col({name!r}){as_list}.list.eval((pl.element() == 1).arg_true())`, or into one class with "
+        f"`pl.col({name!r}){as_list}.list.arg_max()`"
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,6 +17,8 @@ _UNITS = {"B": 1, "KB": 10**3, "MB": 10**6, "GB": 10**9, "KIB": 2**10, "MIB": 2*
 
 # Global rather than per thread, as in `pl.Config`: lazy samplers run on Polars' threads.
 _chosen: dict[str, Any] = {}
+_active: list[Config] = []  # in the order of their making
+_lock = threading.Lock()
 _of_client: ContextVar[Settings | None] = ContextVar("of_client", default=None)
 
 
@@ -78,16 +81,23 @@ class Config:
             "progress": progress,
         }
         self._given = {name: value for name, value in given.items() if value is not None}
-        self._before = dict(_chosen)
-        _chosen.update(self._given)
+        self.__enter__()
 
     def __enter__(self) -> Self:
-        _chosen.update(self._given)
+        global _chosen
+        with _lock:
+            if self not in _active[-1:]:
+                _active.append(self)
+            self._thread, _chosen = threading.get_ident(), _chosen | self._given
         return self
 
     def __exit__(self, *error: object) -> None:
-        _chosen.clear()
-        _chosen.update(self._before)
+        """Undo this, and whatever the same thread has set since. The blocks of other threads may end in any order."""
+        global _chosen
+        with _lock:
+            first = _active.index(self) if self in _active else len(_active)
+            _active[first:] = [later for later in _active[first:] if later._thread != self._thread]
+            _chosen = {name: value for config in _active for name, value in config._given.items()}
 
 
 def _bytes(size: int | str) -> int:

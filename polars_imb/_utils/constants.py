@@ -22,6 +22,8 @@ BATCH_ROWS = 2**14
 BATCH_ROWS_PER_CLASS = 256
 
 # Where an algorithm changes its method
+MIN_LONE_VALUES = 20  # `split` takes whole numbers for amounts if this many occur only once,
+LONE_VALUE_SHARE = 0.1  # and those are more than this share of the rows
 ONE_HOT_LEVELS = 16  # the commonest levels of a category that a model inside a sampler is given
 FOREST_ROWS = 200  # instance hardness fits a forest from here on, and nearest neighbours below
 MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this

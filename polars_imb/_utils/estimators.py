@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Floats
-from polars_imb._utils.threads import in_background, native_pools, serial_blas
+from polars_imb._utils.threads import SharedContext, in_background, native_pools, serial_blas
 
 R = TypeVar("R")
+
+
+@SharedContext
+@contextmanager
+def kept_warning_filters() -> Iterator[None]:
+    """
+    For any use of scikit-learn off the user's thread. It swaps the filters as it works, and fits that overlap would
+    leave them changed. Duplicate rows may leave k-means with empty clusters, which is no fault here.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
+        yield
 
 
 def learn(work: Callable[[], R], matrix: Floats, stage: str) -> R:
     """Do some work on a matrix with native thread pools held at one, since their sums depend on their size."""
 
     def serially() -> R:
-        with serial_blas(), native_pools("openmp").limit(limits=1):
+        with kept_warning_filters(), serial_blas(), native_pools("openmp").limit(limits=1):
             return work()
 
     return serially() if len(matrix) < tuning.BACKGROUND_FIT_ROWS else in_background(serially, stage)
@@ -35,14 +48,12 @@ def seeded(estimator: Any, rng: np.random.Generator) -> Any:
 
 
 def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:
-    """Fit k-means, by mini-batches if the matrix is large. Duplicate rows may leave some clusters empty."""
+    """Fit k-means, by mini-batches if the matrix is large."""
     from sklearn.cluster import KMeans, MiniBatchKMeans
-    from sklearn.exceptions import ConvergenceWarning
 
     seed = int(rng.integers(2**31))
     if len(matrix) > max(constants.MINI_BATCH_ROWS, 20 * clusters):
         model = MiniBatchKMeans(clusters, batch_size=max(1024, 8 * clusters), random_state=seed)
     else:
         model = KMeans(clusters, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return learn(lambda: model.fit(matrix), matrix, "clustering")
+    return learn(lambda: model.fit(matrix), matrix, "clustering")

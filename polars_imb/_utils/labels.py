@@ -13,6 +13,7 @@ from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.columns import (
     constant_target,
     fractional_label,
+    indicator_target,
     is_categorical,
     labels_are_ids,
     missing_labels,
@@ -27,7 +28,7 @@ _SAMPLED_LABELS = 2048
 
 def label_counts(column: pl.Series) -> pl.DataFrame:
     """The distinct labels, in no order, with their `rows`."""
-    if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls():
+    if len(column) > tuning.GUESS_LABELS_ROWS and not column.has_nulls() and not column.dtype.is_nested():
         guesses = column.gather_every(len(column) // _SAMPLED_LABELS + 1).unique()
         if len(guesses) <= tuning.FEW_CLASSES:
             counts = [int((column == label).sum()) for label in guesses]
@@ -97,3 +98,26 @@ def check_lists(target: str, lists: pl.Series, rows: pl.Series | None = None) ->
         raise ImbalanceError(
             f"column {target!r} has null labels within its lists; remove them with `.list.drop_nulls()`"
         )
+
+
+def are_indicators(lists: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Whether some lists of this inner dtype hold one 0 or 1 for each label, and not the labels themselves."""
+    if not (dtype.is_numeric() or dtype == pl.Boolean):
+        return pl.lit(False)
+    lengths, values = lists.list.len(), lists.explode(empty_as_null=False).cast(pl.Float64)
+    return (lengths.min() == lengths.max()) & (lengths.min() > 1) & (values.min() >= 0) & (values.max() <= 1)
+
+
+def check_not_indicators(target: str, lists: pl.Series) -> None:
+    """For all the lists of a target, or the distinct ones."""
+    lengths = lists.list.len()
+    if lengths.min() == lengths.max():  # which is rare, and saves the query
+        inner = lists.head(0).explode().dtype
+        if lists.to_frame().select(are_indicators(pl.first(), inner)).item():
+            raise indicator_target(target)
+
+
+def are_quantities(counts: pl.Series) -> bool:
+    """Whether whole numbers with these counts are amounts, and not classes: many rows have a value of their own."""
+    alone = int((counts == 1).sum())
+    return alone >= constants.MIN_LONE_VALUES and alone > constants.LONE_VALUE_SHARE * int(counts.sum())

@@ -9,8 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -22,8 +21,7 @@ from polars_imb._utils.progress import steps
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORKER = "polars_imb"
-_on_other_pool = ContextVar("on_other_pool", default=False)
+_this_thread = threading.local()
 
 
 def thread_count() -> int:
@@ -32,17 +30,17 @@ def thread_count() -> int:
 
 
 def _is_worker() -> bool:
-    return threading.current_thread().name.startswith(_WORKER) or _on_other_pool.get()
+    return getattr(_this_thread, "is_worker", False)
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """For a task on a thread of someone else's pool, which must start no threads of its own."""
-    token = _on_other_pool.set(True)
+    before, _this_thread.is_worker = _is_worker(), True
     try:
         yield
     finally:
-        _on_other_pool.reset(token)
+        _this_thread.is_worker = before
 
 
 def even_spans(length: int, most: int) -> list[slice]:
@@ -76,8 +74,15 @@ def thread_map(task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterat
 
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
     """Apply a short task to every item, and return the results in order."""
-    with serial_blas() if len(items) > 1 or _is_worker() else nullcontext():
-        return list(steps(thread_map(task, items, 8 * thread_count()), stage, len(items)))
+    if len(items) <= 1 and not _is_worker():
+        return [task(item) for item in steps(items, stage)]
+
+    def with_serial_blas(item: T) -> R:
+        with _blas_limit_of_thread():
+            return task(item)
+
+    with _blas_limit_of_process():
+        return list(steps(thread_map(with_serial_blas, items, 8 * thread_count()), stage, len(items)))
 
 
 def in_background(task: Callable[[], R], stage: str) -> R:
@@ -112,24 +117,21 @@ class built_once(Generic[R]):
         return value
 
 
-class _SerialBlas:
+class SharedContext:
     """
-    Holds BLAS at one thread for as long as any job is running its own threads on top of it.
+    A change to the state of the process that many threads need: the first to come makes it, and the last undoes it.
 
-    One thread sets and lifts the limit for all jobs, as threadpoolctl ignores a restore from another.
-    It leaves the limit as a `with` block does, or threadpoolctl would ignore the user's own limits from then on.
+    If each thread saved and restored that state itself, the last to leave would restore another's change.
     """
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._limits = ExitStack()
+    def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._context, self._lock, self._holders, self._entered = context, threading.Lock(), 0, ExitStack()
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def __call__(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                _blas_thread(os.getpid()).submit(self._limit).result()
+                self._entered.enter_context(self._context())
             self._holders += 1
         try:
             yield
@@ -137,16 +139,43 @@ class _SerialBlas:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    _blas_thread(os.getpid()).submit(self._limits.close).result()
+                    self._entered.close()
 
-    def _limit(self) -> None:
-        self._limits.enter_context(native_pools("blas").limit(limits=1))
+
+@SharedContext
+@contextmanager
+def _blas_limit_of_process() -> Iterator[None]:
+    """
+    One thread sets and lifts the limit for all jobs, as threadpoolctl ignores a restore from another.
+
+    It leaves the limit as a `with` block does, or threadpoolctl would ignore the user's own limits from then on.
+    """
+    thread, limits = _blas_thread(os.getpid()), ExitStack()
+    thread.submit(lambda: limits.enter_context(native_pools("blas").limit(limits=1))).result()
+    try:
+        yield
+    finally:
+        thread.submit(limits.close).result()
+
+
+def _blas_limit_of_thread() -> AbstractContextManager[Any]:
+    """MKL and OpenMP builds of OpenBLAS keep a limit for each thread, so that of the process has not reached them."""
+    pools = native_pools("blas")
+    unlimited = any((library.num_threads or 1) > 1 for library in pools.lib_controllers)
+    return pools.limit(limits=1) if unlimited else nullcontext()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS at one thread, for a job that runs its own threads or must round alike on any machine."""
+    with _blas_limit_of_process(), _blas_limit_of_thread():
+        yield
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(pl.thread_pool_size(), _WORKER)
+    return ThreadPoolExecutor(pl.thread_pool_size(), "polars_imb", setattr, (_this_thread, "is_worker", True))
 
 
 @cache
@@ -164,6 +193,3 @@ def _native_pools(kind: str, *imported: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api=kind)
-
-
-serial_blas = _SerialBlas().held

@@ -7,8 +7,10 @@ import itertools
 import os
 import pickle
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
@@ -18,7 +20,8 @@ import polars as pl
 from polars_imb._execution.executor import Shared, ThreadExecutor
 from polars_imb._utils.config import Settings
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.threads import single_threaded
+from polars_imb._utils.threads import SharedContext, single_threaded
+from polars_imb.distributed._worker_warnings import recorded_warnings
 
 try:
     import cloudpickle
@@ -34,6 +37,10 @@ R = TypeVar("R")
 
 _THIS_PROCESS = uuid.uuid4()
 _WAIT_FOR_WORKERS_SECONDS = 300
+
+_large_tasks_allowed = SharedContext(
+    lambda: dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"})
+)
 
 
 class _Origin(NamedTuple):
@@ -56,9 +63,11 @@ class DaskExecutor:
     def __init__(self, client: Any, settings: Settings) -> None:
         if not isinstance(client, Client):
             raise TypeError(f"`client` must be a `dask.distributed.Client`, got {client!r}")
-        client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
+        if not client.nthreads():  # an adaptive cluster starts a worker only once it has a task
+            client.submit(os.getpid, pure=False).result(_WAIT_FOR_WORKERS_SECONDS)
         self._client, self._origin = client, _Origin(_THIS_PROCESS, settings, _polars_build())
         self._sent: dict[int, tuple[Shared, Any]] = {}
+        self._warned: dict[Any, Any] = {}
         self.workers: int = max(1, sum(client.nthreads().values()))
 
     def memory(self) -> int:
@@ -69,17 +78,24 @@ class DaskExecutor:
         call, futures = _Call(function, shared), deque[Any]()
         # Dask would put every task beside the first copy of what they share, so each is given a worker to prefer.
         threads = [worker for worker, count in self._client.nthreads().items() for _ in range(count)]
+        self.workers = max(self.workers, len(threads))  # the cluster may have grown
         try:
             for item, worker in zip(items, itertools.cycle(threads or [None]), strict=False):
                 futures.append(self._submit(_run, (call, item), function.__name__, worker))
                 if len(futures) > 3 * self.workers:
-                    yield futures.popleft().result()
+                    yield self._result(futures.popleft())
             while futures:
-                yield futures.popleft().result()
+                yield self._result(futures.popleft())
         finally:
             self._sent.pop(id(call), None)
             if futures:
                 self._client.cancel(list(futures))
+
+    def _result(self, future: Any) -> Any:
+        result, raised = future.result()
+        for message, category, file, line in raised:
+            warnings.warn_explicit(message, category, file, line, registry=self._warned)
+        return result
 
     def _submit(self, task: Callable[..., Any], content: object, name: str, worker: str | None = None) -> Any:
         """Each `Shared` inside the content is a task of its own, which Dask can repeat if it loses a worker."""
@@ -95,7 +111,7 @@ class DaskExecutor:
 
         stream = io.BytesIO()
         _Pickler(stream, reference).dump(content)
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        with _large_tasks_allowed():
             key = f"imb-{name.strip('_').replace('_', '-')}-{uuid.uuid4().hex}"
             return self._client.submit(
                 partial(task, self._origin),
@@ -136,10 +152,12 @@ def _load(origin: _Origin, data: bytes, *needed: Any) -> Any:
     return _Unpickler(data, needed).load()
 
 
-def _run(origin: _Origin, data: bytes, *needed: Any) -> Any:
+def _run(origin: _Origin, data: bytes, *needed: Any) -> tuple[Any, list[Any]]:
     call, item = _load(origin, data, *needed)
-    with origin.settings.in_force(), single_threaded():
-        return call.function(item, *call.shared)
+    # A worker in the client's own process shares its warning filters, and warns there directly.
+    recording: Any = nullcontext([]) if origin.process == _THIS_PROCESS else recorded_warnings()
+    with origin.settings.in_force(), single_threaded(), recording as raised:
+        return call.function(item, *call.shared), raised
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 import polars.selectors as cs
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -20,7 +21,7 @@ from polars_imb._utils.arrays import Ints
 from polars_imb._utils.columns import is_identifier
 from polars_imb._utils.config import Settings
 from polars_imb._utils.errors import ImbalanceError, listing
-from polars_imb._utils.estimators import seeded
+from polars_imb._utils.estimators import kept_warning_filters, seeded
 from polars_imb._utils.progress import steps, watched
 from polars_imb.model._candidates import candidates
 from polars_imb.model._chains import Methods
@@ -72,10 +73,12 @@ class Comparison:
         self.candidates = candidates(estimator, methods, seed, **options)
         self.folds, self._table = Folds(cv, columns.axis, seed), ComparisonTable(objective)
         self.schema = self._table.schema
+        self._config = get_config()  # which is kept for each thread, and a lazy query runs on another
 
     def of_frame(self, target: str, lineage: Lineage, frame: pl.DataFrame) -> pl.DataFrame:
         refuse_new_rows("compare", frame, lineage)
-        return self.run(self._columns.task(frame, frame[self._columns.used(frame)], frame[target]), target).table
+        with config_context(**self._config), kept_warning_filters():
+            return self.run(self._columns.task(frame, frame[self._columns.used(frame)], frame[target]), target).table
 
     def run(self, task: Task, target: str) -> Result:
         if task.positive is None and self._objective.limits.given:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit, check_cv
 
-from polars_imb._core.time_axis import TimeAxis, nearest_cut
+from polars_imb._core.time_axis import TimeAxis, nearest_cut, returning_rows
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError, plural, warn
 from polars_imb._utils.validation import check_int
@@ -90,7 +90,7 @@ class Folds:
         for number, cut in enumerate(cuts, 1):
             train, test = times < self._axis.training_end(cut), stretch == number
             if task.groups is not None:
-                train &= ~np.isin(task.groups, task.groups[test])
+                train &= ~returning_rows(task.groups, train, test)
             folds.append((np.flatnonzero(train), np.flatnonzero(test)))
         return folds
 

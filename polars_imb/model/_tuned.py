@@ -212,8 +212,7 @@ def _columns(X: Any, wanted: list[str] | None) -> Any:
 def _check_enough(objective: Objective, held_out: Task) -> None:
     """Refuse before any fitting if the rows cannot carry the guarantee."""
     positives = int(np.count_nonzero(held_out.codes == held_out.positive))
-    for name in objective.limits.guaranteed:
-        try:
-            objective.limits.right_rows(name, positives if name == "min_recall" else len(held_out) - positives)
-        except ImbalanceError as error:
-            raise ImbalanceError(f"in the third of the rows that is held out, {error}") from None
+    try:
+        objective.limits.check_enough(positives, len(held_out) - positives)
+    except ImbalanceError as error:
+        raise ImbalanceError(f"in the third of the rows that is held out, {error}") from None

@@ -10,24 +10,49 @@ from polars_imb._core.dataset import Dataset, neighbor_count
 from polars_imb._core.draws import Key, generator
 from polars_imb._core.plan import SampleBatch, SynthesisPlan
 from polars_imb._neighbors.rows import Rows, without_own
-from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.arrays import Floats, Ints, Mask
 
 SINGLE_ROW = "has a single row, which is copied"
 
 
 @dataclass(frozen=True)
-class Bootstrap(SynthesisPlan):
-    """Parents drawn uniformly, with replacement; with a `bandwidth` for each numeric feature, plus Gaussian noise."""
+class Noise:
+    """
+    Gaussian noise for some parents, in proportion to each numeric column's standard deviation among them.
 
-    bandwidth: Floats | None = None
+    A value that most of them share, such as an area of 0, is a state and not a measurement, and gets none.
+    """
+
+    widths: Floats
+    shared: dict[int, Mask]  # for each column that has such a value, the parents that hold it
+
+    @staticmethod
+    def of(numbers: Floats, factor: float = 1.0) -> Noise:
+        deviations = (numbers - numbers[0]).std(axis=0, ddof=min(1, len(numbers) - 1))  # exactly 0 for a constant
+        at_median = numbers == np.partition(numbers, len(numbers) // 2, axis=0)[len(numbers) // 2]
+        columns = np.flatnonzero(2 * at_median.sum(axis=0) > len(numbers)).tolist()
+        return Noise(factor * deviations, {column: at_median[:, column].copy() for column in columns})
+
+    def draw(self, base: Ints, rng: np.random.Generator) -> Floats:
+        return self.scaled(rng.standard_normal((len(self.widths), len(base))).T, base)
+
+    def scaled(self, draws: Floats, base: Ints) -> Floats:
+        """Turn standard normal draws for some parents into their noise, in place."""
+        draws *= self.widths
+        for column, parents in self.shared.items():
+            draws[parents[base], column] = 0
+        return draws
+
+
+@dataclass(frozen=True)
+class Bootstrap(SynthesisPlan):
+    """Parents drawn uniformly, with replacement; with or without noise."""
+
+    noise: Noise | None = None
 
     def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
         base = rng.integers(len(self.parents), size=rows.stop - rows.start, dtype=np.uint32)
-        if self.bandwidth is None:
-            return SampleBatch(base)
-        noise = rng.standard_normal((len(self.bandwidth), len(base)))
-        noise *= self.bandwidth[:, None]
-        return SampleBatch(base, shift=noise.T)
+        return SampleBatch(base, shift=None if self.noise is None else self.noise.draw(base, rng))
 
 
 @dataclass(frozen=True)
@@ -38,11 +63,6 @@ class Copies(SynthesisPlan):
 
     def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
         return SampleBatch(self.bases[rows])
-
-
-def deviations(numbers: Floats) -> Floats:
-    """Each column's standard deviation, which is exactly 0 for a constant."""
-    return np.asarray((numbers - numbers[0]).std(axis=0, ddof=min(1, len(numbers) - 1)))
 
 
 @dataclass(frozen=True)

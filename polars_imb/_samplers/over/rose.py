@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from polars_imb._core.dataset import Dataset
 from polars_imb._core.plan import Plan
-from polars_imb._samplers.over._common import SINGLE_ROW, Bootstrap, deviations
+from polars_imb._samplers.over._common import SINGLE_ROW, Bootstrap, Noise
 from polars_imb._utils.arrays import Ints
 
 
@@ -16,6 +16,6 @@ def rose(dataset: Dataset, needs: Ints, *, shrinkage: float) -> Plan:
         n, d = numbers.shape
         if n == 1:
             dataset.warn(code, SINGLE_ROW)
-        bandwidth = shrinkage * (4 / ((d + 2) * n)) ** (1 / (d + 4)) * deviations(numbers)
-        plans.append(Bootstrap(class_rows.position, int(needs[code]), dataset.key(code), bandwidth))
+        noise = Noise.of(numbers, shrinkage * (4 / ((d + 2) * n)) ** (1 / (d + 4)))
+        plans.append(Bootstrap(class_rows.position, int(needs[code]), dataset.key(code), noise))
     return Plan(new_rows=plans)

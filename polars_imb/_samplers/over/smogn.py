@@ -10,7 +10,7 @@ from polars_imb._core.dataset import Dataset
 from polars_imb._core.draws import sample_ranks
 from polars_imb._core.plan import Plan, SampleBatch, SynthesisPlan
 from polars_imb._neighbors.distance import Distance
-from polars_imb._samplers.over._common import Interpolation, NeighborGraph, deviations
+from polars_imb._samplers.over._common import Interpolation, NeighborGraph, Noise
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, spans
 from polars_imb._utils.threads import in_parallel
@@ -26,30 +26,29 @@ def smogn(dataset: Dataset, needs: Ints, *, k: int, noise: float) -> Plan:
             continue
         reach = _median_distances(dataset.distance, rows.points, dataset.rng(code, 0, 0)) / 2
         safe = _distances(dataset.distance, rows.points, steps.graph.neighbors) < reach[:, None]
-        deviation = deviations(dataset.numbers(rows))
-        plans.append(
-            _StepsOrNoise(steps.parents, steps.count, steps.key, steps, safe, np.minimum(reach, noise), deviation)
-        )
+        spread, gaussian = np.minimum(reach, noise), Noise.of(dataset.numbers(rows))
+        plans.append(_StepsOrNoise(steps.parents, steps.count, steps.key, steps, safe, spread, gaussian))
     return Plan(new_rows=plans)
 
 
 @dataclass(frozen=True)
 class _StepsOrNoise(SynthesisPlan):
-    """Each parent has `safe` neighbours to step to, and a `spread` of noise, in units of a column's `deviation`."""
+    """Each parent has `safe` neighbours to step to, and a `spread` of noise, in standard deviations."""
 
     steps: Interpolation
     safe: Mask
     spread: Floats
-    deviation: Floats
+    noise: Noise
 
     def draw(self, rows: slice, rng: np.random.Generator) -> SampleBatch:
         line, slot, (base, neighbor, gap, _) = self.steps.choose(rows, rng)
         assert neighbor is not None
         assert gap is not None
-        far, shift = np.flatnonzero(~self.safe[line, slot]), np.zeros((len(base), len(self.deviation)), order="F")
+        far, columns = np.flatnonzero(~self.safe[line, slot]), len(self.noise.widths)
         neighbor[far], gap[far] = base[far], 0
-        shift[far] = (
-            rng.standard_normal((len(far), len(self.deviation))) * self.spread[base[far], None] * self.deviation
+        shift = np.zeros((len(base), columns), order="F")
+        shift[far] = self.noise.scaled(
+            rng.standard_normal((len(far), columns)) * self.spread[base[far], None], base[far]
         )
         return SampleBatch(base, neighbor, gap, shift)
 
