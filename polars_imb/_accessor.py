@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 import numpy as np
 import polars as pl
 
-from polars_imb._core.delivery import deferred
-from polars_imb._core.time_axis import Gap
+from polars_imb._engine.delivery import deferred
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.expr import ExprNamespace
@@ -19,6 +18,7 @@ from polars_imb._namespace.methods import FrameMethods
 from polars_imb._namespace.series import SeriesNamespace
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
+from polars_imb._splitting.time_axis import Gap
 from polars_imb._utils.columns import Columns, Frame, label_dtype, selected
 from polars_imb._utils.validation import resolve_seed
 

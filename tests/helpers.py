@@ -214,5 +214,5 @@ def cut_at_random(seed):
         partitions = [MemoryPartition(renamed(frame[start:stop], names)) for start, stop in cuts]
         return PartitionedSource(partitions, ShuffledExecutor(rng), budget=0)
 
-    with shrunk_thresholds(), mock.patch("polars_imb._core.delivery.frame_source", source_of):
+    with shrunk_thresholds(), mock.patch("polars_imb._engine.delivery.frame_source", source_of):
         yield

@@ -18,7 +18,17 @@ from tests.helpers import ROOT
 
 PACKAGE = ROOT / "polars_imb"
 LAYERS = [
-    *("_utils", "_neighbors", "_execution", "_features", "_core", "_samplers", "_queries", "_namespace"),
+    *(
+        "_utils",
+        "_neighbors",
+        "_execution",
+        "_features",
+        "_engine",
+        "_splitting",
+        "_samplers",
+        "_queries",
+        "_namespace",
+    ),
     *("distributed", "model", "testing", "plot", "_accessor", "mypy"),
 ]
 

@@ -38,7 +38,7 @@ class Table:
         order = None if (positions[1:] >= positions[:-1]).all() else np.argsort(positions, kind="stable")
         ascending = positions if order is None else positions[order]
         wanted = [(part, ascending[within(ascending, part.start, part.start + part.height)]) for part in self.parts]
-        wanted = [(part, own) for part, own in wanted if len(own)]
+        wanted = [(part, taken) for part, taken in wanted if len(taken)]
         pieces = list(steps(self.executor.map(_take, wanted, columns), "gathering rows", len(wanted)))
         rows = pieces[0] if len(pieces) == 1 else pl.concat(pieces, rechunk=True)
         return rows if order is None else rows[np.argsort(order)]

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_imb._features.selection import PROVENANCE, column_roles, no_features, scalar_dtype
+from polars_imb._features.selection import PROVENANCE, assign_roles, no_features, scalar_dtype
 from polars_imb._utils.columns import Columns, Schema, group_keys, label_dtype
 from polars_imb._utils.errors import ImbalanceError, listing
 
@@ -65,7 +65,7 @@ class ColumnRoles:
         options: FeatureOptions | None = None,
         *,
         provenance: bool = False,
-        grade: tuple[str, pl.Series] | None = None,
+        added_column: pl.Series | None = None,
         reweighs: bool = False,
         weights: bool = False,
         derived: bool = False,
@@ -77,15 +77,15 @@ class ColumnRoles:
         self.schema, self.target, self.by = schema, target, group_keys(schema, by, target)
         self.options = options or FeatureOptions(None)
         self.begins_provenance = provenance and _lacks_provenance(schema)
-        self.grade = grade  # the name of a column to add, and its value for each grade
+        self.added_column = added_column  # with the name that it gets, and each value that it can have
         self.output = dict(schema)
         self.reweighs = weights or (reweighs and WEIGHT in schema)
         if self.reweighs:
             self.output[WEIGHT] = _weight_dtype(schema.get(WEIGHT, pl.Float64()))
         if self.begins_provenance:
             self.output |= pl.Schema({ORIGIN: ORIGINS, ROW: pl.get_index_type(), NEIGHBOR: pl.get_index_type()})
-        if grade:
-            self.output[grade[0]] = grade[1].dtype
+        if added_column is not None:
+            self.output[added_column.name] = added_column.dtype
         self._keys = {name: f"c{number}" for number, name in enumerate(self.output)}
         self.numeric: list[Feature] = []
         self.categorical: list[Feature] = []
@@ -133,7 +133,7 @@ class ColumnRoles:
         return self.options.categories == "vote" or (self.options.categories is None and not self.numeric)
 
     def _choose_features(self, options: FeatureOptions) -> None:
-        roles = column_roles(self.schema, self.target, self.by, options.features, options.categorical)
+        roles = assign_roles(self.schema, self.target, self.by, options.features, options.categorical)
         for name, dtype in self.schema.items():
             if roles[name] not in ("number", "category"):
                 continue

@@ -95,13 +95,19 @@ def _origins(numeric: list[Feature], table: Table) -> dict[str, int]:
     features = [feature for feature in numeric if not feature.scalar.is_float()]
     ends: dict[str, list[int]] = {feature.key: [] for feature in features}
     for found in table.map("scaling", _extremes, features) if features else ():
-        for key, own in ends.items():
-            own += found[key]
-        ends = {key: own for key, own in ends.items() if not own or min(own) > _EXACT or max(own) < -_EXACT}
+        for key in ends:
+            ends[key] += found[key]
+        ends = {
+            key: extremes
+            for key, extremes in ends.items()
+            if not extremes or min(extremes) > _EXACT or max(extremes) < -_EXACT
+        }
         if not ends:
             break
     # Counting is done in Int128, so values near its limits are left as they are.
-    return {key: min(own, key=abs) for key, own in ends.items() if own and max(map(abs, own)) < 2**126}
+    return {
+        key: min(extremes, key=abs) for key, extremes in ends.items() if extremes and max(map(abs, extremes)) < 2**126
+    }
 
 
 def _extremes(part: Placed, features: list[Feature]) -> dict[str, list[Any]]:

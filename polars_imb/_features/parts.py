@@ -136,9 +136,9 @@ def _map_blocks(
         chunk = part.load()
         while done < min(offset + part.height, stretch.rows.stop):
             block_end = min(done + size - (done - stretch.rows.start) % size, stretch.rows.stop)
-            own = slice(done - offset, min(block_end - offset, part.height))
-            pieces.append((chunk.raw(own, categories=categories), chunk.code[own] if categories else None))
-            done = offset + own.stop
+            span = slice(done - offset, min(block_end - offset, part.height))
+            pieces.append((chunk.raw(span, categories=categories), chunk.code[span] if categories else None))
+            done = offset + span.stop
             if done == block_end:
                 results.append(function(*(_joined(column) for column in zip(*pieces, strict=True)), *shared))
                 pieces = []

@@ -15,7 +15,7 @@ Role: TypeAlias = Literal["target", "number", "category", "identifier", "carried
 PROVENANCE = ("imb_origin", "imb_row", "imb_neighbor")
 
 
-def column_roles(
+def assign_roles(
     schema: Schema, target: str, by: Sequence[str], features: Columns | None, categorical: Columns | None
 ) -> dict[str, Role]:
     """The role of every column, in the order of the schema."""

@@ -74,10 +74,10 @@ class ValueDifferences:
         tables = reduce(lambda a, b: [_summed(pl.concat(pair)) for pair in zip(a, b, strict=True)], blocks)
         levels, shares = [], []
         for table in tables:
-            own, level = np.unique(table["level"].to_numpy(), return_inverse=True)
-            counts = np.zeros((len(own), table["code"].to_numpy().max() + 1))
+            distinct, level = np.unique(table["level"].to_numpy(), return_inverse=True)
+            counts = np.zeros((len(distinct), table["code"].to_numpy().max() + 1))
             counts[level, table["code"].to_numpy()] = table["rows"].to_numpy()
-            levels.append(own)
+            levels.append(distinct)
             shares.append(counts / counts.sum(axis=1, keepdims=True))
         return ValueDifferences(levels, shares)
 

@@ -8,13 +8,13 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from polars_imb._core.delivery import Job
-from polars_imb._core.lineage import Lineage, lineage_of
+from polars_imb._engine.delivery import Job
+from polars_imb._engine.lineage import Lineage, lineage_of
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import AnyFrame
-from polars_imb._queries.thresholds import Objective
-from polars_imb._queries.weights import Weighting
+from polars_imb._queries.thresholds.search import Objective
+from polars_imb._queries.weights.class_weights import Weighting
 from polars_imb._utils.columns import Frame, Schema
 
 FrameT = TypeVar("FrameT")  # what a method gives that goes on with the rows
@@ -33,7 +33,7 @@ class Base(ABC, Generic[FrameT, TableT]):
     def _rows(self) -> AnyFrame: ...
 
     @abstractmethod
-    def _whole(self, method: str) -> Frame:
+    def _require_local(self, method: str) -> Frame:
         """All rows as one frame, for a method that needs more than sums."""
 
     @abstractmethod

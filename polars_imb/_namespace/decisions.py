@@ -11,13 +11,13 @@ from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
-from polars_imb._queries.curve import threshold_curve
-from polars_imb._queries.decisions import all_corrected, decision, probability_columns, reaches
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
-from polars_imb._queries.thresholds import Objective, ThresholdOptions
+from polars_imb._queries.thresholds.curve import threshold_curve
+from polars_imb._queries.thresholds.decisions import all_corrected, decision, probability_columns, reaches
+from polars_imb._queries.thresholds.search import Objective, ThresholdOptions
 from polars_imb._utils.columns import Columns
 
 
@@ -75,7 +75,7 @@ class Decisions(Base[FrameT, TableT]):
             Scored.named(self._schema, target, score, weight, positive),
             Groups(self._schema, by, target, score),
         )
-        return self._table(threshold_curve(self._whole("threshold_curve"), scored, groups))
+        return self._table(threshold_curve(self._require_local("threshold_curve"), scored, groups))
 
     @overload
     def best_threshold(
@@ -126,16 +126,7 @@ class Decisions(Base[FrameT, TableT]):
         >>> scored.imb.best_threshold("fraud", "score", costs={(True, False): 5})
         0.3
         """
-        objective = Objective(
-            metric,
-            beta,
-            costs,
-            min_precision=min_precision,
-            min_recall=min_recall,
-            max_fpr=max_fpr,
-            max_flag_rate=max_flag_rate,
-            confidence=confidence,
-        )
+        objective = Objective.of(locals())
         scored = objective.named(self._schema, target, score, weight, positive)
         groups = Groups(self._schema, by, target, score)
         table = self._for_thresholds(objective, scored, groups)

@@ -11,13 +11,13 @@ from polars_imb._namespace.docs import documented
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.counts import ratio
-from polars_imb._queries.decisions import corrected, reaches
 from polars_imb._queries.guards import guarded
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.relevance import Points, Relevance, all_finite, sera
-from polars_imb._queries.thresholds import Objective
-from polars_imb._queries.weights import Scheme, WeightScheme
+from polars_imb._queries.thresholds.decisions import corrected, reaches
+from polars_imb._queries.thresholds.search import Objective
+from polars_imb._queries.weights.class_weights import Scheme, WeightScheme
 from polars_imb._utils import unstable
 from polars_imb._utils.columns import col
 
@@ -67,7 +67,7 @@ class ExprNamespace:
         [0.75, 0.75, 0.75, 0.75, 0.75, 0.75, 1.5, 1.5, 1.5]
         """
         chosen = WeightScheme(scheme, beta, costs, alpha)
-        return self._typed(lambda own, weight=None: chosen.of_rows(own, weight).in_context(), weight)
+        return self._typed(lambda target, weight=None: chosen.of_rows(target, weight).in_context(), weight)
 
     @documented
     def threshold(self, threshold: float | pl.Expr) -> pl.Expr:
@@ -79,7 +79,7 @@ class ExprNamespace:
         >>> scored.select(pl.col("score").imb.threshold(0.5).sum()).item()
         3
         """
-        return self._typed(lambda own: reaches(own, threshold))
+        return self._typed(lambda score: reaches(score, threshold))
 
     @documented
     def best_threshold(
@@ -122,19 +122,10 @@ class ExprNamespace:
         │ web  ┆ 0.9   │
         └──────┴───────┘
         """
-        objective = Objective(
-            metric,
-            beta,
-            costs,
-            min_precision=min_precision,
-            min_recall=min_recall,
-            max_fpr=max_fpr,
-            max_flag_rate=max_flag_rate,
-            confidence=confidence,
-        )
+        objective = Objective.of(locals())
 
-        def best(own: Column, labels: Column, weight: Column | None = None) -> pl.Expr:
-            return objective.in_context(objective.scored(_labels(labels), own, weight, positive))
+        def best(score: Column, labels: Column, weight: Column | None = None) -> pl.Expr:
+            return objective.in_context(objective.scored(_labels(labels), score, weight, positive))
 
         return self._typed(best, target, weight)
 
@@ -155,7 +146,7 @@ class ExprNamespace:
         >>> pl.select(pl.lit(0.5).imb.correct_prior(trained=0.5, actual=0.01).round(6)).item()
         0.01
         """
-        return self._typed(lambda own: corrected(own, trained, actual))
+        return self._typed(lambda probability: corrected(probability, trained, actual))
 
     @documented
     def relevance(self, relevance: Points | None = None) -> pl.Expr:
@@ -168,7 +159,7 @@ class ExprNamespace:
         [0.0, 0.0, 0.01, 0.03, 0.06, 0.1, 0.16, 0.35, 1.0, 1.0]
         """
         curve = Relevance(relevance)
-        return self._typed(lambda own: curve.of(own.numeric("a numeric target")))
+        return self._typed(lambda target: curve.of(target.numeric("a numeric target")))
 
     @documented
     def sera(self, prediction: str | pl.Expr, relevance: Points | None = None) -> pl.Expr:
@@ -187,8 +178,8 @@ class ExprNamespace:
         """
         curve = Relevance(relevance)
 
-        def total(own: Column, predicted: Column) -> pl.Expr:
-            found = sera(curve.of(own.numeric("a numeric target")), own, predicted.numeric("predictions"))
+        def total(target: Column, predicted: Column) -> pl.Expr:
+            found = sera(curve.of(target.numeric("a numeric target")), target, predicted.numeric("predictions"))
             return guarded(found, [all_finite(predicted)])
 
         return self._typed(total, prediction)

@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from polars_imb._core.strategy import Droppable
+from polars_imb._engine.strategy import Droppable
 from polars_imb._features.column_roles import DistanceName, Scale
-from polars_imb._features.selection import column_roles
+from polars_imb._features.selection import assign_roles
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
@@ -78,7 +78,7 @@ class Inspection(Resampling[FrameT, TableT]):
         └────────────┴────────────┘
         """
         dtype_of(self._schema, target)
-        roles = column_roles(self._schema, target, [], features, categorical)
+        roles = assign_roles(self._schema, target, [], features, categorical)
         return self._table(pl.LazyFrame({"column": list(roles), "role": list(roles.values())}))
 
     @documented
@@ -120,10 +120,7 @@ class Inspection(Resampling[FrameT, TableT]):
         │ 90     ┆ web  ┆ true  ┆ safe       │
         └────────┴──────┴───────┴────────────┘
         """
-        algorithm, grade = (
-            partial(with_regions, m=check_int("m", m)),
-            ("imb_region", pl.Series(REGIONS, dtype=pl.Enum(REGIONS))),
-        )
-        return self._resample(
-            algorithm, target, Droppable(), feature_options(features, categorical, scale, metric), by, grade=grade
-        )
+        algorithm = partial(with_regions, m=check_int("m", m))
+        measure = feature_options(features, categorical, scale, metric)
+        regions = pl.Series("imb_region", REGIONS, pl.Enum(REGIONS))
+        return self._resample(algorithm, target, Droppable(), measure, by, added_column=regions)

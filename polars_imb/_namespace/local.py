@@ -8,15 +8,15 @@ from typing import Any, cast
 
 import polars as pl
 
-from polars_imb._core.delivery import Job, deliver
-from polars_imb._core.lineage import Lineage, with_lineage
-from polars_imb._core.split import TEST, TRAIN, one_side
+from polars_imb._engine.delivery import Job, deliver
+from polars_imb._engine.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.thresholds import Objective
-from polars_imb._queries.weights import Weighting
+from polars_imb._queries.thresholds.search import Objective
+from polars_imb._queries.weights.class_weights import Weighting
+from polars_imb._splitting.split import TEST, TRAIN, one_side
 from polars_imb._utils.arrow import to_table
 from polars_imb._utils.columns import Frame, Schema
 
@@ -36,7 +36,7 @@ class Local(Base[FrameT, FrameT]):
     def _rows(self) -> Frame:
         return self._frame
 
-    def _whole(self, method: str) -> Frame:
+    def _require_local(self, method: str) -> Frame:
         return self._frame
 
     def _table(self, result: Frame) -> FrameT:

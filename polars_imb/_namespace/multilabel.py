@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from polars_imb._core.label_sets import Multilabel
-from polars_imb._core.strategy import Droppable
+from polars_imb._engine.strategy import Droppable
+from polars_imb._engine.targets.label_sets import Multilabel
 from polars_imb._features.column_roles import CategoryRule, DistanceName, Scale
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented

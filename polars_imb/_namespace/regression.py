@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from polars_imb._core.numeric_targets import GrowRareRanges, Ranges
+from polars_imb._engine.targets.numeric import GrowRareRanges, Ranges
 from polars_imb._features.column_roles import CategoryRule, DistanceName, Scale
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
@@ -47,7 +47,7 @@ class Regression(Resampling[FrameT, TableT]):
         number_dtype(self._schema, target)
         keys = list(Groups(self._schema, by, target).columns.values())
         if relevance is None:
-            self._whole("a box plot")
+            self._require_local("a box plot")
         return self._with_columns(
             Relevance(relevance).of(Column.named(self._schema, target), keys).alias("imb_relevance")
         )
@@ -141,5 +141,5 @@ class Regression(Resampling[FrameT, TableT]):
         """
         number_dtype(self._schema, target)
         columns = Column.named(self._schema, target), Column.named(self._schema, prediction).numeric("predictions")
-        groups, rows = Groups(self._schema, by, target, prediction), self._whole("regression_metrics")
+        groups, rows = Groups(self._schema, by, target, prediction), self._require_local("regression_metrics")
         return self._table(regression_metrics(rows, *columns, Relevance(relevance), groups))

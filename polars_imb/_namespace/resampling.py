@@ -9,12 +9,12 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_imb._core.class_counts import check_height
-from polars_imb._core.driver import Resample
-from polars_imb._core.lineage import Lineage
-from polars_imb._core.plan import Plan
-from polars_imb._core.strategy import Droppable, Resize, Strategy
-from polars_imb._core.targets import TargetKind
+from polars_imb._engine.class_counts import check_height
+from polars_imb._engine.driver import Resample
+from polars_imb._engine.lineage import Lineage
+from polars_imb._engine.plan import Plan
+from polars_imb._engine.strategy import Droppable, Resize, Strategy
+from polars_imb._engine.targets.kinds import TargetKind
 from polars_imb._features.column_roles import CategoryRule, ColumnRoles, DistanceName, FeatureOptions, Scale
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._utils.columns import Columns
@@ -35,7 +35,7 @@ class Resampling(Base[FrameT, TableT]):
         by: Columns | None,
         seed: int | None = 0,
         provenance: bool = False,
-        grade: tuple[str, pl.Series] | None = None,
+        added_column: pl.Series | None = None,
         kind: TargetKind | None = None,
     ) -> FrameT:
         roles = ColumnRoles(
@@ -44,8 +44,8 @@ class Resampling(Base[FrameT, TableT]):
             by,
             measure,
             provenance=provenance,
-            grade=grade,
-            reweighs=not grade,
+            added_column=added_column,
+            reweighs=added_column is None,
             derived=kind is not None,
         )
         name, lineage = algorithm.func.__name__, Lineage(self._lineage)

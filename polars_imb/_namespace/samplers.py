@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from polars_imb._core.delivery import Job
-from polars_imb._core.driver import Resample
-from polars_imb._core.lineage import Lineage
+from polars_imb._engine.delivery import Job
+from polars_imb._engine.driver import Resample
+from polars_imb._engine.lineage import Lineage
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.cleaning import Cleaners
 from polars_imb._namespace.local import Local

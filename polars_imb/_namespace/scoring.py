@@ -9,14 +9,14 @@ import polars as pl
 
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.calibration import Binning, calibration
-from polars_imb._queries.confusion import confusion, report
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import Groups, cluster_numbers
-from polars_imb._queries.outcomes import Outcomes
-from polars_imb._queries.score_columns import ScoreColumns
+from polars_imb._queries.metrics.calibration import Binning, calibration
+from polars_imb._queries.metrics.confusion import confusion, report
+from polars_imb._queries.metrics.outcomes import Outcomes
+from polars_imb._queries.metrics.score_columns import ScoreColumns
+from polars_imb._queries.metrics.summary import Intervals, Summary
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.summary import Intervals, Summary
 from polars_imb._utils.columns import Columns, group_keys
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_float, check_int, resolve_seed
@@ -149,7 +149,7 @@ class Scoring(Base[FrameT, TableT]):
         summary = Summary(target, Groups(self._schema, by, target, prediction or target), outcomes, scores, intervals)
         if scores is None and intervals is None:
             return self._table(summary.of_sums(self._rows))
-        return self._table(summary.of_rows(self._whole("metrics with a score or an interval")))
+        return self._table(summary.of_rows(self._require_local("metrics with a score or an interval")))
 
     @documented
     def calibration(
@@ -192,4 +192,4 @@ class Scoring(Base[FrameT, TableT]):
         scored = Scored.named(self._schema, target, score, weight, positive)
         binning = Binning(check_int("bins", bins), check_float("confidence", confidence, 0, 1, strict=True))
         groups = Groups(self._schema, by, target, score)
-        return self._table(calibration(self._whole("calibration"), scored, groups, binning))
+        return self._table(calibration(self._require_local("calibration"), scored, groups, binning))

@@ -5,23 +5,24 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
-from polars_imb._core.balanced_batches import balanced_positions, gathered
-from polars_imb._core.label_sets import Multilabel
-from polars_imb._core.numeric_targets import Quantiles
-from polars_imb._core.split import IntegerSplit, Split
-from polars_imb._core.stratified_split import StratifiedSplit
-from polars_imb._core.targets import TargetKind
-from polars_imb._core.time_axis import Gap, TimeAxis
-from polars_imb._core.time_split import TimeSplit
+from polars_imb._engine.targets.kinds import TargetKind
+from polars_imb._engine.targets.label_sets import Multilabel
+from polars_imb._engine.targets.numeric import Quantiles
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._queries.tables import collected
+from polars_imb._splitting.balanced_batches import balanced_positions, gathered
+from polars_imb._splitting.by_time import TimeSplit
+from polars_imb._splitting.split import Split
+from polars_imb._splitting.stratified import StratifiedSplit
+from polars_imb._splitting.time_axis import Gap, TimeAxis
 from polars_imb._utils.columns import (
     Columns,
     Schema,
@@ -83,17 +84,17 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         """
         fraction = check_float("test_fraction", test_fraction, 0, 1, strict=True)
         side, axis = unused_name("imb_test", self._schema), TimeAxis.optional(self._schema, time, gap)
-        grade, seed = (side, pl.Series(range(3), dtype=pl.UInt8)), resolve_seed(seed)
+        sides, seed = pl.Series(side, range(3), pl.UInt8), resolve_seed(seed)
 
         def split_of(kind: TargetKind | None) -> Split:
-            roles = ColumnRoles(self._schema, target, groups, grade=grade, derived=kind is not None)
+            roles = ColumnRoles(self._schema, target, groups, added_column=sides, derived=kind is not None)
             if axis is None:
                 return StratifiedSplit(roles, kind, fraction, seed, self._lineage, may_vary=self._may_vary)
             return TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
 
         split = split_of(_kind_of(self._schema, target, bins, fraction))
         if bins is None and self._schema[target].is_integer():
-            return self._halves(IntegerSplit(split, split_of(_kind_of(self._schema, target, _BINS, fraction))), side)
+            split.as_amounts = cache(partial(split_of, _kind_of(self._schema, target, _BINS, fraction)))
         return self._halves(split, side)
 
     @documented
@@ -114,7 +115,7 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         [6, 6, 6]
         """
         seeds = np.random.default_rng(resolve_seed(seed)).integers(2**63, size=check_int("n", n))
-        return [self.random_under(target, ratio=ratio, seed=own) for own in seeds.tolist()]
+        return [self.random_under(target, ratio=ratio, seed=subset_seed) for subset_seed in seeds.tolist()]
 
     @documented
     def balanced_batches(
@@ -140,7 +141,7 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         label_dtype(self._schema, target)
         size, rng = check_int("size", size), np.random.default_rng(resolve_seed(seed))
         count = None if n is None else check_int("n", n)
-        rows = collected(self._whole("balanced_batches")).rechunk()
+        rows = collected(self._require_local("balanced_batches")).rechunk()
         labels, codes = classes_of(target, rows[target])
         batches = gathered(rows, balanced_positions(codes, len(labels), size, rng), size)
         return itertools.islice(batches, count or math.ceil(rows.height / size))

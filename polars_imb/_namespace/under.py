@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any, Literal, get_args
 
-from polars_imb._core.lineage import Lineage
+from polars_imb._engine.lineage import Lineage
 from polars_imb._features.column_roles import ColumnRoles, DistanceName, Scale
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented

@@ -13,7 +13,7 @@ from polars_imb._namespace.docs import documented
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
+from polars_imb._queries.weights.class_weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import Columns, list_label_dtype
 
 
@@ -82,5 +82,5 @@ class Weights(Base[FrameT, TableT]):
         weights, groups = WeightScheme(scheme, beta, costs, alpha).of_rows(*columns), Groups(self._schema, by, target)
         if isinstance(weights, Weighting):
             return self._with_weights(weights, groups)
-        self._whole('scheme="density"')
+        self._require_local('scheme="density"')
         return self._with_columns(weights.within(groups).alias(WEIGHT))

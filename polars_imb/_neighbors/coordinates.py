@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.threads import built
 
 T = TypeVar("T")
 
@@ -23,24 +23,16 @@ class References:
 
     def __init__(self, distance: Distance, points: Floats) -> None:
         self.distance, self.points = distance, points
-        self._built: dict[Callable[[References], Any], Any] = {}
-        self._lock = threading.RLock()
 
     @property
     def coordinates(self) -> SearchCoordinates:
         return self.built(SearchCoordinates)
 
     def has(self, build: Callable[[References], Any]) -> bool:
-        return build in self._built
+        return build.__name__ in vars(self)
 
     def built(self, build: Callable[[References], T]) -> T:
-        """`build(self)`, which is called once."""
-        if build not in self._built:
-            with self._lock:
-                if build not in self._built:
-                    self._built[build] = build(self)
-        structure: T = self._built[build]
-        return structure
+        return built(self, build)
 
 
 class SearchCoordinates:
@@ -67,7 +59,9 @@ class SearchCoordinates:
             return numbers
         length = 0.5 ** (1 / self.distance.power)
         axes = [length * np.eye(len(self._levels[column]) + 1) for column in self._narrow]
-        one_hot = [own[self.level_numbers(points, column)] for own, column in zip(axes, self._narrow, strict=True)]
+        one_hot = [
+            of_column[self.level_numbers(points, column)] for of_column, column in zip(axes, self._narrow, strict=True)
+        ]
         return np.hstack([numbers, *one_hot])
 
     def level_numbers(self, points: Floats, column: int) -> Ints:

@@ -64,8 +64,8 @@ class Index:
             return self._by_sorting(points, k, prefer)
         unique = None
         if radius is None:
-            own = points is self.rows.points and (prefer is None or prefer is self.rows.code)
-            unique = self.unique if own else UniquePoints.find(self.distance, points, prefer)
+            are_indexed = points is self.rows.points and (prefer is None or prefer is self.rows.code)
+            unique = self.unique if are_indexed else UniquePoints.find(self.distance, points, prefer)
         if unique is None:
             return self._search(points, k, prefer, radius)
         found = self._search(points.take(unique.first, axis=0), k, _at(prefer, unique.first), None)
@@ -109,16 +109,16 @@ class Index:
         declined = np.zeros(len(points), bool)
 
         def search_batch(span: slice) -> None:
-            own = np.arange(span.start, span.stop) if order is None else order[span]
-            queries, best = points[span] if order is None else points.take(own, axis=0), None
-            for query, point in backend.candidates(queries, min(k, len(self.references.points)), _at(radius, own)):
+            batch = np.arange(span.start, span.stop) if order is None else order[span]
+            queries, best = points[span] if order is None else points.take(batch, axis=0), None
+            for query, point in backend.candidates(queries, min(k, len(self.references.points)), _at(radius, batch)):
                 if point is None:
-                    declined[own[query]] = True
+                    declined[batch[query]] = True
                     continue
-                pairs = self._measure(queries, query, point, k, _at(prefer, own))
+                pairs = self._measure(queries, query, point, k, _at(prefer, batch))
                 best, slot = (pairs if best is None else best.joined(pairs)).nearest(k)
             if best is not None:
-                cells = own[best.query] * k + slot
+                cells = batch[best.query] * k + slot
                 found.row.put(cells, best.row)
                 found.code.put(cells, self.rows.code[best.row])
                 found.distance.put(cells, best.distance)

@@ -53,6 +53,6 @@ class Pairs(NamedTuple):
         if not len(disordered):
             return pairs
         order = np.arange(len(query))
-        own = np.flatnonzero(np.bincount(disordered, minlength=query[-1] + 1)[query])
-        order[own] = own[np.lexsort((rank[own], distance[own], query[own]))]
+        unsorted = np.flatnonzero(np.bincount(disordered, minlength=query[-1] + 1)[query])
+        order[unsorted] = unsorted[np.lexsort((rank[unsorted], distance[unsorted], query[unsorted]))]
         return pairs._at(order)

@@ -22,10 +22,10 @@ def neighbors_or_witnesses(index: Index, subjects: Ints, k: int, *, own_class_fi
     subject_codes = rows.code[subjects]
     asked = np.bincount(subject_codes) if len(subjects) > tuning.PREFILTER_ROWS else np.empty(0)
     for code in np.flatnonzero(asked > len(rows) // 4):
-        own, others = np.flatnonzero(subject_codes == code), rows[rows.code != code]
-        witnesses = index.witnesses(subjects[own], k, Index(index.distance, others)) if len(others) else None
+        of_class, others = np.flatnonzero(subject_codes == code), rows[rows.code != code]
+        witnesses = index.witnesses(subjects[of_class], k, Index(index.distance, others)) if len(others) else None
         if witnesses is not None:
-            found[own] = witnesses
+            found[of_class] = witnesses
     doubtful = np.flatnonzero(found[:, -1] == NO_ROW)
     if len(doubtful):
         places = subjects[doubtful]
@@ -47,7 +47,7 @@ def doubtful_rows(block: Index, code: int, others: Index, k: int) -> Rows:
         places = every[span] if witnesses is None else every[span][witnesses[:, -1] == NO_ROW]
         if len(places):
             rows = block.rows[places]
-            own, rival = block.own_neighbors(rows, k, own_class_first=True), others.kneighbors(rows.points, 1)
-            cleared = (own.code == code).all(axis=1) & (own.distance[:, -1] <= rival.distance[:, 0])
+            nearest, rival = block.own_neighbors(rows, k, own_class_first=True), others.kneighbors(rows.points, 1)
+            cleared = (nearest.code == code).all(axis=1) & (nearest.distance[:, -1] <= rival.distance[:, 0])
             doubtful.append(places[~cleared])
     return block.rows[np.concatenate(doubtful)]

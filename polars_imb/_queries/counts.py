@@ -12,6 +12,7 @@ from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import guarded, refuse
 from polars_imb._queries.labels import Labels, by_each_label
 from polars_imb._queries.tables import AnyFrame, as_series, collected, group_sums, then
+from polars_imb._utils.arrays import run_numbers
 from polars_imb._utils.columns import (
     Columns,
     Frame,
@@ -37,7 +38,7 @@ def class_counts(frame: AnyFrame, target: str, by: Columns | None = None) -> Fra
         if table["class"].dtype == pl.List:
             table = by_each_label(target, table, "class", *groups.keys, "total")
         table, sizes = groups.sort(table.sort("rows", "class", descending=[True, False], nulls_last=True))
-        group, counts = np.arange(len(sizes)).repeat(sizes), table["rows"].to_numpy()
+        group, counts = run_numbers(sizes), table["rows"].to_numpy()
         labelled = np.where(table["class"].is_null().to_numpy(), np.nan, counts)
         largest = np.zeros(len(sizes))
         np.fmax.at(largest, group, labelled)

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_imb._queries.columns import Column
 from polars_imb._utils.arrays import Ints, starts
-from polars_imb._utils.columns import Columns, Schema, aliased, col, group_keys
+from polars_imb._utils.columns import Columns, Schema, aliased, col, group_keys, group_numbers
 from polars_imb._utils.errors import ImbalanceError
 
 
@@ -37,7 +37,7 @@ class Groups:
         if not self.keys:
             return table, np.array([table.height])
         table = table.sort(self.keys, nulls_last=True, maintain_order=True)
-        return table, np.bincount(table.select(pl.struct(self.keys).rle_id().cast(pl.Int64)).to_series().to_numpy())
+        return table, np.bincount(table.select(group_numbers(self.keys, are_sorted=True)).to_series().to_numpy())
 
     def result(self, table: pl.DataFrame, sizes: Ints, lines: Ints | int, values: Iterable[pl.Series]) -> pl.DataFrame:
         """Values that take this many lines for each group of a sorted table, behind their keys."""
@@ -75,4 +75,4 @@ def cluster_numbers(schema: Schema, names: Sequence[str]) -> pl.Expr:
     keys = {str(place): Column.named(schema, name).nan_as_null for place, name in enumerate(names)}
     keyless = pl.any_horizontal(key.is_null() for key in keys.values())
     alone = pl.len().cast(pl.Int64) + pl.int_range(1, pl.len() + 1)
-    return pl.when(keyless).then(alone).otherwise(pl.struct(aliased(keys)).rank("dense").cast(pl.Int64))
+    return pl.when(keyless).then(alone).otherwise(group_numbers(aliased(keys)))

@@ -68,7 +68,7 @@ def ranking_metrics(mass: Floats, tp: Floats, fp: Floats, fp_above: Floats, nega
     return np.where(negatives > 0, precision, np.nan), auc
 
 
-def surprise(probability: Floats) -> Floats:
+def log_loss_of(probability: Floats) -> Floats:
     """A row's log loss, given the probability of its own class."""
     return -np.log(np.maximum(probability, _LEAST_PROBABILITY))
 
@@ -89,11 +89,11 @@ def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:
 
 def _of_class(scores: Floats, positive: Mask, weights: Floats | None, *, alone: bool) -> ScoreMetrics:
     positives, negatives = Side(scores, weights, positive), Side(scores, weights, ~positive)
-    own, total = positives.scores, positives.total + negatives.total
-    mass = np.ones(len(own)) if positives.weights is None else positives.weights
-    reaching = positives.reaching(own), negatives.reaching(own), negatives.reaching(own, strictly=True)
+    ranked, total = positives.scores, positives.total + negatives.total
+    mass = np.ones(len(ranked)) if positives.weights is None else positives.weights
+    reaching = positives.reaching(ranked), negatives.reaching(ranked), negatives.reaching(ranked, strictly=True)
     brier = log_loss = math.nan
     if total > 0 and are_probabilities(scores):
         brier = (positives.sum(lambda p: np.square(1 - p)) + negatives.sum(np.square)) / total
-        log_loss = (positives.sum(surprise) + (negatives.sum(lambda p: surprise(1 - p)) if alone else 0)) / total
+        log_loss = (positives.sum(log_loss_of) + (negatives.sum(lambda p: log_loss_of(1 - p)) if alone else 0)) / total
     return ScoreMetrics(*ranking_metrics(mass, *reaching, negatives.total), brier, log_loss)

@@ -16,6 +16,8 @@ from polars_imb._utils.arrays import Floats
 
 CURVE_METRICS = ("precision", "recall", "specificity", "f1", "gmean", "mcc", "balanced_accuracy")
 
+LOWER_IS_BETTER = ("brier", "log_loss", "cost")
+
 MetricName: TypeAlias = Literal[
     "precision", "recall", "specificity", "f1", "gmean", "mcc", "balanced_accuracy", "fbeta", "youden", "cost"
 ]

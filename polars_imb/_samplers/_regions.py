@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset, neighbor_count
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset, neighbor_count
+from polars_imb._engine.plan import Plan
 from polars_imb._neighbors.rows import Rows
 from polars_imb._utils.arrays import Ints, Mask, members
 
@@ -16,7 +16,7 @@ SAFE, DANGER, NOISE = range(3)
 
 
 def region(other_class: Mask) -> Ints:
-    """Grade rows by which of their neighbours are of another class: under half, half or more, or all."""
+    """Sort rows into regions by how many of their neighbours are of another class: under half, half or more, or all."""
     others, m = other_class.sum(axis=1), other_class.shape[1]
     return np.where(others == m, NOISE, np.where(2 * others >= m, DANGER, SAFE))
 
@@ -30,14 +30,13 @@ def class_neighborhoods(
     m = neighbor_count(option, m, dataset.height - 1)
     rows = dataset.rows(classes)
     found = dataset.kneighbors(rows, m)  # one search for all classes
-    for code, own in enumerate(members(rows.code, len(classes))):
-        if len(own):
-            yield code, rows[own], found.row[own], found.code[own] != code
+    for code, places in enumerate(members(rows.code, len(classes))):
+        if len(places):
+            yield code, rows[places], found.row[places], found.code[places] != code
 
 
 def with_regions(dataset: Dataset, _: Mask, *, m: int) -> Plan:
     m = neighbor_count("m", m, dataset.height - 1)
     rows = dataset.rows()
     neighbors = dataset.neighbors_or_witnesses(np.arange(len(rows)), m)
-    grades = region(rows.code[neighbors] != rows.code[:, None])
-    return Plan(rows.position[grades != SAFE], grades=grades[grades != SAFE])
+    return Plan.marking(region(rows.code[neighbors] != rows.code[:, None]), rows.position)

@@ -25,6 +25,11 @@ def starts(sizes: Ints) -> Ints:
     return np.cumsum(sizes) - sizes
 
 
+def run_numbers(sizes: Ints) -> Ints:
+    """The number of its run for each element, when runs of these sizes are laid end to end."""
+    return np.arange(len(sizes)).repeat(sizes)
+
+
 def ranges(first: Ints, sizes: Ints) -> Ints:
     """Concatenate `arange(first[i], first[i] + sizes[i])` over all i."""
     return np.arange(sizes.sum()) + np.repeat(first - starts(sizes), sizes)

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_imb._utils import constants
-from polars_imb._utils.errors import ImbalanceError, listing, plural
+from polars_imb._utils.errors import ImbalanceError, TooManyClassesError, listing, plural
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 Schema: TypeAlias = Mapping[str, pl.DataType]
@@ -138,6 +138,12 @@ def group_keys(schema: Schema, by: Columns | None, *taken: str) -> list[str]:
     return keys
 
 
+def group_numbers(keys: Iterable[str | pl.Expr], *, are_sorted: bool = False) -> pl.Expr:
+    """Number the groups from 0, in the order of their keys. Null is a key like any other."""
+    together = pl.struct(keys)
+    return together.rle_id().cast(pl.Int64) if are_sorted else together.rank("dense").cast(pl.Int64) - 1
+
+
 def unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"
@@ -169,7 +175,7 @@ def unknown_label(target: str, label: object, labels: Iterable[object]) -> Imbal
 
 
 def labels_are_ids(target: str, classes: int) -> ImbalanceError:
-    return ImbalanceError(
+    return TooManyClassesError(
         f"column {target!r} has {classes:,} classes, most of them with one row, and the limit for that is "
         f"{constants.MAX_CLASSES:,}; it looks like an id or a measurement, so name the column of class labels"
     )

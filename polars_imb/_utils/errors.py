@@ -14,6 +14,10 @@ class ImbalanceError(ValueError):
     """The data or an option does not allow what was asked for."""
 
 
+class TooManyClassesError(ImbalanceError):
+    """A target has so many classes of one row that it cannot be a column of labels."""
+
+
 class ImbalanceWarning(UserWarning):
     """A method had to depart from its definition for some class."""
 

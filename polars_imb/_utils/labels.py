@@ -117,7 +117,7 @@ def check_not_indicators(target: str, lists: pl.Series) -> None:
             raise indicator_target(target)
 
 
-def are_quantities(counts: pl.Series) -> bool:
+def are_quantities(counts: Ints | Floats) -> bool:
     """Whether whole numbers with these counts are amounts, and not classes: many rows have a value of their own."""
-    alone = int((counts == 1).sum())
+    alone = int(np.count_nonzero(counts == 1))
     return alone >= constants.MIN_LONE_VALUES and alone > constants.LONE_VALUE_SHARE * int(counts.sum())

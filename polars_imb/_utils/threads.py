@@ -102,6 +102,17 @@ def in_background(task: Callable[[], R], stage: str) -> R:
     return outcome.result()
 
 
+def built(owner: Any, build: Callable[[Any], R]) -> R:
+    """`build(owner)`, which is called once however many threads ask, and kept on the owner under its name."""
+    state = vars(owner)
+    if build.__name__ not in state:
+        with state.setdefault("_building", threading.RLock()):
+            if build.__name__ not in state:
+                state[build.__name__] = build(owner)
+    value: R = state[build.__name__]
+    return value
+
+
 class built_once(Generic[R]):
     """`cached_property` with a lock for each object. Python's own has one for the whole class, or none."""
 
@@ -109,12 +120,7 @@ class built_once(Generic[R]):
         self._build = build
 
     def __get__(self, owner: object, _: type) -> R:
-        state = vars(owner)
-        with state.setdefault("_building", threading.RLock()):
-            if self._build.__name__ not in state:
-                state[self._build.__name__] = self._build(owner)
-        value: R = state[self._build.__name__]
-        return value
+        return built(owner, self._build)
 
 
 class SharedContext:

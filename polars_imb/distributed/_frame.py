@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from polars_imb._core.delivery import Job
+from polars_imb._engine.delivery import Job
 from polars_imb._execution.executor import Executor, ThreadExecutor
 from polars_imb._execution.partitions import Partition, RenamedPartition, read_columns
 from polars_imb._execution.sources import PartitionedSource
@@ -137,8 +137,8 @@ class PartitionedFrame:
         def table(run: Run) -> pl.DataFrame:
             empty = step(pl.LazyFrame(schema=self._schema)).collect()
             parts, tables = [MappedPartition(part, columns, step) for part in self._partitions(run)], [empty]
-            for own in steps(run.executor.map(read_columns, parts, empty.columns), "reading", len(parts)):
-                tables.append(own)
+            for summed in steps(run.executor.map(read_columns, parts, empty.columns), "reading", len(parts)):
+                tables.append(summed)
                 if len(tables) >= tuning.COUNT_TABLES:
                     tables = [merge(pl.concat(tables).lazy()).collect()]
             return merge(pl.concat(tables).lazy()).collect()

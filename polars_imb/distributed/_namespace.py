@@ -11,16 +11,16 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._core.delivery import Job
-from polars_imb._core.lineage import Lineage, with_lineage
-from polars_imb._core.split import TEST, TRAIN, one_side
+from polars_imb._engine.delivery import Job
+from polars_imb._engine.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.methods import FrameMethods
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected, group_sums
-from polars_imb._queries.thresholds import Objective
-from polars_imb._queries.weights import Weighting
+from polars_imb._queries.thresholds.search import Objective
+from polars_imb._queries.weights.class_weights import Weighting
+from polars_imb._splitting.split import TEST, TRAIN, one_side
 from polars_imb._utils import unstable
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame, Schema, aliased, requires, unused_name
@@ -73,7 +73,7 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
     def _rows(self) -> _Summable:
         return _Summable(self._frame)
 
-    def _whole(self, method: str) -> Frame:
+    def _require_local(self, method: str) -> Frame:
         raise ImbalanceError(f"{method} needs all rows in one place; select its columns, and `collect` them first")
 
     def _table(self, result: Frame) -> pl.DataFrame:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polars_imb._core.draws import sample_ranks
-from polars_imb._core.strategy import Resize
+from polars_imb._engine.draws import sample_ranks
+from polars_imb._engine.strategy import Resize
 from polars_imb._utils.arrays import Floats, Ints, members
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_ratio

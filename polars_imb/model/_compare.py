@@ -14,9 +14,9 @@ from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from polars_imb._core.lineage import Lineage, refuse_resampled, shows_new_rows
+from polars_imb._engine.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._features.column_roles import ORIGIN
-from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.columns import is_identifier
 from polars_imb._utils.config import Settings

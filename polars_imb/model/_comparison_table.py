@@ -11,14 +11,13 @@ import polars as pl
 
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.ranking import score_metrics
-from polars_imb._queries.rates import MetricName
+from polars_imb._queries.rates import LOWER_IS_BETTER, MetricName
 from polars_imb._queries.tables import as_series
-from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb.model._task import Scores, Task
 
 BASELINE = "threshold"
-_LOWER_IS_BETTER = ("brier", "cost")
 
 Figures: TypeAlias = dict[str, list[float]]
 
@@ -71,7 +70,7 @@ class ComparisonTable:
     def _recommended(self, tables: dict[str, pl.DataFrame]) -> str:
         """The baseline, unless others beat it by more than a standard error: then the best of those."""
         metric = self._objective.metric
-        sign = -1 if metric in _LOWER_IS_BETTER else 1
+        sign = -1 if metric in LOWER_IS_BETTER else 1
         # The estimator's own decisions heed no limits.
         names = [name for name in tables if name != "none" or not self._objective.limits.given]
         gains = {name: sign * tables[name][metric].to_numpy() for name in names}

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.costs import CostTable
-from polars_imb._queries.decisions import decision, probability_columns
-from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.thresholds.decisions import decision, probability_columns
+from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
 from polars_imb.model._calibrator import Calibrator
 from polars_imb.model._task import Scores, Task

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit, check_cv
 
-from polars_imb._core.time_axis import TimeAxis, nearest_cut, returning_rows
+from polars_imb._splitting.time_axis import TimeAxis, nearest_cut, returning_rows
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError, plural, warn
 from polars_imb._utils.validation import check_int

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from scipy.sparse import csr_array
 
-from polars_imb._core.sparse import resample_sparse
+from polars_imb._engine.sparse_dataset import resample_sparse
 from polars_imb._namespace.samplers import sampler_job
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError, listing

@@ -13,8 +13,8 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from polars_imb._queries.costs import Costs
-from polars_imb._queries.decision_metrics import decision_metrics
-from polars_imb._queries.outcomes import Cells
+from polars_imb._queries.metrics.decision_metrics import decision_metrics
+from polars_imb._queries.metrics.outcomes import Cells
 from polars_imb._utils.arrays import Floats, Ints
 from polars_imb.model._ensemble import fitted_member
 from polars_imb.model._fit_params import params_for_rows, weights_for

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_imb._core.time_axis import Gap, TimeAxis
 from polars_imb._features.selection import candidate_features, no_features
 from polars_imb._queries.amounts import Amounts, null_costs
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import cluster_numbers
+from polars_imb._splitting.time_axis import Gap, TimeAxis
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb._utils.columns import Columns, Schema, group_keys, is_identifier, unknown_label
 from polars_imb._utils.errors import ImbalanceError

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 
-from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Ints, sums
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._decision_rule import DecisionRule

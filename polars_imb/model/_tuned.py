@@ -9,11 +9,11 @@ import polars as pl
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 from sklearn.utils.validation import check_is_fitted
 
-from polars_imb._core.lineage import lineage_of
-from polars_imb._core.time_axis import Gap
+from polars_imb._engine.lineage import lineage_of
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective
+from polars_imb._queries.thresholds.search import Objective
+from polars_imb._splitting.time_axis import Gap
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Columns, selected
 from polars_imb._utils.errors import ImbalanceError, listing

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs
-from polars_imb._queries.weights import Scheme, Weighting, WeightScheme
+from polars_imb._queries.weights.class_weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import unused_name
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._adapter import adapted

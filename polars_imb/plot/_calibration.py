@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.calibration import Binning
-from polars_imb._queries.calibration import calibration as calibration_table
 from polars_imb._queries.groups import Groups
+from polars_imb._queries.metrics.calibration import Binning
+from polars_imb._queries.metrics.calibration import calibration as calibration_table
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame

@@ -6,11 +6,10 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.rates import LOWER_IS_BETTER
 from polars_imb._utils.columns import Frame
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.plot._style import BLUE, GREY, VERMILION
-
-_LOWER_IS_BETTER = ("brier", "cost")
 
 
 @documented
@@ -40,7 +39,7 @@ def comparison(frame: Frame) -> alt.HConcatChart:
 
 def _panel(table: pl.DataFrame, metric: str, *, labelled: bool) -> alt.LayerChart:
     change, spread = pl.col(f"{metric}_diff"), pl.col(f"{metric}_diff_std").fill_null(0)
-    gain = -change if metric in _LOWER_IS_BETTER else change
+    gain = -change if metric in LOWER_IS_BETTER else change
     verdict = pl.when(gain.abs() <= spread).then(pl.lit("within the spread")).when(gain > 0).then(pl.lit("better"))
     data = table.select(
         method="label",

@@ -8,9 +8,9 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.confusion import confusion as confusion_table
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.outcomes import Outcomes
+from polars_imb._queries.metrics.confusion import confusion as confusion_table
+from polars_imb._queries.metrics.outcomes import Outcomes
 from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._style import as_text, check_classes

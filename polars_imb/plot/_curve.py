@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from polars_imb._queries.curve import curve_of
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
+from polars_imb._queries.thresholds.curve import curve_of
 from polars_imb._utils import constants, unstable
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame

@@ -9,7 +9,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_imb._core.numeric_targets import Ranges
+from polars_imb._engine.targets.numeric import Ranges
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.relevance import Points, Relevance
 from polars_imb._queries.tables import collected
@@ -85,8 +85,8 @@ def _axis(values: Floats) -> tuple[Callable[[Floats], Floats], alt.Scale]:
     logs = np.sign(ends) * np.log1p(np.abs(ends) / unit)
 
     def at(shares: Floats) -> Floats:
-        own = np.interp(shares, [0, 1], logs)
-        return np.select([shares == 0, shares == 1], ends, np.sign(own) * unit * np.expm1(np.abs(own)))
+        on_axis = np.interp(shares, [0, 1], logs)
+        return np.select([shares == 0, shares == 1], ends, np.sign(on_axis) * unit * np.expm1(np.abs(on_axis)))
 
     return at, alt.Scale(type="symlog", constant=unit, domain=ends, nice=False)
 

@@ -11,7 +11,7 @@ import polars as pl
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
-from polars_imb._queries.thresholds import Objective, costs_at
+from polars_imb._queries.thresholds.search import Objective, costs_at
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._curve import curve_points, summed_rows
 from polars_imb.plot._style import GREY, colours
@@ -52,16 +52,7 @@ def thresholds(
     --------
     >>> chart = scored.imb.plot.thresholds("fraud", "score")
     """
-    objective = Objective(
-        metric,
-        beta,
-        costs,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        max_fpr=max_fpr,
-        max_flag_rate=max_flag_rate,
-        confidence=confidence,
-    )
+    objective = Objective.of(locals())
     scored = objective.named(frame.collect_schema(), target, score, weight, positive)
     table = summed_rows(frame, scored, every_score=objective.needs_every_score(scored.positive))
     best, by_cost = objective.find(table, scored), objective.costs is not None

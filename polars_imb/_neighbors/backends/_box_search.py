@@ -132,15 +132,15 @@ def found_pairs(search: Search) -> tuple[Ints, Ints, Ints]:
     slots = search.point.shape[1]
     query, point = np.empty(search.point.size, np.int64), np.empty(search.point.size, np.int64)
     crowded, pairs, crowds = np.empty(len(search.filled), np.int64), 0, 0
-    for own in range(len(search.filled)):
-        full = search.filled[own] == slots and search.distance[own, slots - 1] <= search.limit[own]
-        if full or search.overflow[own] < 0:
-            crowded[crowds] = own
+    for asked in range(len(search.filled)):
+        full = search.filled[asked] == slots and search.distance[asked, slots - 1] <= search.limit[asked]
+        if full or search.overflow[asked] < 0:
+            crowded[crowds] = asked
             crowds += 1
             continue
-        for slot in range(search.filled[own]):
-            query[pairs], point[pairs] = own, search.point[own, slot]
-            pairs += search.distance[own, slot] <= search.limit[own]
+        for slot in range(search.filled[asked]):
+            query[pairs], point[pairs] = asked, search.point[asked, slot]
+            pairs += search.distance[asked, slot] <= search.limit[asked]
     return query[:pairs], point[:pairs], crowded[:crowds]
 
 

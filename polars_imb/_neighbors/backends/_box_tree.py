@@ -212,8 +212,8 @@ def _select(keys: Ints, start: int, stop: int, nth: int) -> None:
 def _build_subtree(coordinates: Floats, order: Ints, tree: BoxTree, leaves: int, first: int) -> None:
     last, size = min(first + leaves, len(tree.leaves)), leaves
     while size > 1:
-        for own in range(first, last, size):
-            _split(coordinates, order, tree, size, own)
+        for subtree in range(first, last, size):
+            _split(coordinates, order, tree, size, subtree)
         size //= 2
     blocks, points = tree.leaves, tree.points
     for leaf in range(first, last):

@@ -38,13 +38,13 @@ _MOST_POINTS = 2**31 - 1
 _MOST_LEVELS = 2**24  # that a float32 can number
 
 
-class _Loading:
+class _OtherWork:
     """Adds up the work that other backends have done in this process while the kernels were not loaded."""
 
     spent = 0.0
 
     @classmethod
-    def repaid_by(cls, nanoseconds: float) -> bool:
+    def worth_importing_numba(cls, nanoseconds: float) -> bool:
         cls.spent += nanoseconds
         return _KERNELS in sys.modules or cls.spent > tuning.LOAD_KERNELS_NANOSECONDS
 
@@ -120,7 +120,11 @@ class CompiledSearch:
         # Only a built tree can say how well it prunes. The wider the data, the more there must be to gain from one.
         at_stake = (1 + (columns / 16) ** 2) * build + 300 * len(queries)
         hopeless = at_stake >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
-        if hopeless or not _Loading.repaid_by(to_beat) or not _kernels_run(self._references.distance.power):
+        if (
+            hopeless
+            or not _OtherWork.worth_importing_numba(to_beat)
+            or not _kernels_run(self._references.distance.power)
+        ):
             return math.inf
         share = 1 if rivals is None else min(1, 0.1 + 5 * rivals)
         return build + len(queries) * share * self._query_cost(queries, k)
@@ -156,11 +160,11 @@ class CompiledSearch:
         found, (order, batch_rows) = np.empty((len(queries), k), np.int32), self.prepare(queries, k)
 
         def search_batch(span: slice) -> None:
-            own = np.arange(span.start, span.stop) if order is None else order[span]
-            points = queries.take(own, axis=0)
+            batch = np.arange(span.start, span.stop) if order is None else order[span]
+            points = queries.take(batch, axis=0)
             search, _ = tree.search(points, k, k, rivals.lower_bounds(points), any_will_do=True)
             search.point[(search.limit >= 0) | (search.overflow < 0)] = NO_ROW
-            found[own] = search.point
+            found[batch] = search.point
 
         in_parallel(search_batch, even_spans(len(queries), min(4 * batch_rows, 8192)), "prefiltering")
         return found

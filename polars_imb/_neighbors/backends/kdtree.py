@@ -66,14 +66,14 @@ class KDTreeSearch:
         while len(pending):
             unsettled = []
             for span in spans(len(pending), max(1, tuning.TREE_HITS // asked)):
-                own = pending[span]
-                length, point = self._tree.query(coordinates[own], asked, p=power, distance_upper_bound=bound)
-                close = (length <= self._widened(length[:, k - 1], coordinates[own])[:, None]) & (length < np.inf)
+                batch = pending[span]
+                length, point = self._tree.query(coordinates[batch], asked, p=power, distance_upper_bound=bound)
+                close = (length <= self._widened(length[:, k - 1], coordinates[batch])[:, None]) & (length < np.inf)
                 # If even the last hit could tie with the k-th, there may be more: ask again, for more.
                 more = close[:, -1].copy()
                 close[more] = False
-                unsettled.append(own[more])
-                yield np.repeat(own, close.sum(axis=1)), point[close]
+                unsettled.append(batch[more])
+                yield np.repeat(batch, close.sum(axis=1)), point[close]
             pending, asked = np.concatenate(unsettled), min(4 * asked, self._tree.n + 1)
 
     def _widened(self, length: Floats, coordinates: Floats) -> Floats:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._utils.arrays import Ints, Mask
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
+from polars_imb._engine.dataset import Dataset
 from polars_imb._utils.arrays import Floats, Ints, Mask
 
 

@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset, neighbor_count
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset, neighbor_count
+from polars_imb._engine.plan import Plan
 from polars_imb._samplers.cleaning._common import cleaned
 from polars_imb._samplers.cleaning._neighborhoods import HeldNeighborhoods, Neighborhoods, StreamedNeighborhoods
 from polars_imb._utils.arrays import Ints, Mask, plurality

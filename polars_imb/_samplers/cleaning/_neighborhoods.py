@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
+from polars_imb._engine.dataset import Dataset
 from polars_imb._neighbors.prefilter import doubtful_rows
 from polars_imb._neighbors.rows import Rows, without_own
 from polars_imb._utils import tuning

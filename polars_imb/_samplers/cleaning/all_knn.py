@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._samplers.cleaning._editing import Editor, Vote
 from polars_imb._utils.arrays import Mask
 

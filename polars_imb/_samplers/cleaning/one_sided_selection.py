@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._neighbors.rows import Rows
 from polars_imb._samplers.cleaning._common import cleaned
 from polars_imb._samplers.cleaning._condensing import PrototypeSet
@@ -21,6 +21,6 @@ def one_sided_selection(dataset: Dataset, droppable: Mask) -> Plan:
     places = np.flatnonzero(kept)
     subset = dataset.index(Rows(places, rows.code[places], rows.points.take(places, axis=0)))
     ends = subset.rows[subset.rows.code != np.bincount(subset.rows.code).argmax()]
-    linked, _ = linked_rows(ends, subset.own_neighbors, lambda own: subset.rows[places.searchsorted(own)])
+    linked, _ = linked_rows(ends, subset.own_neighbors, lambda positions: subset.rows[places.searchsorted(positions)])
     kept[linked] = False
     return cleaned(dataset, droppable, rows.position[~kept], rows.code[~kept])

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._neighbors.rows import Neighbors, Rows
 from polars_imb._samplers.cleaning._common import cleaned
 from polars_imb._utils.arrays import Ints, Mask

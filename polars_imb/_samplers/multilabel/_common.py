@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.label_sets import minority_labels
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.targets.label_sets import minority_labels
 from polars_imb._neighbors.rows import Rows
 from polars_imb._utils.arrays import Ints
 

@@ -6,9 +6,9 @@ from collections import deque
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.label_sets import mean_imbalance
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
+from polars_imb._engine.targets.label_sets import mean_imbalance
 from polars_imb._samplers.multilabel._common import minority_rows
 from polars_imb._samplers.over._common import Copies
 from polars_imb._utils import constants
@@ -29,9 +29,9 @@ def multilabel_over(dataset: Dataset, _: Mask, *, fraction: float) -> Plan:
                 turns.popleft()
             if not turns:
                 break
-            own = places[turns[0]]
+            of_label = places[turns[0]]
             turns.rotate(-1)
-            bases.append(int(own[int(draw * len(own))]))
+            bases.append(int(of_label[int(draw * len(of_label))]))
             for label in sets.of_row(bases[-1]).tolist():
                 counts[label] += 1
                 commonest = max(commonest, counts[label])

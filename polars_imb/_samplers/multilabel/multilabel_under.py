@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.draws import sample_ranks
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.draws import sample_ranks
+from polars_imb._engine.plan import Plan
 from polars_imb._samplers.multilabel._common import NO_MINORITY
 from polars_imb._utils.arrays import Mask
 
@@ -18,5 +18,5 @@ def multilabel_under(dataset: Dataset, _: Mask, *, fraction: float) -> Plan:
     budget = round(fraction * dataset.height)
     common = dataset.rows(np.array(dataset.labels) == 0).position if 0 in dataset.labels else np.empty(0, np.int64)
     if len(common) < budget:
-        dataset.warn(0, "that is in the minority is in too many rows for `fraction` of them to go; all others do")
+        dataset.warn(0, "is a minority label in too many rows for `fraction`, so all other rows were dropped")
     return Plan(common[sample_ranks(len(common), min(budget, len(common)), dataset.rng())])

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset, neighbor_count
-from polars_imb._core.draws import Key, generator
-from polars_imb._core.plan import SampleBatch, SynthesisPlan
+from polars_imb._engine.dataset import Dataset, neighbor_count
+from polars_imb._engine.draws import Key, generator
+from polars_imb._engine.plan import SampleBatch, SynthesisPlan
 from polars_imb._neighbors.rows import Rows, without_own
 from polars_imb._utils.arrays import Floats, Ints, Mask
 

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._neighbors.distance import Distance
 from polars_imb._samplers.over._common import NeighborGraph, plain_smote
 from polars_imb._utils import constants
@@ -31,14 +31,14 @@ def kmeans_smote(
     for code in np.flatnonzero(needs).tolist():
         class_rows = rows[rows.code == code]
         in_clusters = zip(sizes, members(cluster[rows.code == code], clusters), strict=True)
-        led = [class_rows[own] for size, own in in_clusters if _leads(len(own), size, max_ratio)]
+        led = [class_rows[places] for size, places in in_clusters if _leads(len(places), size, max_ratio)]
         if not led:
             reason = "leads no cluster (see `clusters` and `max_ratio`)"
             plans.append(plain_smote(dataset, class_rows, needs[code], k, reason))
             continue
-        spread = np.array([_mean_distance(dataset.distance, own.points) for own in led])
+        spread = np.array([_mean_distance(dataset.distance, cluster.points) for cluster in led])
         relative = spread / spread.max() if spread.any() else spread + 1  # so that no power overflows
-        sparsity = relative**exponent / [len(own) for own in led]
+        sparsity = relative**exponent / [len(cluster) for cluster in led]
         for number, count in enumerate(apportion(needs[code], sparsity).tolist()):
             plans.append(NeighborGraph.of(dataset, led[number], k).evenly(count, dataset.key(code, number)))
     return Plan(new_rows=plans)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.draws import sample_ranks
-from polars_imb._core.plan import Plan, SampleBatch, SynthesisPlan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.draws import sample_ranks
+from polars_imb._engine.plan import Plan, SampleBatch, SynthesisPlan
 from polars_imb._neighbors.distance import Distance
 from polars_imb._samplers.over._common import Interpolation, NeighborGraph, Noise
 from polars_imb._utils import constants, tuning

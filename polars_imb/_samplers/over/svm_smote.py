@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan
 from polars_imb._samplers._regions import SAFE, class_neighborhoods, region
 from polars_imb._samplers.over._common import NeighborGraph, plain_smote
 from polars_imb._samplers.over._support_vectors import support_vectors

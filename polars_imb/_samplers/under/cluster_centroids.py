@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset
-from polars_imb._core.plan import Plan, SampleBatch, SynthesisPlan
+from polars_imb._engine.dataset import Dataset
+from polars_imb._engine.plan import Plan, SampleBatch, SynthesisPlan
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.rows import Rows
 from polars_imb._utils.arrays import Floats, Ints

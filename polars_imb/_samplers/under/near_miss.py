@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_imb._core.dataset import Dataset, neighbor_count
-from polars_imb._core.plan import Plan
+from polars_imb._engine.dataset import Dataset, neighbor_count
+from polars_imb._engine.plan import Plan
 from polars_imb._neighbors.farthest import farthest
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.rows import Rows

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_imb._core.class_counts import ClassCounts, Group, count_strata
-from polars_imb._core.draws import generator, sample_ranks
-from polars_imb._core.lineage import Lineage
-from polars_imb._core.output import ByRank, KeptRows, Output
-from polars_imb._core.strategy import Resize
+from polars_imb._engine.class_counts import ClassCounts, Group, count_strata
+from polars_imb._engine.draws import generator, sample_ranks
+from polars_imb._engine.lineage import Lineage
+from polars_imb._engine.output import ByRank, KeptRows, Output
+from polars_imb._engine.strategy import Resize
 from polars_imb._execution.executor import with_items
 from polars_imb._execution.partitions import Partition
 from polars_imb._execution.sources import Source

@@ -1,0 +1,1 @@
+"""New rows: their cells by dtype, and their provenance."""

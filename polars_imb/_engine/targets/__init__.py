@@ -1,0 +1,1 @@
+"""Targets that are numbers or lists of labels, and the classes that are derived from them."""

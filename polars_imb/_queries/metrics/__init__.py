@@ -1,0 +1,1 @@
+"""Metrics of predictions and of scores, with their intervals."""

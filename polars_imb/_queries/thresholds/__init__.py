@@ -1,0 +1,1 @@
+"""From scores to decisions: the curve, the best threshold and its limits."""

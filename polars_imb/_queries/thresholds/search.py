@@ -1,0 +1,193 @@
+"""The best threshold."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, TypedDict, get_args
+
+import numpy as np
+import polars as pl
+
+from polars_imb._queries.columns import Column
+from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.groups import Groups, per_group, runs
+from polars_imb._queries.labels import Labels
+from polars_imb._queries.ranking import Side
+from polars_imb._queries.rates import MetricName, Rates
+from polars_imb._queries.scored import Scored, ScoredRows
+from polars_imb._queries.tables import then
+from polars_imb._queries.thresholds.limits import LIMITED_RATES, Limits
+from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.columns import Frame, Schema
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.progress import steps
+from polars_imb._utils.validation import check_choice, check_float
+
+_NUMPY_FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32(): np.float32}
+
+
+class ThresholdOptions(TypedDict, total=False):
+    metric: MetricName
+    beta: float
+    min_precision: float | None
+    min_recall: float | None
+    max_fpr: float | None
+    max_flag_rate: float | None
+    confidence: float | None
+    costs: Costs | None
+    positive: Any
+    weight: str | None
+
+
+class Objective:
+    """What makes a threshold the best, and what rules one out."""
+
+    def __init__(
+        self, metric: MetricName, beta: float = 1.0, costs: Costs | None = None, **limits: float | None
+    ) -> None:
+        check_choice("metric", metric, get_args(MetricName))
+        if costs is not None and metric not in ("f1", "cost"):
+            raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
+        self.metric = "cost" if costs is not None else metric
+        self.costs = CostTable(costs or {}) if self.metric == "cost" else None
+        self.beta = check_float("beta", beta, 0, strict=True)
+        if beta != 1 and self.metric != "fbeta":
+            raise ImbalanceError("`beta` applies to metric='fbeta' only")
+        self.limits = Limits(**limits)
+
+    @staticmethod
+    def of(options: Mapping[str, Any]) -> Objective:
+        """From the arguments of a call that takes `metric`, `beta`, `costs` and the limits, among others."""
+        limits = {name: options.get(name) for name in (*LIMITED_RATES, "confidence")}
+        return Objective(options["metric"], options["beta"], options["costs"], **limits)
+
+    def with_costs(self, costs: Costs | None) -> Objective:
+        """The same, with its costs restated for another table."""
+        restated = copy.copy(self)
+        restated.costs = self.costs if costs is None else CostTable(costs)
+        return restated
+
+    def scored(self, labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
+        self.limits.check_unweighted(weight is not None)
+        return Scored(labels, score, weight, positive, self.costs)
+
+    def named(self, schema: Schema, target: str, score: str, weight: str | None, positive: Any) -> Scored:
+        columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
+        return self.scored(*columns, positive)
+
+    def needs_every_score(self, positive: Any) -> bool:
+        """Lowering a threshold past negative rows alone never helps, unless a false alarm is the cheaper."""
+        if self.costs is None or self.limits.guaranteed:
+            return bool(self.limits.guaranteed)
+        return bool(self.costs.varying) or self.costs.cells(positive)["fp"] < self.costs.cells(positive)["tn"]
+
+    def find(self, table: pl.DataFrame, scored: Scored) -> float:
+        """The best threshold for the table of a whole frame."""
+        search = Search(self, scored, scored.read(table))
+        if math.isnan(best := search.best()):
+            raise search.out_of_reach()
+        return best
+
+    def by_group(self, table: Frame, scored: Scored, groups: Groups) -> Frame:
+        def finish(table: pl.DataFrame) -> pl.DataFrame:
+            table, sizes = groups.sort(table)
+            return groups.result(table, sizes, 1, [self._of_groups(scored, table, sizes, whole=True)])
+
+        return then(table, finish, groups.schema({"threshold": pl.Float64()}))
+
+    def in_context(self, scored: Scored) -> pl.Expr:
+        """An aggregation: the best threshold, or null if none meets the limits."""
+        return per_group(scored.inputs, partial(self._of_groups, scored, whole=False), pl.Float64())
+
+    def _of_groups(self, scored: Scored, table: pl.DataFrame, sizes: Ints, *, whole: bool) -> pl.Series:
+        rows = scored.read(table, whole=whole)
+        found = [Search(self, scored, rows[run]).best() for run in steps(runs(sizes), "groups")]
+        return pl.Series("threshold", np.array(found, np.float64), nan_to_null=True)
+
+
+class Search:
+    """The thresholds that could be the best for some rows, in ascending order, with the rates at each."""
+
+    def __init__(self, objective: Objective, scored: Scored, rows: ScoredRows) -> None:
+        self._objective, self._scored, self._rows = objective, scored, rows
+        positives, negatives = rows.sides()
+        self._top = rows.scores.max(initial=-np.inf)
+        if objective.needs_every_score(scored.positive):
+            candidates = np.unique(rows.scores)
+        else:  # the positives' scores, and the top score in case nothing beats it
+            candidates = np.append(positives.scores, self._top)
+        self._bound = self._least_guaranteed(negatives) if "max_fpr" in objective.limits.guaranteed else None
+        if self._bound is not None and self._bound < math.inf:
+            candidates = np.union1d(candidates, [self._bound])
+        # NaN sorts above infinity, so it stands for flagging nothing.
+        self.thresholds = candidates if objective.costs is None else np.append(candidates, np.nan)
+        self.rates = _rates_at(positives, negatives, self.thresholds)
+        # Values this close are equal but for rounding, of which sums of weights have more.
+        exact = scored.amounts.weight is None
+        self._slack = 2**-50 if exact and rows.flagged is None else 1e-12
+        self._met = objective.limits.met(self.rates, 0 if exact else self._slack)
+
+    def best(self) -> float:
+        """The highest of the best thresholds, or NaN if there is none."""
+        objective = self._objective
+        if objective.costs is not None:
+            values = -costs_at(self._scored, self._rows, self.thresholds, self.rates)
+        elif self.rates.positives > 0:
+            values = self.rates.named(objective.metric, beta=objective.beta)[objective.metric]
+        else:
+            return math.nan
+        for met in self._met.values():
+            values = np.where(met, values, np.nan)
+        most = np.fmax.reduce(values)
+        ties = self.thresholds[values >= most - self._slack * abs(most)]
+        if not len(ties):
+            return math.nan
+        if objective.metric == "recall" and ties[0] == self._bound:  # which finds the most on new rows
+            return float(ties[0])
+        if math.isnan(ties[-1]) and self._top == math.inf:
+            raise ImbalanceError(
+                f"it costs least to flag nothing, but column {self._scored.score.name!r} has infinite scores, "
+                "which reach any threshold; clip them to a finite value"
+            )
+        return math.inf if math.isnan(ties[-1]) else float(ties[-1])
+
+    def out_of_reach(self) -> ImbalanceError:
+        labels, limits = self._scored.labels, self._objective.limits
+        if not self.rates.positives:
+            return ImbalanceError(f"class {self._scored.positive!r} of {labels.name!r} has no weight")
+        if not self.rates.negatives and ("max_fpr" in limits.given or self._within_limits()):
+            needy = "`max_fpr`" if "max_fpr" in limits.given else self._objective.metric
+            return ImbalanceError(f"{needy} needs negative rows, and {labels.name!r} has none")
+        return limits.out_of_reach(self.rates, self._met)
+
+    def _within_limits(self) -> bool:
+        return bool(np.logical_and.reduce(list(self._met.values())).any())
+
+    def _least_guaranteed(self, negatives: Side) -> float:
+        """The float after the k-th negative score, at the precision to which thresholds are rounded."""
+        k = self._objective.limits.right_rows("max_fpr", negatives.total)
+        if k > negatives.total:
+            return math.inf
+        passed = negatives.total - negatives.reaching(negatives.scores, strictly=True)
+        kind = _NUMPY_FLOATS.get(self._scored.score.dtype, np.float64)
+        return float(np.nextafter(kind(negatives.scores[passed.searchsorted(k)]), kind(np.inf)))
+
+
+def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:
+    """The total cost at some thresholds, whose `rates` may be known already."""
+    assert scored.costs is not None
+    rates, cells = rates or _rates_at(*rows.sides(), thresholds), scored.costs.cells(scored.positive)
+    total = np.zeros(len(thresholds))
+    for name, count in rates.named(*cells).items():
+        total += count * cells[name]
+    if rows.flagged is not None and rows.passed is not None:
+        passed = Side(rows.scores, rows.passed)
+        total += Side(rows.scores, rows.flagged).reaching(thresholds) + (passed.total - passed.reaching(thresholds))
+    return total
+
+
+def _rates_at(positives: Side, negatives: Side, thresholds: Floats) -> Rates:
+    return Rates(positives.reaching(thresholds), negatives.reaching(thresholds), positives.total, negatives.total)

@@ -1,0 +1,1 @@
+"""Weights for classes and for rows."""

@@ -1,0 +1,1 @@
+"""From one frame to several: splits, folds and balanced batches."""
