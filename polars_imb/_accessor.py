@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
-import numpy as np
 import polars as pl
 
 from polars_imb._engine.delivery import deferred
@@ -19,13 +18,14 @@ from polars_imb._namespace.series import SeriesNamespace
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
-from polars_imb._utils.columns import Columns, Frame, label_dtype, selected
+from polars_imb._utils.columns import Columns, Frame, label_dtype
 from polars_imb._utils.validation import resolve_seed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from polars_imb.model._chains import Methods
+    from polars_imb.model._balancing.chains import Methods
+    from polars_imb.model._selection.goal import ScoreMetricName
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -63,10 +63,10 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
     def compare(
         self,
         target: str,
-        estimator: Any,
+        estimator: Any = None,
         *,
         methods: Methods | None = None,
-        metric: MetricName = "balanced_accuracy",
+        metric: MetricName | ScoreMetricName = "balanced_accuracy",
         beta: float = 1.0,
         min_precision: float | None = None,
         min_recall: float | None = None,
@@ -81,29 +81,31 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         weight: str | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
+        per_fold: bool = False,
         n_jobs: int | None = None,
         seed: int | None = None,
     ) -> FrameT:
         """
         Cross-validate ways of handling the imbalance, on the same folds, with a row for each.
 
-        "none" keeps the estimator's own decisions. Every other method gets its own threshold, tuned on
-        folds within the training rows; "threshold" and "class_weights" are always among them. The columns
-        are `method`, `balanced_accuracy`, `average_precision`, `brier`, the `metric`, and `seconds` to fit and
-        tune in one fold; then each metric's mean difference from "threshold" (`_diff`) and that difference's
-        standard deviation over the folds (`_diff_std`). `error` says why a method could not run. `recommended`
-        marks "threshold", unless another beats it by more than a standard error. All rows are held in memory.
+        "none" keeps the estimator's own decisions. Every other method is calibrated and gets its own threshold, from
+        its scores in the other folds; "threshold" and "class_weights" are always among them. The columns are `method`,
+        `recommended`, `balanced_accuracy`, `average_precision`, `brier`, the `metric`, and `seconds` to fit in one
+        fold; then each metric's mean difference from "threshold" (`_diff`) and that difference's standard deviation
+        over the folds (`_diff_std`); then an `error` if a method could not run, and any `note`. "threshold" is
+        recommended, unless another beats it by more than a standard error. All rows are held in memory.
 
         Parameters
         ----------
         estimator
-            A scikit-learn classifier or pipeline. It is given Polars frames.
+            A scikit-learn classifier or pipeline; by default a regularised `HistGradientBoostingClassifier`.
         methods
             Sampler names, sampler objects or lists of them to chain; "balanced_random_forest", "rusboost",
             "balanced_bagging", "easy_ensemble" or "self_paced_ensemble"; other classifiers; or a dict that names each.
-            By default the random samplers, SMOTE and its two main variants, Tomek links and editing.
+            The defaults depend on the number of rows.
         metric
-            What thresholds are tuned for and methods are judged by: any of `best_threshold`'s. With `costs`, the cost.
+            What methods are judged by and thresholds are tuned for: any of `best_threshold`'s, or
+            "average_precision", "roc_auc" or "log_loss". With `costs`, the cost.
         beta
             As for `best_threshold`.
         positive
@@ -119,8 +121,10 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         weight
             A column of row weights, for fitting, tuning and scoring alike.
         features
-            The estimator's columns. By default all but the target, `groups`, `time`, `weight`, `imb_*`,
-            identifiers and any integer column that counts the rows in steps of one.
+            The estimator's columns. By default all but the target, `groups`, `time`, `weight`, `imb_*` and
+            identifiers.
+        per_fold
+            Give a row for each method in each `fold`, without the differences.
         n_jobs
             The methods and folds to fit at once, as in scikit-learn.
 
@@ -132,37 +136,12 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         >>> table["method"].to_list()
         ['none', 'class_weights', 'threshold', 'random_over']
         """
-        from polars_imb.model._compare import Comparison
-        from polars_imb.model._comparison_table import objective_for
-        from polars_imb.model._task_columns import TaskColumns
+        options = {name: value for name, value in locals().items() if name != "self"}
+        from polars_imb.model._selection.compare import FrameComparison
 
         label_dtype(self._schema, target)
-        columns = TaskColumns(
-            self._schema,
-            target,
-            features=features,
-            groups=groups,
-            time=time,
-            gap=gap,
-            weight=weight,
-            costs=costs,
-            positive=positive,
-        )
-        objective = objective_for(
-            metric,
-            beta,
-            costs,
-            min_precision=min_precision,
-            min_recall=min_recall,
-            max_fpr=max_fpr,
-            max_flag_rate=max_flag_rate,
-        )
-        codes, rng = list(selected(self._schema, categorical)), np.random.default_rng(resolve_seed(seed))
-        comparison = Comparison(
-            estimator, methods, columns, objective, categorical=codes, cv=cv, n_jobs=n_jobs, rng=rng
-        )
-        work = partial(comparison.of_frame, target, self._lineage)
-        return self._table(deferred(self._frame, "compare", comparison.schema, work))
+        work = FrameComparison(self._schema, target, options, resolve_seed(seed), self._lineage)
+        return self._table(deferred(self._frame, "compare", work.schema, work))
 
 
 @overload

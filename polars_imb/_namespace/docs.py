@@ -42,8 +42,8 @@ _SHARED = {
     "positive": "The positive class. Needed unless the labels are Boolean, or 0 and 1.",
     "weight": "A column of row weights, finite and not negative.",
     "costs": (
-        "`{(actual, predicted): cost}`, with a number or, for a cost that differs by row, an expression. "
-        "A pair that is left out costs 0 if right and 1 if wrong."
+        "`{(actual, predicted): cost}`, with a number or, for a cost that differs by row, a column's name or an "
+        "expression. A pair that is left out costs 0 if right and 1 if wrong."
     ),
     "min_precision": "Consider only thresholds with at least this precision.",
     "min_recall": "Consider only thresholds with at least this recall.",

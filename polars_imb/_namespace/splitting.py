@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from polars_imb._namespace.under import UnderSamplers
 from polars_imb._queries.tables import collected
 from polars_imb._splitting.balanced_batches import balanced_positions, gathered
 from polars_imb._splitting.by_time import TimeSplit
+from polars_imb._splitting.folds import FoldSplit, fold_column
 from polars_imb._splitting.split import Split
 from polars_imb._splitting.stratified import StratifiedSplit
 from polars_imb._splitting.time_axis import Gap, TimeAxis
@@ -92,10 +93,44 @@ class Splitting(UnderSamplers[FrameT, TableT]):
                 return StratifiedSplit(roles, kind, fraction, seed, self._lineage, may_vary=self._may_vary)
             return TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
 
+        return self._halves(self._for_target(split_of, target, bins, fraction), side)
+
+    @documented
+    def with_folds(self, target: str, n: int = 5, *, groups: Columns | None = None, seed: int | None = None) -> FrameT:
+        """
+        Add `imb_fold`, from 0 to n - 1, with the same share of each class in every fold.
+
+        Rows are chosen as in `split`, and these are the folds of `compare` for the same seed.
+
+        Parameters
+        ----------
+        target
+            A column of classes, of numbers, or of lists of labels.
+        n
+            The number of folds.
+        groups
+            Columns whose groups stay whole in one fold. A row with a null key is a group of its own.
+
+        Examples
+        --------
+        >>> payments.imb.with_folds("fraud", 3, seed=0).filter("fraud")["imb_fold"].sort().to_list()
+        [0, 1, 2]
+        """
+        folds, seed = fold_column(check_int("n", n, least=2)), resolve_seed(seed)
+
+        def split_of(kind: TargetKind | None) -> Split:
+            roles = ColumnRoles(self._schema, target, groups, added_column=folds, derived=kind is not None)
+            return FoldSplit(roles, kind, 1 / n, seed, self._lineage, may_vary=self._may_vary)
+
+        return self._run(self._for_target(split_of, target, None, 1 / n), self._lineage)
+
+    def _for_target(
+        self, split_of: Callable[[TargetKind | None], Split], target: str, bins: int | None, fraction: float
+    ) -> Split:
         split = split_of(_kind_of(self._schema, target, bins, fraction))
         if bins is None and self._schema[target].is_integer():
             split.as_amounts = cache(partial(split_of, _kind_of(self._schema, target, _BINS, fraction)))
-        return self._halves(split, side)
+        return split
 
     @documented
     def balanced_subsets(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -31,14 +33,28 @@ class Amounts:
     def mass(self, table: pl.DataFrame) -> Floats | None:
         """The weight of each line, or None if each is one unweighted row. This checks the amounts."""
         if self.weight is not None and (found := int(table["bad_weights"].sum())):
-            raise ImbalanceError(
-                f"column {self.weight.name!r} has {plural(found, 'row weight')} that {'is' if found == 1 else 'are'} "
-                "null, infinite or negative; drop those rows or mend their weights"
-            )
+            raise _bad_weights(self.weight.name, found)
         if "bad_costs" in self.columns and (found := int(table["bad_costs"].sum())):
             raise null_costs(found)
         mass = table.get_column("rows" if self.weight is None else "mass", default=None)
         return None if mass is None else mass.to_numpy().astype(np.float64, copy=False)
+
+
+def checked_weights(name: str, weights: Any) -> Floats:
+    """An array of row weights, checked as a column of them is."""
+    values = np.asarray(weights, np.float64)
+    if values.ndim != 1:
+        raise ImbalanceError(f"`{name}` must have one number for each row, got the shape {values.shape}")
+    if found := len(values) - int(np.count_nonzero(np.isfinite(values) & (values >= 0))):
+        raise _bad_weights(name, found)
+    return values
+
+
+def _bad_weights(name: str, count: int) -> ImbalanceError:
+    return ImbalanceError(
+        f"column {name!r} has {plural(count, 'row weight')} that {'is' if count == 1 else 'are'} "
+        "null, infinite or negative; drop those rows or mend their weights"
+    )
 
 
 def null_costs(rows: int | None = None) -> ImbalanceError:

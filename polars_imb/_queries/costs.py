@@ -11,26 +11,28 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.columns import col
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_float
 
-Costs: TypeAlias = Mapping[tuple[Any, Any], float | pl.Expr]
+Costs: TypeAlias = Mapping[tuple[Any, Any], float | str | pl.Expr]
 
 
 class CostTable:
     """
     Costs by (actual, predicted). A pair that is left out costs 0 if right and 1 if wrong.
 
-    A cost has a `fixed` part, and for a pair that was given an expression a `varying` part in its place.
+    A cost has a `fixed` part, and for a pair that was given a column or an expression a `varying` part in its place.
     """
 
     def __init__(self, costs: Costs) -> None:
         if not isinstance(costs, Mapping) or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in costs):
             raise ImbalanceError(f"`costs` must be a dict of (actual, predicted) to a cost, got {costs!r}")
-        self.varying = {pair: cost.cast(pl.Float64) for pair, cost in costs.items() if isinstance(cost, pl.Expr)}
+        given = {pair: col(cost) if isinstance(cost, str) else cost for pair, cost in costs.items()}
+        self.varying = {pair: cost.cast(pl.Float64) for pair, cost in given.items() if isinstance(cost, pl.Expr)}
         self._fixed = {
             pair: 0.0 if isinstance(cost, pl.Expr) else check_float(f"costs[{pair!r}]", cost)
-            for pair, cost in costs.items()
+            for pair, cost in given.items()
         }
         self.labels = list(dict.fromkeys(label for pair in costs for label in pair))
 

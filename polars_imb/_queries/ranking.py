@@ -79,7 +79,11 @@ def are_probabilities(scores: Floats) -> bool:
 
 def score_metrics(columns: Sequence[tuple[Floats, Mask]], weights: Floats | None = None) -> ScoreMetrics:
     """For the scores of one class against the rest, with its rows marked; or for those of every class."""
-    return over_classes([_of_class(*column, weights, alone=len(columns) == 1) for column in columns])
+    return over_classes(class_score_metrics(columns, weights))
+
+
+def class_score_metrics(columns: Sequence[tuple[Floats, Mask]], weights: Floats | None) -> list[ScoreMetrics]:
+    return [_of_class(*column, weights, alone=len(columns) == 1) for column in columns]
 
 
 def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:

@@ -66,7 +66,7 @@ class Split(ABC):
         if target is None and len(counts.labels) < 2:
             raise too_few_classes(self.roles.target, counts.labels)
         traced = ORIGIN in self.roles.schema and any(table.map("reading", _has_new_rows, self.roles.key(ORIGIN)))
-        refuse_resampled("split", self._lineage.has_new_rows or traced)
+        refuse_resampled(self.name, self._lineage.has_new_rows or traced)
         output = Output(self.roles, counts)
         sides = self._sides(table, counts, np.concatenate(list(table.map("reading", _strata, output))), target)
         partitions = list(surviving_rows(table, output, Plan.marking(sides)))
@@ -78,7 +78,7 @@ class Split(ABC):
     def _check_repeats(self, fingerprint: int) -> None:
         if self._fingerprint not in (None, fingerprint):
             raise ImbalanceError(
-                "the query before `split` gave other rows than when it last ran, so the halves could overlap; "
+                f"the query before `{self.name}` gave other rows than when it last ran, so the parts could overlap; "
                 "collect them together with `pl.collect_all`, or collect or sink the query before splitting it"
             )
         self._fingerprint = fingerprint

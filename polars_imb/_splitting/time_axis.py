@@ -54,14 +54,21 @@ class TimeAxis:
 
     def training_end(self, cut: Any) -> Any:
         """Rows before this time may train a model that is tested on rows from `cut` on."""
-        cut = cut.item()
+        return self._moved(cut.item(), -1)
+
+    def training_start(self, end: Any) -> Any:
+        """Rows from this time on may train a model that is tested on rows before `end`."""
+        return self._moved(end.item(), 1)
+
+    def _moved(self, time: Any, sign: int) -> Any:
         if not isinstance(self._shift, str):
-            return cut - (self._shift or 0)
+            return time + sign * (self._shift or 0)
         assert self._clock is not None
-        return pl.Series([cut]).cast(self._clock).dt.offset_by(self._shift).to_physical().item()
+        offset = self._shift if sign > 0 else f"-{self._shift}"
+        return pl.Series([time]).cast(self._clock).dt.offset_by(offset).to_physical().item()
 
     def _checked(self, gap: Gap, dtype: pl.DataType) -> str | float:
-        """The gap as a number to subtract, or as an offset into the past."""
+        """The gap as a number, or as one of Polars' offsets."""
         if self._clock is None and not isinstance(gap, str | timedelta):
             check_float("gap", gap, 0)
             return int(gap) if gap == int(gap) else gap
@@ -72,7 +79,7 @@ class TimeAxis:
         if self._clock is None or not (isinstance(gap, str) and re.fullmatch(r"(\d+([num]?s|mo|[mhdwqy]))+", gap)):
             kind = "a number" if self._clock is None else 'a length of time such as "7d" or "1h30m"'
             raise ImbalanceError(f"column {self.name!r} is of type {dtype}, so `gap` must be {kind}, got {self.gap!r}")
-        return f"-{gap}"
+        return gap
 
 
 def nearest_cut(times: NDArray[Any], early: int) -> Any:

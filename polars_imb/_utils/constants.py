@@ -25,6 +25,7 @@ BATCH_ROWS_PER_CLASS = 256
 MIN_LONE_VALUES = 20  # `split` takes whole numbers for amounts if this many occur only once,
 LONE_VALUE_SHARE = 0.1  # and those are more than this share of the rows
 ONE_HOT_LEVELS = 16  # the commonest levels of a category that a model inside a sampler is given
+LARGE_ROWS = 20_000  # from here on `compare` tries cheap methods by default, and drops one that clearly loses
 FOREST_ROWS = 200  # instance hardness fits a forest from here on, and nearest neighbours below
 MINI_BATCH_ROWS = 10_000  # k-means uses mini-batches above this
 CLUSTER_SAMPLE_ROWS = 1000  # rows on which a cluster's mean distance is measured

@@ -44,7 +44,7 @@ def seeded(estimator: Any, rng: np.random.Generator) -> Any:
 
     copy = clone(estimator)
     unset = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset})
+    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else copy
 
 
 def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:

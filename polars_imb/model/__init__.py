@@ -1,14 +1,15 @@
 """Samplers and classifiers for scikit-learn."""
 
-from polars_imb.model._bagging import BalancedBaggingClassifier
-from polars_imb.model._easy_ensemble import EasyEnsembleClassifier
-from polars_imb.model._forest import BalancedRandomForestClassifier
-from polars_imb.model._resampled import ResampledClassifier
-from polars_imb.model._rusboost import RUSBoostClassifier
-from polars_imb.model._sampler import Sampler
-from polars_imb.model._self_paced import SelfPacedEnsembleClassifier
-from polars_imb.model._tuned import TunedClassifier
-from polars_imb.model._weighted import WeightedClassifier
+from polars_imb.model import _migrations, stored  # noqa: F401
+from polars_imb.model._balancing.resampled import ResampledClassifier
+from polars_imb.model._balancing.sampler import Sampler
+from polars_imb.model._balancing.weighted import WeightedClassifier
+from polars_imb.model._ensembles.bagging import BalancedBaggingClassifier
+from polars_imb.model._ensembles.easy_ensemble import EasyEnsembleClassifier
+from polars_imb.model._ensembles.forest import BalancedRandomForestClassifier
+from polars_imb.model._ensembles.rusboost import RUSBoostClassifier
+from polars_imb.model._ensembles.self_paced import SelfPacedEnsembleClassifier
+from polars_imb.model._selection.tuned import TunedClassifier
 
 __all__ = [
     "BalancedBaggingClassifier",
@@ -21,3 +22,7 @@ __all__ = [
     "TunedClassifier",
     "WeightedClassifier",
 ]
+
+for _name in __all__:  # so that a pickle names this module, wherever a class is defined
+    globals()[_name].__module__ = __name__
+_migrations.install({name: globals()[name] for name in __all__})

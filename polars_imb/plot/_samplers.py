@@ -17,8 +17,8 @@ from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Columns, Frame, col, dtype_of
 from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
 from polars_imb._utils.validation import check_int, resolve_seed
-from polars_imb.model._chains import Methods, checked_links, named, seeded_links, with_defaults
-from polars_imb.model._sampler import Sampler
+from polars_imb.model._balancing.chains import Methods, checked_links, named, seeded_links, with_defaults
+from polars_imb.model._balancing.sampler import Sampler
 from polars_imb.plot._projection import principal_components
 from polars_imb.plot._style import as_text, check_classes, colours
 

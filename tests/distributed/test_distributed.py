@@ -163,6 +163,7 @@ QUERIES = {
     "metrics": lambda rows: flagged(rows).imb.metrics("label", "imb_prediction", positive=2),
     "train": lambda rows: rows.imb.split("label", seed=0)[0],
     "test": lambda rows: rows.imb.split("label", groups="shop", seed=0)[1],
+    "with_folds": lambda rows: rows.imb.with_folds("label", 3, seed=0),
     "column_roles": lambda rows: rows.imb.column_roles("label"),
 }
 

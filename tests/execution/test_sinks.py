@@ -13,6 +13,7 @@ CALLS = {
     **{method: lambda rows, method=method: call(rows, method) for method in [*samplers(), "with_regions"]},
     "train": lambda rows: rows.imb.split("label")[0],
     "test": lambda rows: rows.imb.split("label")[1],
+    "with_folds": lambda rows: rows.imb.with_folds("label"),
     "balanced_subsets": lambda rows: rows.imb.balanced_subsets("label")[0],
     "compare": lambda rows: rows.imb.compare("label", DummyClassifier(), methods=[]),
     "provenance": lambda rows: rows.imb.smote("label", provenance=True),

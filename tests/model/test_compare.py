@@ -15,10 +15,19 @@ from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score, matthews_corrcoef
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneOut,
+    PredefinedSplit,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -28,8 +37,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from polars_imb import Config, ImbalanceError
-from polars_imb._utils import progress
-from polars_imb.model import Sampler
+from polars_imb._utils import constants, progress
+from polars_imb.model import Sampler, WeightedClassifier
 from tests.helpers import assert_same, blobs, frame_of, real_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
@@ -59,7 +68,8 @@ def by_method(table):
 def test_the_usual_comparison():
     table = FRAME.imb.compare("label", make_pipeline(StandardScaler(), LogisticRegression()), cv=4, seed=0)
     rows = by_method(table)
-    assert list(rows)[:6] == ["none", "class_weights", "threshold", "random_under", "random_over", "smote"]
+    assert list(rows)[:3] == ["none", "class_weights", "threshold"]
+    assert table.columns[:2] == ["method", "recommended"]
     assert all(row["error"] is None and row["seconds"] > 0 for row in rows.values())
     assert rows["threshold"]["balanced_accuracy_diff"] == rows["threshold"]["brier_diff_std"] == 0
     assert rows["threshold"]["average_precision"] == rows["none"]["average_precision"]
@@ -81,7 +91,7 @@ KEPT_APART = {
 
 
 @pytest.mark.parametrize("name", KEPT_APART)
-def test_no_fit_at_either_level_sees_rows_that_score_it(name):
+def test_no_fit_sees_rows_that_score_it(name):
     place, options, Recorder.calls = pl.int_range(440), {"cv": 3, **KEPT_APART[name]}, []
     frame = frame_of(*blobs([330, 110])).with_columns(customer=place // 7, day=place // 4)
     frame = frame if name == "a time splitter" else frame.sample(fraction=1, shuffle=True, seed=0)
@@ -90,19 +100,27 @@ def test_no_fit_at_either_level_sees_rows_that_score_it(name):
     def of(rows, column):
         return set(frame.join(rows, on="x0", how="semi")[column])
 
-    assert len(Recorder.calls) == 3 * (1 + 3 * 4)
-    briers = []
-    for fold in range(3):
-        (plain, *others), label = Recorder.calls[13 * fold : 13 * fold + 13], dict(frame["x0", "label"].rows())
-        tested = of(plain[1], "x0")
-        assert [of(call[1], "x0") == tested for call in others] == [False, False, False, True] * 3
-        assert all(of(call[1], "x0") <= of(plain[0], "x0") for call in others if of(call[1], "x0") != tested)
-        for train, scored, _ in [plain, *others]:
-            assert not of(train, "x0") & (tested | of(scored, "x0"))
-            assert "groups" not in options or not of(train, "customer") & of(scored, "customer")
-            assert "time" not in name or max(of(train, "day")) < min(of(scored, "day")) - options.get("gap", 0)
-        briers.append(np.mean((plain[2][:, 1] - [label[x] for x in plain[1]["x0"]]) ** 2))
-    assert table["brier"][0] == pytest.approx(np.mean(briers))
+    tuning = "time" in name  # the first fold has no earlier one to set its threshold by
+    assert (len(Recorder.calls), table["error"].null_count()) == (3 * (3 + tuning), 4)
+    for train, scored, _ in Recorder.calls:
+        assert not of(train, "x0") & of(scored, "x0")
+        assert "groups" not in options or not of(train, "customer") & of(scored, "customer")
+        assert "time" not in name or max(of(train, "day")) < min(of(scored, "day")) - options.get("gap", 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "t"}], ids=str)
+def test_a_folds_threshold_never_sees_its_labels_or_later_ones(options):
+    """The estimator is frozen, so a changed label can reach a decision only through a threshold."""
+    frozen = FrozenEstimator(LogisticRegression().fit(FRAME.drop("label"), FRAME["label"]))
+    folds = options or {"cv": KFold(5)}
+
+    def flag_rates(frame):
+        table = frame.imb.compare("label", frozen, metric="precision", min_recall=0.8, per_fold=True, **folds)
+        return table.filter(method="threshold")["flag_rate"].to_list()
+
+    before = flag_rates(TIMED)
+    after = flag_rates(TIMED.with_columns(label=pl.when(pl.col("t") >= 380).then(pl.col("x0") < 0).otherwise("label")))
+    assert after == before if options else after[-1] == before[-1] and after[0] != before[0]
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -194,12 +212,14 @@ def test_limits_rule_out_the_estimators_own_decisions():
     assert rows["none"]["precision"] > rows["threshold"]["precision"]
     assert rows["threshold"]["recall"] > 0.8
     assert not rows["none"]["recommended"]
+    assert (rows["none"]["note"], rows["threshold"]["note"]) == ("ignores min_recall=0.9", None)
+    assert rows["none"]["flag_rate"] < 0.1 < 0.3 < rows["threshold"]["flag_rate"]
 
 
 def test_progress_is_shown(capsys):
     with Config(progress=True), mock.patch.object(progress, "QUIET_SECONDS", 0):
         FRAME.imb.compare("label", LogisticRegression(), methods=[], cv=2)
-    assert re.search(r"compare: fitting.*/6", capsys.readouterr().err)
+    assert re.search(r"compare: fitting.*/4", capsys.readouterr().err)
 
 
 def test_features_may_be_any_iterable():
@@ -243,7 +263,7 @@ def test_a_method_that_cannot_run_is_reported_and_the_rest_still_run():
 def test_an_estimator_without_probabilities():
     table = FRAME.imb.compare("label", LinearSVC(), methods=[Sampler("smote", k=2), "none"], cv=2, seed=0)
     assert table["method"].to_list() == ["none", "class_weights", "threshold", "smote(k=2)"]
-    assert table["brier"].is_null().all()
+    assert (table["brier"] < 1 / 11 * 10 / 11).all()  # better than the prevalence, once calibrated
     assert (table["average_precision"] > 0.3).all()
 
 
@@ -290,6 +310,10 @@ def test_many_classes_some_smaller_than_the_folds():
             {"min_recall": 1, "max_flag_rate": 0.01, "methods": []},
             "no threshold meets min_recall=1 and max_flag",
         ),
+        (FRAME, {"metric": "recall"}, "every row is flagged; add a limit"),
+        (FRAME, {"metric": "precision"}, "hardly any is flagged; add a limit"),
+        (FRAME, {"metric": "f1", "costs": {(1, 0): 5}}, "cannot go with metric='f1'"),
+        (FRAME.imb.random_over("label").clone(), {}, "look over-sampled"),
         (frame_of(*blobs([30, 9, 9])), {"max_fpr": 0.1}, "max_fpr=0.1 needs two classes"),
     ],
 )
@@ -300,9 +324,10 @@ def test_errors(frame, options, message):
 
 def test_identifiers_and_row_counters_are_left_out_unless_named():
     glass, forest = real_data("glass"), RandomForestClassifier(10)
+    folds = PredefinedSplit(np.arange(glass.height) % 3)
 
     def score(frame, **options):
-        return frame.imb.compare("type", forest, methods=[], cv=3, seed=0, **options)["balanced_accuracy"][0]
+        return frame.imb.compare("type", forest, methods=[], cv=folds, seed=0, **options)["balanced_accuracy"][0]
 
     assert score(glass) == score(glass.drop("id")) == score(glass.rename({"id": "No"})) < 0.8
     assert score(glass, features=glass.columns[:-1]) > 0.8
@@ -360,3 +385,55 @@ def test_a_lazy_comparison_runs_under_the_callers_scikit_learn_settings():
     with config_context(transform_output="polars"):
         eager, lazy = (rows.imb.compare("label", model, methods=[], seed=0) for rows in (frame, frame.lazy()))
         assert_same(lazy.collect().drop("seconds"), eager.drop("seconds"))
+
+
+@pytest.mark.parametrize("options", [{}, {"groups": "g"}], ids=str)
+def test_the_folds_are_those_of_with_folds_and_each_has_a_row(options):
+    frame = FRAME.with_columns(g=pl.int_range(440) // 4 % 50)
+    folds = PredefinedSplit(frame.imb.with_folds("label", 4, seed=3, **options)["imb_fold"])
+    common = {"methods": [], "metric": "roc_auc", "features": cs.float(), "seed": 3, **options}
+    table, given = (frame.imb.compare("label", LogisticRegression(), cv=cv, **common) for cv in (4, folds))
+    assert_same(table.drop("seconds"), given.drop("seconds"))
+    each = frame.lazy().imb.compare("label", LogisticRegression(), cv=4, per_fold=True, **common).collect()
+    assert each["fold"].to_list() == [0, 1, 2, 3] * 3
+    assert_frame_equal(each.group_by("method", maintain_order=True).agg(pl.mean("roc_auc")), table["method", "roc_auc"])
+
+
+@pytest.mark.parametrize(("metric", "scorer"), [("roc_auc", "roc_auc"), ("average_precision", "average_precision")])
+def test_metrics_of_the_scores_are_scikit_learns(metric, scorer):
+    expected = cross_val_score(LogisticRegression(), FRAME.drop("label"), FRAME["label"], cv=KFold(3), scoring=scorer)
+    table = FRAME.imb.compare("label", LogisticRegression(), methods=[], metric=metric, cv=KFold(3))
+    assert by_method(table)["threshold"][metric] == pytest.approx(expected.mean())
+
+
+def test_probabilities_are_judged_after_calibration():
+    rows = by_method(FRAME.imb.compare("label", LogisticRegression(), methods="smote", metric="log_loss", seed=0))
+    for metric in ("brier", "log_loss"):
+        assert rows["smote"][metric] == pytest.approx(rows["threshold"][metric], rel=0.05)
+
+
+def test_leave_one_out_gives_figures_from_the_pooled_rows():
+    frame = frame_of(*blobs([30, 10], apart=3))
+    table = frame.imb.compare("label", LogisticRegression(), methods=[], cv=LeaveOneOut())
+    predicted = cross_val_predict(LogisticRegression(), frame.drop("label"), frame["label"], cv=LeaveOneOut())
+    assert table["balanced_accuracy"][0] == pytest.approx(balanced_accuracy_score(frame["label"], predicted))
+    assert table["average_precision", "brier"].null_count().row(0) == (0, 0)
+
+
+def test_a_weighted_classifier_among_the_methods_keeps_its_costs():
+    frame = FRAME.with_columns(loss=pl.col("x0").abs() * 30)
+    methods = {"mine": WeightedClassifier(Recorder(), costs={(1, 0): "loss"})}
+    with mock.patch.object(LogisticRegression, "fit", autospec=True, side_effect=LogisticRegression.fit) as fit:
+        frame.imb.compare("label", DummyClassifier(), methods=methods, costs={(1, 0): 2}, features="x0", cv=2)
+    _, x, y, weights = fit.call_args.args
+    np.testing.assert_allclose(weights[y == 1] / weights[y == 0][0], x["x0"].abs().filter(y == 1) * 30)
+
+
+def test_on_large_data_a_default_method_that_clearly_loses_is_dropped():
+    frame = frame_of(*blobs([3000, 80], apart=3))
+    with mock.patch.object(constants, "LARGE_ROWS", 1000):
+        rows = by_method(frame.imb.compare("label", KNeighborsClassifier(250), metric="f1", seed=0))
+    assert list(rows)[3:] == ["random_under(ratio=3)", "random_under(ratio=30)"]
+    assert rows["random_under(ratio=3)"]["note"] == "dropped after 2 folds, as it was clearly behind"
+    assert rows["random_under(ratio=3)"]["brier"] > rows["threshold"]["brier"]
+    assert not rows["random_under(ratio=3)"]["recommended"]

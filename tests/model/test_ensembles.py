@@ -99,6 +99,14 @@ def test_out_of_bag_scores_read_a_half_on_noise(model):
     assert roc_auc_score(y[scored], model.oob_decision_function_[scored, 1]) == pytest.approx(0.5, abs=0.05)
 
 
+def test_the_out_of_bag_score_counts_rows_by_their_weights():
+    weights = np.where(X[:, 0] > np.median(X[:, 0]), 20.0, 1)
+    forest = BalancedRandomForestClassifier(30, oob_score=True, random_state=0).fit(X, Y, sample_weight=weights)
+    predicted = forest.oob_decision_function_.argmax(axis=1)
+    assert forest.oob_score_ == balanced_accuracy_score(Y, predicted, sample_weight=weights)
+    assert forest.oob_score_ != pytest.approx(balanced_accuracy_score(Y, predicted), abs=0.01)
+
+
 def test_out_of_bag_probabilities_are_those_of_the_trees_that_did_not_draw_the_row():
     forest = BalancedRandomForestClassifier(30, oob_score=f1_score, random_state=0).fit(X, Y > 0)
     for row in range(0, len(Y), 40):
@@ -145,7 +153,7 @@ def test_a_bad_draw_does_not_end_the_boosting():
 
 
 def test_several_large_bad_draws_in_a_row_end_it():
-    with mock.patch("polars_imb.model._rusboost._BAD_ROWS", 0):
+    with mock.patch("polars_imb.model._ensembles.rusboost._BAD_ROWS", 0):
         short = RUSBoostClassifier(n_estimators=40, random_state=0).fit(*blobs([500, 10], apart=0.3))
     assert len(short.estimators_) < len(clone(short).fit(*blobs([500, 10], apart=0.3)).estimators_)
 
@@ -190,13 +198,12 @@ def test_compare_and_the_tuned_classifier_take_them_by_name():
     table = frame.imb.compare(
         "label",
         prepared,
-        methods=[*names, ensemble.RUSBoostClassifier(n_estimators=2)],
+        methods=[*names, ensemble.RUSBoostClassifier(n_estimators=20)],
         cv=[(np.arange(120), np.arange(120, 180))],
         seed=0,
     )
     assert table["method"].to_list()[3:] == [*names, "RUSBoostClassifier"]
-    assert table["balanced_accuracy"][3:-1].fill_null(0).min() > 0.75
-    assert "could not convert string" in table["error"][-1]
+    assert table["balanced_accuracy"][3:].fill_null(0).min() > 0.75
     stump = DecisionTreeClassifier(min_weight_fraction_leaf=0.5)
     assert (
         TunedClassifier(stump, "rusboost", cv=2, random_state=0).fit(frame[:, :3], frame["label"]).method_ == "rusboost"
@@ -208,8 +215,7 @@ def test_compare_and_the_tuned_classifier_take_them_by_name():
     [
         (lambda: BalancedRandomForestClassifier(oob_score=True, bootstrap=False).fit(X, Y), "need bootstrap=True"),
         (lambda: BalancedRandomForestClassifier(ratio=0.5).fit(X, Y), "use ratio=2"),
-        (lambda: RUSBoostClassifier().fit(X, Y, sample_weight=-Y), "none of them negative"),
-        (lambda: RUSBoostClassifier().fit(pl.DataFrame({"shop": Y.astype(str)}), Y), "'shop' is not of numbers"),
+        (lambda: RUSBoostClassifier().fit(X, Y, sample_weight=-Y), "null, infinite or negative"),
         (
             lambda: BalancedBaggingClassifier(warm_start=True).fit(X, Y).set_params(n_estimators=2).fit(X, Y),
             "at least the 10",

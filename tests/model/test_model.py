@@ -200,7 +200,7 @@ def test_every_parameter_with_a_value_for_each_row_follows_its_rows(wrap):
     spy = fitted_spy(wrap(Spy()).fit(X, Y, init_score=X[:, 0], offsets=pd.Series(X[:, 0]), **others))
     for name in ("init_score", "offsets"):
         np.testing.assert_array_equal(spy.params_[name], spy.X_[:, 0])
-    assert all(spy.params_[name] is value for name, value in others.items())
+    np.testing.assert_equal({name: spy.params_[name] for name in others}, others)
     for name in ("sample_weight", "base_margin", "step__sample_weight"):
         with pytest.raises(ImbalanceError, match=f"`{name}` has 90 values, and X has 144 rows"):
             wrap(Spy()).fit(X, Y, **{name: np.ones(90)})
@@ -318,5 +318,5 @@ def test_parameters_of_predict_are_routed():
 def test_an_evaluation_set_is_not_resampled_and_needs_no_numbered_labels():
     x, y = FRAME.drop("label").with_columns(shop=pl.lit("web")), np.array(["ok", "bad"])[Y]
     model = ResampledClassifier(XGBClassifier(n_estimators=3, n_jobs=1), "random_over")
-    booster = model.fit(x, y, eval_set=[(x, y)], verbose=False).estimator_.estimator_
+    booster = model.fit(x, y, eval_set=[(x, y)], verbose=False).estimator_
     assert booster.evals_result()["validation_0"]["logloss"][-1] == pytest.approx(log_loss(y, model.predict_proba(x)))

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from polars_imb import ImbalanceError
 from polars_imb.model import BalancedBaggingClassifier, ResampledClassifier, Sampler, TunedClassifier
-from polars_imb.model._sparse import SPARSE_SAMPLERS
+from polars_imb.model._balancing.sparse_input import SPARSE_SAMPLERS
 from tests.helpers import blobs, point_sets, samplers, takes
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")

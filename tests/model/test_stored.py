@@ -1,18 +1,27 @@
 """What users stored with a release opens, whole, in this one."""
 
+import io
 import lzma
 import pickle
 
+import joblib
 import lightgbm
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 import sklearn
+import skops.io
 import xgboost
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import polars_imb
+from polars_imb import ImbalanceError
+from polars_imb.model import Sampler, TunedClassifier, stored
 from tests.helpers import ROOT, assert_same, counts
+from tests.model.models import CLASSIFIERS, LINEAR, shops
 
 FOLDER = ROOT / "tests" / "stored"
 STORED = pickle.loads((FOLDER / "version_1.pickle").read_bytes())
@@ -74,3 +83,61 @@ def test_provenance_is_kept_up():
     assert set(result.select("a", "imb_row", "imb_neighbor").rows()) == set(
         TRACED.select("a", "imb_row", "imb_neighbor").rows()
     )
+
+
+def fresh_model(wrap):
+    frame = shops(200).with_columns(pl.col("shop").cast(pl.String), shop_id=pl.col("shop") % 3)
+    frame = frame.with_columns(day=pl.date(2026, 1, pl.int_range(200) % 28 + 1), loss=pl.col("x").abs() + 1)
+    model = CLASSIFIERS[wrap](LogisticRegression(solver="liblinear"))
+    if "costs" in model.get_params(deep=False):
+        model.set_params(costs={(True, False): "loss", (False, True): 0.5})
+    return model.fit(frame, "y"), frame
+
+
+@pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.parametrize("wrap", CLASSIFIERS)
+def test_a_new_pickle_names_only_public_paths_and_nothing_of_polars(wrap):
+    class Lister(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    named, (model, frame) = set(), fresh_model(wrap)
+    model.predict(frame)  # which fills any caches
+    Lister(io.BytesIO(pickle.dumps(model))).load()
+    ours = {name for name in named if name.startswith("polars")}
+    public = {f"{module.__name__}.{name}" for module in (polars_imb.model, stored) for name in module.__all__}
+    assert "polars_imb.model.stored.InputSpec" in ours <= public
+
+
+@pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.parametrize("wrap", CLASSIFIERS)
+def test_pickle_joblib_and_skops_round_trip(wrap, tmp_path):
+    model, frame = fresh_model(wrap)
+    joblib.dump(model, tmp_path / "model")
+    data = skops.io.dumps(model)
+    through_skops = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    for loaded in (pickle.loads(pickle.dumps(model)), joblib.load(tmp_path / "model"), through_skops):
+        np.testing.assert_array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
+        np.testing.assert_array_equal(loaded.predict(frame), model.predict(frame))
+        assert repr(loaded) == repr(model)
+
+
+def test_expressions_that_the_user_gave_are_stored_and_shown():
+    frame = shops(200)
+    options = {"features": cs.float(), "costs": {(True, False): pl.col("x").abs() + 1}}
+    model = TunedClassifier(LINEAR, [Sampler("smote", features=cs.float())], cv=2, **options).fit(frame, "y")
+    data = skops.io.dumps(model)
+    loaded = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    np.testing.assert_array_equal(loaded.predict(frame), model.predict(frame))
+    for shown in (repr(model), model._repr_html_(), model._repr_mimebundle_()["text/html"]):
+        assert all(part in shown for part in ("methods: ", "expect on new rows: cost_per_row", "shop (carried)"))
+    assert (
+        "cs.float()" in make_pipeline(clone(model))._repr_html_() + Sampler("smote", features=cs.float())._repr_html_()
+    )
+
+
+def test_a_model_from_a_later_release_is_refused():
+    model = TunedClassifier()
+    with pytest.raises(ImbalanceError, match="stored by a later release"):
+        model.__setstate__(model.__getstate__() | {"format": 99})

@@ -41,12 +41,16 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_it_is_compares_choice_with_a_threshold_on_its_probabilities():
+def test_it_is_compares_methods_with_a_threshold_on_its_probabilities():
     model = tuned(methods=["smote"], metric="f1").fit(X, Y)
-    assert model.comparison_.filter("recommended")["method"].item() == model.method_
+    assert model.members_["method"][0] == model.method_
+    assert (model.members_["weight"].sum(), model.members_["weight"].is_sorted(descending=True)) == (
+        pytest.approx(1),
+        True,
+    )
     np.testing.assert_array_equal(model.predict(NEW_X), model.predict_proba(NEW_X)[:, 1] >= model.threshold_)
     folds = [(np.arange(1000), np.arange(1000, 2000)), (np.arange(1000, 2000), np.arange(1000))]
-    own = tuned(cv=folds).fit(X, Y).comparison_
+    own = tuned(cv=folds, methods=["class_weights"]).fit(X, Y).comparison_
     table = frame_of(X, Y).imb.compare("label", LogisticRegression(), methods=[], cv=folds)
     assert_frame_equal(own["method", "average_precision", "brier"], table["method", "average_precision", "brier"])
     model.threshold_ = 0
@@ -64,8 +68,7 @@ def test_after_under_sampling_with_weights_the_mean_probability_is_the_real_prev
 def test_a_method_that_moves_the_prevalence_is_calibrated_back(calibration):
     blind = DecisionTreeClassifier(min_weight_fraction_leaf=0.3)
     model = tuned(blind, methods=["random_under"], metric="f1", calibration=calibration, cv=4).fit(X, Y)
-    assert model.method_ in ("random_under", "class_weights")
-    assert model.estimator_.predict_proba(NEW_X)[:, 1].mean() > 0.15
+    assert {"random_under", "class_weights"} & set(model.members_["method"])
     assert model.predict_proba(NEW_X)[:, 1].mean() == pytest.approx(0.05, rel=0.25)
 
 
@@ -96,7 +99,7 @@ def test_boosted_models_on_frames_with_strings_and_nulls(estimator, kind, classe
     frame = pl.DataFrame(x).with_columns(
         shop=pl.when(pl.col("column_0") > 1).then(pl.lit("web")),
         column_1=pl.when(pl.col("column_2") < 4).then("column_1"),
-        customer_id=pl.Series(codes),
+        customer_id=pl.Series(1000 * codes + np.arange(len(codes))),
         day=pl.date_range(date(2026, 1, 1), date(2026, 12, 1), eager=True)[: len(y)],
     )
     model = tuned(estimator, methods=["random_over"], time="day").fit(kind(frame), y)
@@ -180,5 +183,6 @@ def test_a_lazy_frame_gives_its_row_costs_to_predict():
     X = pl.DataFrame({"x": y + rng.normal(size=300), "loss": rng.random(300) + 1})
     costs = {(a, b): pl.col("loss") if a == 2 else 1.0 for a in range(3) for b in range(3) if a != b}
     model = TunedClassifier(LogisticRegression(), metric="cost", methods=[], costs=costs, random_state=0).fit(X, y)
-    assert model.rule_.needs_cost_columns
+    with pytest.raises(ImbalanceError, match=r"`costs` needs .*loss"):
+        model.set_params(features="x").fit(X, y).predict(X.drop("loss"))
     assert model.predict(X.lazy()).tolist() == model.predict(X).tolist()

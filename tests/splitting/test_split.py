@@ -87,7 +87,7 @@ def test_halves_of_a_query_that_samples_other_rows_each_time_never_overlap(group
     assert pl.concat([train, test])["id"].n_unique() == train.height + test.height == 4000
     train, test = sampled.imb.split("label", groups=groups, seed=0)
     train.collect()
-    with pytest.raises(ImbalanceError, match="halves could overlap"):
+    with pytest.raises(ImbalanceError, match="parts could overlap"):
         test.collect()
 
 
@@ -96,7 +96,7 @@ def test_halves_notice_rows_that_change_behind_the_same_row_numbers():
     shuffled = frame.with_columns(pl.col("x0").reverse())
     train, test = source([frame.with_row_index()], [shuffled.with_row_index()]).imb.split("label")
     train.collect()
-    with pytest.raises(ImbalanceError, match="halves could overlap"):
+    with pytest.raises(ImbalanceError, match="parts could overlap"):
         test.collect()
 
 
@@ -174,3 +174,47 @@ def test_nearly_distinct_values_give_a_test_side_of_the_size_asked_for(dtype, sp
     if dtype != pl.String:
         assert np.histogram(test, np.quantile(cents, np.linspace(0, 1, 6)))[0] == pytest.approx([120] * 5, abs=3)
     assert len(test) == 600 or (dtype, span) == (pl.String, 2000)  # where every repeated text is on both sides
+
+
+@given(
+    sizes=st.lists(st.integers(1, 40), min_size=2, max_size=5).filter(lambda sizes: sum(sizes) >= 7),
+    n=st.integers(2, 7),
+    seed=st.integers(0, 99),
+)
+def test_folds_are_level_in_size_and_in_every_class_whatever_the_order(sizes, n, seed):
+    frame = frame_of(*blobs(sizes))
+    folded = frame.imb.with_folds("label", n, seed=seed)
+    assert_same(folded.drop("imb_fold"), frame)
+    assert_same(frame.reverse().lazy().imb.with_folds("label", n, seed=seed).collect().reverse(), folded)
+    for rows in [folded, *folded.partition_by("label")]:
+        assert np.ptp(np.bincount(rows["imb_fold"], minlength=n)) <= 1
+
+
+@given(sizes=st.lists(st.integers(1, 30), min_size=5, max_size=40), n=st.integers(2, 5))
+def test_folds_keep_groups_whole_and_none_is_empty(sizes, n):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    frame = pl.DataFrame({"g": groups, "label": np.arange(len(groups)) % 4 == 0})
+    folded = frame.imb.with_folds("label", n, groups="g", seed=0)
+    assert (folded.n_unique(["g", "imb_fold"]), folded["imb_fold"].n_unique()) == (len(sizes), n)
+
+
+@pytest.mark.parametrize("groups", [None, "g"])
+@pytest.mark.parametrize("target", ["label", "number", "cents", "labels"])
+def test_folds_of_every_kind_of_target_are_alike(target, groups):
+    rng = np.random.default_rng(0)
+    number, labels = rng.lognormal(size=2000), [np.flatnonzero(row < [0.5, 0.2, 0.05]) for row in rng.random((2000, 3))]
+    frame = pl.DataFrame({"number": number, "g": rng.integers(500, size=2000), "labels": [list(row) for row in labels]})
+    frame = frame.with_columns(label=pl.col("number") > 4, cents=(pl.col("number") * 1e5).cast(pl.Int64))
+    rare = pl.col("labels").list.contains(2) if target == "labels" else pl.col("number") > np.quantile(number, 0.9)
+    rare = pl.col("label") if target == "label" else rare
+    each = frame.imb.with_folds(target, 4, groups=groups, seed=0).group_by("imb_fold").agg(pl.len(), rare=rare.sum())
+    assert each["len"].to_list() == pytest.approx([500] * 4, abs=10)
+    assert np.ptp(each["rare"].to_numpy()) <= 3
+
+
+def test_too_few_rows_or_groups_for_the_folds():
+    frame = frame_of(*blobs([3, 1])).with_columns(g=pl.int_range(4) % 2)
+    with pytest.raises(ImbalanceError, match="4 rows cannot fill 5 folds"):
+        frame.imb.with_folds("label")
+    with pytest.raises(ImbalanceError, match="'g' forms 2 groups, too few for 3 folds"):
+        frame.imb.with_folds("label", 3, groups="g")

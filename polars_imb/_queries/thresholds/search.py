@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Mapping
 from functools import partial
@@ -64,12 +63,6 @@ class Objective:
         limits = {name: options.get(name) for name in (*LIMITED_RATES, "confidence")}
         return Objective(options["metric"], options["beta"], options["costs"], **limits)
 
-    def with_costs(self, costs: Costs | None) -> Objective:
-        """The same, with its costs restated for another table."""
-        restated = copy.copy(self)
-        restated.costs = self.costs if costs is None else CostTable(costs)
-        return restated
-
     def scored(self, labels: Labels, score: Column, weight: Column | None, positive: Any) -> Scored:
         self.limits.check_unweighted(weight is not None)
         return Scored(labels, score, weight, positive, self.costs)
@@ -124,7 +117,7 @@ class Search:
             candidates = np.union1d(candidates, [self._bound])
         # NaN sorts above infinity, so it stands for flagging nothing.
         self.thresholds = candidates if objective.costs is None else np.append(candidates, np.nan)
-        self.rates = _rates_at(positives, negatives, self.thresholds)
+        self.rates = rates_at(positives, negatives, self.thresholds)
         # Values this close are equal but for rounding, of which sums of weights have more.
         exact = scored.amounts.weight is None
         self._slack = 2**-50 if exact and rows.flagged is None else 1e-12
@@ -179,7 +172,7 @@ class Search:
 def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:
     """The total cost at some thresholds, whose `rates` may be known already."""
     assert scored.costs is not None
-    rates, cells = rates or _rates_at(*rows.sides(), thresholds), scored.costs.cells(scored.positive)
+    rates, cells = rates or rates_at(*rows.sides(), thresholds), scored.costs.cells(scored.positive)
     total = np.zeros(len(thresholds))
     for name, count in rates.named(*cells).items():
         total += count * cells[name]
@@ -189,5 +182,5 @@ def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates 
     return total
 
 
-def _rates_at(positives: Side, negatives: Side, thresholds: Floats) -> Rates:
+def rates_at(positives: Side, negatives: Side, thresholds: Floats) -> Rates:
     return Rates(positives.reaching(thresholds), negatives.reaching(thresholds), positives.total, negatives.total)

@@ -1,0 +1,1 @@
+"""Samplers and class weights as scikit-learn objects."""

@@ -1,0 +1,261 @@
+"""What the classifiers share: one door for their rows, and scikit-learn's conventions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.utils import check_random_state, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import resolve_seed
+from polars_imb.model._display import Displayed
+from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.roles import FEATURE_ROLES
+from polars_imb.model._inputs.spec import InputSpec
+from polars_imb.model._inputs.tables import as_frame, is_table
+from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, read_task
+
+FORMAT = 3  # of a stored model
+
+
+def check_classifier(estimator: Any) -> None:
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise TypeError(f"`estimator` must be a scikit-learn classifier, got {estimator!r}")
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise ImbalanceError(f"{estimator!r} is a regressor, and the estimator must be a classifier")
+
+
+class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """
+    The public methods pass X through the door, and the private ones take rows that have passed it.
+
+    So one of these inside another shares the outer one's `input_spec_`, and converts nothing again.
+    """
+
+    estimator: Any
+    random_state: Any
+    input_spec_: InputSpec
+    _routed: ClassVar[tuple[str, ...]] = ("fit",)  # the methods that pass their parameters on
+    _shares_door: ClassVar[bool] = True  # with any of these that it is inside
+    _uses_weights: ClassVar[bool] = False  # itself, so that they are not routed as they were given
+    _takes_one_hot_labels: ClassVar[bool] = False
+    _state_upgrade: ClassVar[Callable[[Any, dict[str, Any]], dict[str, Any]]]  # set by `_migrations`
+
+    # Under metadata routing, weights arrive if the estimator asks for them, or if `set_fit_request` does here.
+    __metadata_request__fit: ClassVar = {"sample_weight": False}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """y may be the name of a column of X. Any parameter with a value for each row follows its rows."""
+        task = self._read(X, y, sample_weight, fit_params)
+        return self._fit_task(task if has_row_costs([self], {}) else replace(task, table=None))
+
+    def predict(self, X: Any, **params: Any) -> Any:
+        return self._ask("predict", X, params)
+
+    def encode(self, X: Any) -> Any:
+        """Give the rows exactly as the inner estimator gets them, for SHAP and the like."""
+        rows = self._new_rows(X)
+        return self._encode(rows)
+
+    @property
+    def inputs_(self) -> pl.DataFrame:
+        """Every column of X at fitting: `column, dtype, role, reason`."""
+        return self.input_spec_.table()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        return self._by_column(self._importances())
+
+    def _fit(self, task: Task) -> None:
+        raise NotImplementedError
+
+    def _call(self, method: str, rows: Any, **params: Any) -> Any:
+        """`predict`, `predict_proba` and their like."""
+        return getattr(self, f"_{method}")(rows, **params)
+
+    def _encode(self, rows: Any) -> Any:
+        raise NotImplementedError
+
+    def _importances(self) -> Floats:
+        """One for each feature."""
+        raise NotImplementedError
+
+    def _inner_estimators(self) -> list[Any]:
+        """The estimators that will be given the rows, unfitted."""
+        return [self.estimator]
+
+    def _column_options(self) -> list[Any]:
+        """Any names or positions of columns in its other options, which must then be given."""
+        return []
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> Task:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        for estimator in self._inner_estimators():
+            check_classifier(estimator)
+        if get_config()["enable_metadata_routing"] and self.estimator is not None:
+            asked_here = self._uses_weights or super().get_metadata_routing().fit.requests["sample_weight"]
+            if sample_weight is not None and not asked_here:
+                params = params | {"sample_weight": np.asarray(sample_weight)}
+            params = dict(process_routing(self, "fit", **params).estimator.fit) if params else {}
+        task = read_task(
+            X,
+            y,
+            [self] if self._shares_door else self._inner_estimators(),
+            self.get_params(deep=False),
+            sample_weight,
+            params,
+        )
+        if task.y.ndim > 1 and not self._takes_one_hot_labels:
+            raise ValueError(f"y should be a 1d array, got an array of shape {task.y.shape} instead.")
+        return task
+
+    def _fit_task(self, task: Task) -> Self:
+        self.input_spec_, self.classes_ = task.spec, task.classes
+        self._fit(task)
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        if self.input_spec_.form == "raw":
+            raise AttributeError("the model was fitted to samples that have no columns")
+        return len(self.input_spec_.columns_of_x)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if not self.input_spec_.has_names:
+            raise AttributeError("the model was fitted to columns that have no names")
+        return np.array(self.input_spec_.columns_of_x, object)
+
+    def _by_column(self, values: Floats) -> Floats:
+        """From a value for each feature to one for each column of X, with 0 for those that were left out."""
+        spec = self.input_spec_
+        if values.shape[-1] != len(spec.features):
+            return values
+        found = np.zeros((*values.shape[:-1], len(spec.columns_of_x)), values.dtype)
+        found[..., np.isin(spec.columns_of_x, spec.features)] = values
+        return found
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X, spec = checked_rows(X), self.input_spec_
+        if spec.needs_width(X):
+            X = as_frame(X) if is_table(X) and not hasattr(X, "shape") else X
+            width = X.shape[1] if len(getattr(X, "shape", ())) > 1 else 1
+            if spec.names_for(width) is None:
+                raise ImbalanceError(
+                    f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
+                    "as input."
+                )
+        return spec.transform(X)
+
+    def _ask(self, method: str, X: Any, params: dict[str, Any]) -> Any:
+        rows = self._new_rows(X)
+        if params and get_config()["enable_metadata_routing"]:
+            params = process_routing(self, method, **params).estimator[method]
+        return self._call(method, rows, **params)
+
+    def _rng(self) -> np.random.Generator:
+        if self.random_state is None:
+            return np.random.default_rng(resolve_seed(None))
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _summary(self) -> list[str]:
+        if "input_spec_" not in vars(self):
+            return []
+        spec = self.input_spec_
+        roles = zip(spec.columns, spec.roles, strict=True)
+        left_out = [f"{name} ({role})" for name, role in roles if role not in (*FEATURE_ROLES, "target")]
+        return [f"left out: {', '.join(left_out)}"] if left_out else []
+
+    def get_metadata_routing(self) -> Any:
+        requests = super().get_metadata_routing()
+        if self.estimator is None:
+            return requests
+        mapping = MethodMapping()
+        for method in self._routed:
+            mapping.add(caller=method, callee=method)
+        router = MetadataRouter(owner=self).add_self_request(requests)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self._inner_estimators()[0])
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = inner.input_tags.sparse
+        tags.input_tags.positive_only = inner.input_tags.positive_only
+        if self.estimator is not None and inner.classifier_tags is not None:
+            tags.classifier_tags = replace(inner.classifier_tags, multi_label=False)
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**super().__getstate__(), "format": FORMAT}
+        if isinstance(state.get("costs"), Mapping):  # skops cannot store a dict whose keys are pairs
+            state["cost_items"] = list(state.pop("costs").items())
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        stored = state.pop("format", None)
+        if stored is None:
+            state = type(self)._state_upgrade(self, state)
+        elif stored > FORMAT:
+            raise ImbalanceError("this model was stored by a later release of polars_imb; upgrade the package")
+        if "cost_items" in state:
+            state["costs"] = dict(state.pop("cost_items"))
+        super().__setstate__(state)
+
+
+def _inner_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class Delegate(Classifier):
+    """A classifier that answers as its one fitted `estimator_` does."""
+
+    fitted_: Fitted
+    _routed = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function")
+
+    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        return self._ask("predict_proba", X, params)
+
+    @available_if(_inner_has("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any, **params: Any) -> Any:
+        return self._ask("predict_log_proba", X, params)
+
+    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        return self._ask("decision_function", X, params)
+
+    @property
+    def estimator_(self) -> Any:
+        return self.fitted_.estimator
+
+    @property
+    def coef_(self) -> Floats:
+        return self._by_column(self.fitted_.innermost().estimator.coef_)
+
+    @property
+    def intercept_(self) -> Any:
+        return self.estimator_.intercept_
+
+    def _call(self, method: str, rows: Any, **params: Any) -> Any:
+        return self.fitted_.call(method, rows, **params)
+
+    def _encode(self, rows: Any) -> Any:
+        return self.fitted_.encode(rows)
+
+    def _importances(self) -> Floats:
+        return self.fitted_.importances()

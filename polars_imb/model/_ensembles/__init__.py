@@ -1,0 +1,1 @@
+"""Ensembles whose members see balanced rows."""

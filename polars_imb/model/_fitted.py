@@ -1,0 +1,116 @@
+"""Any estimator behind its encoding. All calls into other libraries' estimators are made here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polars_imb._utils.arrays import Floats
+from polars_imb.model._inputs.encoding import Encoding, fit_encoding
+from polars_imb.model._inputs.fit_params import weights_for, with_validation_rows
+from polars_imb.model._inputs.libraries import LIBRARIES, is_frozen, is_ours, reaches_first_step
+from polars_imb.model._inputs.task import Task
+
+_CATEGORY_OPTIONS = {option for library in LIBRARIES for option in library.category_options}
+
+
+class Scores(NamedTuple):
+    """With the shape (rows, classes). They are "votes" where a model gives nothing but decisions."""
+
+    values: Floats
+    kind: Literal["probabilities", "margins", "votes"]
+
+
+@contextmanager
+def outside_call() -> Iterator[None]:
+    """Mark what another library's code raises, so that `compare` can tell a method that fails from a fault of ours."""
+    try:
+        yield
+    except Exception as error:
+        vars(error)["raised_outside"] = True
+        raise
+
+
+def was_raised_outside(error: Exception) -> bool:
+    return "raised_outside" in vars(error)
+
+
+@dataclass
+class Fitted:
+    """A fitted estimator that takes rows which have passed the `InputSpec`."""
+
+    estimator: Any
+    encoding: Encoding = field(default_factory=Encoding)
+
+    @staticmethod
+    def of(estimator: Any, task: Task) -> Fitted:
+        """Fit an estimator, which must be a copy."""
+        if is_ours(estimator):
+            return Fitted(estimator._fit_task(task))
+        if is_frozen(estimator):
+            names = list(getattr(estimator, "feature_names_in_", ()))
+            return Fitted(estimator, Encoding(taken=names if names and set(names) <= set(task.spec.features) else None))
+        encoding, x = fit_encoding(estimator, task)
+
+        def validation_rows(parameter: str, x: Any, y: Any) -> tuple[Any, Any]:
+            return encoding.transform(x) if reaches_first_step(estimator, parameter) else x, encoding.numbered(y)
+
+        params = with_validation_rows(task.params, validation_rows)
+        if encoding.categories == "codes":  # the user's are declared on the estimator now, with the others
+            params = {name: params[name] for name in params if name.rpartition("__")[2] not in _CATEGORY_OPTIONS}
+        if task.weights is not None and "sample_weight" not in params:  # where it was not routed already
+            params |= weights_for(estimator, task.weights)
+        with outside_call():
+            estimator.fit(x, encoding.numbered(task.y), **params)
+        return Fitted(estimator, encoding)
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        found = np.asarray(self.estimator.classes_)
+        return found if self.encoding.labels is None else np.asarray(self.encoding.labels[found])
+
+    def encode(self, rows: Any) -> Any:
+        return self.estimator._encode(rows) if is_ours(self.estimator) else self.encoding.transform(rows)
+
+    def call(self, method: str, rows: Any, **params: Any) -> Any:
+        if is_ours(self.estimator):
+            return self.estimator._call(method, rows, **params)
+        x = self.encoding.transform(rows)
+        with outside_call():
+            found = getattr(self.estimator, method)(x, **params)
+        if method != "predict":
+            return found
+        found = found.ravel() if getattr(found, "shape", ())[1:] == (1,) else found  # as CatBoost gives many classes
+        return found if self.encoding.labels is None else self.encoding.labels[found]
+
+    def scores(self, rows: Any, classes: NDArray[Any], *, margins: bool = True, unseen: Any = 0.0) -> Scores:
+        """Probabilities, or else margins, or else votes. A class that it never saw gets its `unseen` probability."""
+        kind: Literal["probabilities", "margins"]
+        if hasattr(self.estimator, "predict_proba"):
+            found, kind = self.call("predict_proba", rows), "probabilities"
+        elif margins and hasattr(self.estimator, "decision_function"):
+            found, kind = self.call("decision_function", rows), "margins"
+            found = found if found.ndim == 2 else np.column_stack([-found, found])
+        else:
+            return Scores(np.asarray(np.asarray(self.call("predict", rows))[:, None] == classes, np.float64), "votes")
+        if found.shape[1] == len(classes):
+            return Scores(np.asarray(found, np.float64), kind)
+        values = np.full((len(found), len(classes)), found.min() if kind == "margins" else unseen, np.float64)
+        values[:, classes.searchsorted(self.classes)] = found
+        return Scores(values, kind)
+
+    def importances(self) -> Floats:
+        """One for each feature that it was given."""
+        if is_ours(self.estimator):
+            return np.asarray(self.estimator._importances())
+        return self.encoding.by_feature(np.asarray(self.estimator.feature_importances_))
+
+    def innermost(self) -> Fitted:
+        """The estimator within any of our wrappers that only changed how it was fitted."""
+        inner = vars(self.estimator).get("fitted_") if is_ours(self.estimator) else None
+        return self if inner is None else inner.innermost()

@@ -1,0 +1,128 @@
+"""What a model makes of each column. Unlike a sampler it has the values, and uses them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polars_imb._features.selection import candidate_features, is_quantity, no_features, scalar_dtype
+from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
+from polars_imb._utils.errors import ImbalanceError
+
+FEATURE_ROLES = ("number", "category", "other")
+
+_MOST_CODES, _ROWS_PER_CODE = 100, 20  # for a column that is called like an id to be a category
+_LEAST_ROWS = 100  # before the values alone can show an identifier
+_ID_SPAN_PER_ROW = 5
+_FREE_TEXT_SHARE = 0.9  # of the rows that have a value of their own
+_HEAD_ROWS = 1000
+
+
+class Role(NamedTuple):
+    name: str
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """What the user has said of the columns. `features` marks those that were named outright."""
+
+    features: dict[str, bool] | None = None
+    categorical: dict[str, bool] = field(default_factory=dict)
+    reserved: dict[str, str] = field(default_factory=dict)  # with the option that took each
+
+    @staticmethod
+    def of(schema: Schema, target: str | None, options: Mapping[str, Any]) -> ColumnChoice:
+        """From the options of `compare` or of a classifier. It needs no values."""
+        reserved = {name: option for option in ("time", "weight") if (name := options.get(option)) is not None}
+        for name in reserved:
+            dtype_of(schema, name)
+        barred = [] if target is None else [target]
+        reserved |= dict.fromkeys(group_keys(schema, options.get("groups"), *barred), "groups")
+        reserved |= dict.fromkeys(barred, "target")
+        features = None if options.get("features") is None else selected(schema, options["features"])
+        named = [name for name, outright in (features or {}).items() if outright]
+        candidate_features(schema, named, [name for name in reserved if reserved[name] in ("target", "groups")])
+        return ColumnChoice(features, selected(schema, options.get("categorical")), reserved)
+
+
+def assign_inputs(frame: pl.DataFrame, choice: ColumnChoice, named: set[str], *, as_it_is: bool) -> dict[str, Role]:
+    """The `named` columns are given whatever they hold. An estimator may take the frame `as_it_is`."""
+    named = named | {name for names in (choice.features or {}, choice.categorical) for name in names if names[name]}
+    roles = {column.name: _role(column, choice, column.name in named, as_it_is) for column in frame}
+    if not any(role.name in FEATURE_ROLES for role in roles.values()):
+        numbered = [name for name in roles if roles[name].name == "identifier" and not is_identifier(name)]
+        if not numbered:
+            raise no_features(list(choice.reserved), [name for name in roles if roles[name].name == "identifier"])
+        roles |= dict.fromkeys(numbered, Role("number", "there is no other feature"))
+    return roles
+
+
+def _role(column: pl.Series, choice: ColumnChoice, named: bool, as_it_is: bool) -> Role:
+    name, dtype = column.name, column.dtype
+    if (option := choice.reserved.get(name)) and (option == "target" or not named):
+        return Role(option)
+    if not named and (left_out := _left_out(column, choice)):
+        return left_out
+    if name in choice.categorical and not dtype.is_nested():
+        return Role("category", "it is declared as categorical")
+    if is_identifier(name, dtype) and not dtype.is_nested() and _has_few_codes(column):
+        return Role("category", "it is called like an id, and has few values")
+    if is_quantity(scalar_dtype(dtype)) or dtype == pl.Null:
+        return Role("number")
+    if is_categorical(dtype) and (not _is_free_text(column) or (named and not as_it_is)):
+        return Role("category")
+    if as_it_is:
+        return Role("other", "the estimator takes it as it is")
+    if is_categorical(dtype):
+        return Role("identifier", "nearly every row has a text of its own")
+    raise ImbalanceError(
+        f"column {name!r} is of type {dtype}, which the estimator cannot take; cast it, or leave it out"
+    )
+
+
+def _left_out(column: pl.Series, choice: ColumnChoice) -> Role | None:
+    name, dtype = column.name, column.dtype
+    if choice.features is not None and name not in choice.features:
+        return Role("carried", "it is not in `features`")
+    if name.startswith("imb_"):
+        return Role("carried", "this package added it")
+    if column.null_count() == len(column):
+        return Role("carried", "it has no values")
+    if _numbers_rows(column):
+        return Role("identifier", "its values all differ, and run in order or lie close together")
+    if is_identifier(name, dtype) and not _is_fractional(column) and (dtype.is_nested() or not _has_few_codes(column)):
+        return Role("identifier", "it is called like an id")
+    return None
+
+
+def _numbers_rows(column: pl.Series) -> bool:
+    if not column.dtype.is_integer() or len(column) < _LEAST_ROWS or column.has_nulls():
+        return False
+    if not column.head(_HEAD_ROWS).is_unique().all() or column.n_unique() < len(column):
+        return False
+    span = int(column.max()) - int(column.min())  # type: ignore[arg-type]
+    return span < _ID_SPAN_PER_ROW * len(column) or column.is_sorted() or column.is_sorted(descending=True)
+
+
+def _is_fractional(column: pl.Series) -> bool:
+    may_be = column.dtype.is_float() or column.dtype.is_decimal()
+    return may_be and bool((column.cast(pl.Float64).drop_nans() % 1 != 0).any())
+
+
+def _has_few_codes(column: pl.Series) -> bool:
+    if column.dtype == pl.Object or _is_fractional(column):
+        return False
+    values = column.drop_nulls().drop_nans().n_unique()
+    return values <= _MOST_CODES and len(column) >= _ROWS_PER_CODE * values
+
+
+def _is_free_text(column: pl.Series) -> bool:
+    if len(column) < _LEAST_ROWS or column.head(_HEAD_ROWS).n_unique() <= _FREE_TEXT_SHARE * min(
+        len(column), _HEAD_ROWS
+    ):
+        return False
+    return column.n_unique() > _FREE_TEXT_SHARE * len(column)

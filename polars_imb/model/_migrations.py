@@ -1,0 +1,125 @@
+"""
+Opens models that were stored in formats 1 and 2, which named private modules and held other state.
+
+The old paths become modules that hold today's estimators, or inert stand-ins for classes that are gone. When an
+estimator is given state without a format, that state is restated in today's terms. No old logic runs.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from polars_imb._queries.costs import CostTable
+from polars_imb.model._classifier import Classifier
+from polars_imb.model._ensembles.ensemble import Ensemble
+from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.encoding import Encoding
+from polars_imb.model._inputs.libraries import first_steps, library_of
+from polars_imb.model._inputs.spec import InputSpec
+from polars_imb.model._inputs.tables import to_bytes
+from polars_imb.model._selection.calibration import Calibration
+from polars_imb.model._selection.policy import Policy
+from polars_imb.model._selection.truth import fixed_costs
+from polars_imb.model._selection.tuned import TunedClassifier
+
+_OLD_MODULES = {
+    "_adapter": ["Adapter"],
+    "_bagging": ["BalancedBaggingClassifier"],
+    "_calibrator": ["Calibrator", "_Margins"],
+    "_decision_rule": ["DecisionRule"],
+    "_easy_ensemble": ["EasyEnsembleClassifier"],
+    "_forest": ["BalancedRandomForestClassifier"],
+    "_resampled": ["ResampledClassifier"],
+    "_rusboost": ["RUSBoostClassifier"],
+    "_sampler": ["Sampler"],
+    "_self_paced": ["SelfPacedEnsembleClassifier"],
+    "_tuned": ["TunedClassifier"],
+    "_weighted": ["WeightedClassifier"],
+}
+
+
+class _Gone:
+    """Holds the attributes of an object whose class no longer exists."""
+
+
+def install(estimators: dict[str, type]) -> None:
+    for module, names in _OLD_MODULES.items():
+        alias = sys.modules[f"{__package__}.{module}"] = ModuleType(f"{__package__}.{module}")
+        vars(alias).update({name: estimators.get(name, _Gone) for name in names})
+    Classifier._state_upgrade = _upgraded
+
+
+def _upgraded(model: Any, state: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(model, TunedClassifier):
+        state["blend"] = "estimator_" not in state  # a fitted one is a single estimator
+    if not {"estimator_", "estimators_"} & state.keys():
+        return {name: value for name, value in state.items() if not name.endswith("_")}
+    state["input_spec_"] = _spec(state)
+    if isinstance(model, Ensemble):
+        state["fitted_members_"] = [_fitted(member) for member in state.pop("estimators_")]
+        state["tree_encoding_"] = Encoding("codes") if state.pop("_on_floats", False) else None
+    elif isinstance(model, TunedClassifier):
+        del state["positive_"]
+        state["scorer_"] = _fitted(state.pop("estimator_")).innermost()
+        state["policy_"] = _policy(state.pop("rule_"), state["costs"])
+        state["method_weights_"], state["expected_"] = {state.pop("method_"): 1.0}, {}
+        state["comparison_table_"] = to_bytes(state.pop("comparison_"))
+    else:
+        state["fitted_"] = _fitted(state.pop("estimator_"))
+    return state
+
+
+def _spec(state: dict[str, Any]) -> InputSpec:
+    """The dtypes were not stored, so columns go on as they come."""
+    names, width = state.pop("feature_names_in_", None), state.pop("n_features_in_", None)
+    features = state.pop("features_", None)
+    if width is None:
+        return InputSpec("raw")
+    spec = InputSpec.of_array(width, None if names is None else names.tolist())
+    spec.form, spec.as_it_is = "array" if names is None else "polars", True
+    spec.roles = ["other" if features is None or name in features else "carried" for name in spec.columns]
+    return spec
+
+
+def _fitted(estimator: Any) -> Fitted:
+    if not isinstance(estimator, _Gone):
+        return Fitted(estimator)
+    adapter: Any = estimator
+    encoding = Encoding(labels=adapter.classes_ if adapter.labels else None)
+    if adapter.columns:
+        library = library_of(next(first_steps(adapter.estimator_)))
+        encoding.categories = "codes" if library is not None and library.module == "lightgbm." else "enum"
+        names = getattr(adapter.estimator_, "feature_names_in_", None)
+        encoding.levels, encoding.names = adapter.levels_, None if names is None else [str(name) for name in names]
+    return Fitted(adapter.estimator_, encoding)
+
+
+def _policy(rule: Any, costs: Any) -> Policy:
+    policy = Policy(_calibration(rule.probabilities), "threshold", rule._positive)
+    if rule._positive is not None:
+        policy.threshold = rule.threshold
+    elif rule._own:
+        policy.rule = "estimator"
+    elif rule._divisors is not None:
+        policy.rule, policy.divisors = "priors", rule._divisors
+    else:
+        table, labels = CostTable(costs or {}), rule._classes.tolist()
+        policy.rule, policy.costs = "least_cost", fixed_costs(table, labels)
+        policy.row_cost_cells = [[labels.index(label) for label in pair] for pair in table.varying]
+    return policy
+
+
+def _calibration(calibrator: Any) -> Calibration:
+    """From scikit-learn's calibrators, one for each class against the rest."""
+    curves = calibrator._model.calibrated_classifiers_[0].calibrators
+    found = Calibration(calibrator._seen.tolist(), float(calibrator._floor), np.zeros(1), np.zeros(1))
+    if calibrator._model.method == "isotonic":
+        found.knots = [np.array([curve.X_thresholds_, curve.y_thresholds_]) for curve in curves]
+        found.sigmoid_share = 0
+    else:
+        found.slopes, found.shifts = -np.array([[curve.a_, curve.b_] for curve in curves], np.float64).T
+    return found

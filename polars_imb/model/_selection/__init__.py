@@ -1,0 +1,1 @@
+"""Comparing methods, and the model that is made from the comparison."""

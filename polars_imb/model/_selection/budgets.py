@@ -1,0 +1,48 @@
+"""
+What averaging does to an alert budget.
+
+A held-out score comes from one fold's model, and a new row gets the mean of all. Where the models disagree, the mean
+has a thinner tail, and a small budget would be only half used. So some negative rows are kept from every model, to
+show how many false alarms the mean raises for each that a single model does. A model can spare those rows best.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from polars_imb._queries.ranking import Side
+from polars_imb._queries.thresholds.limits import Limits
+from polars_imb._utils.arrays import Floats, Ints, renumbered
+from polars_imb.model._selection.truth import Truth
+
+BUDGETS = ("max_flag_rate", "max_fpr")
+
+_MOST_SHARE = 0.2  # of the negative rows
+_WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more would add nothing
+_LEAST_ALARMS = 20  # that are counted, even if the budget allows for fewer
+_LEAST_ROWS = 100
+_LEAST_FACTOR = 0.4
+
+
+def unseen_negatives(truth: Truth, limits: Limits, seed: int) -> Ints:
+    """The rows to keep from every model: whole groups without a positive row. None are needed without a budget."""
+    if not (budget := _budget(limits)):
+        return np.empty(0, np.int64)
+    groups = np.arange(len(truth)) if truth.groups is None else renumbered(truth.groups)[1]
+    negative = np.bincount(groups, truth.codes == truth.positive) == 0
+    share = min(_MOST_SHARE, _WANTED_ALARMS / budget / (int(negative[groups].sum()) or 1))
+    rows = np.flatnonzero((negative & (np.random.default_rng(seed).random(len(negative)) < share))[groups])
+    return rows if len(rows) >= _LEAST_ROWS else rows[:0]
+
+
+def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, limits: Limits) -> float:
+    """From the priorities of those rows, over the thresholds around the budget."""
+    single, mean = Side(np.concatenate(of_folds), None), Side(of_mean, None)
+    alarms = max(round(1.5 * _budget(limits) * len(of_mean)), _LEAST_ALARMS)
+    thresholds = single.scores[-alarms * len(of_folds) :]
+    factor = len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum()
+    return max(float(factor), _LEAST_FACTOR)
+
+
+def _budget(limits: Limits) -> float:
+    return min((limit for name, limit in limits.given.items() if name in BUDGETS), default=0)

@@ -1,0 +1,233 @@
+"""A model to ship: fold models, their calibration and their threshold, as one estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Sized
+from typing import Any, Literal, Self
+
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+from polars_imb._engine.lineage import lineage_of
+from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.rates import MetricName
+from polars_imb._splitting.time_axis import Gap
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.columns import Columns
+from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.validation import check_choice
+from polars_imb.model._balancing.chains import Methods
+from polars_imb.model._classifier import Classifier
+from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.fit_params import per_row_names
+from polars_imb.model._inputs.tables import from_bytes, to_bytes
+from polars_imb.model._inputs.task import checked_rows
+from polars_imb.model._selection.blend import Blend
+from polars_imb.model._selection.candidates import candidates, default_estimator
+from polars_imb.model._selection.compare import Comparison
+from polars_imb.model._selection.goal import ScoreMetricName
+from polars_imb.model._selection.policy import Policy
+from polars_imb.model._selection.shipping import scores_of, ship
+from polars_imb.model._selection.truth import cost_values
+
+
+class TunedClassifier(Classifier):
+    """
+    Try the methods as `compare` does, keep the fold models of those that help, calibrate them and set a threshold.
+
+    `predict_proba` is at the real prevalence, whatever resampling or weighting is in the model. A prediction asks
+    15 fitted estimators at most. The options that are not listed here are `compare`'s, and name columns of X.
+    Only the features are needed at prediction, and the columns of any cost that differs by row.
+
+    Parameters
+    ----------
+    estimator
+        A scikit-learn classifier or pipeline; by default a regularised `HistGradientBoostingClassifier`.
+        A `FrozenEstimator` is only calibrated and thresholded.
+    methods
+        As for `compare`. With `[]`, the estimator alone.
+    blend
+        With False, the model is one fitted estimator of the recommended method. A quarter of the rows is then held
+        out to calibrate it and to set its threshold.
+    confidence
+        Make `min_recall` and `max_fpr` hold on new rows with this probability. A third of the rows
+        (the latest, with `time`) then sets the threshold and serves nothing else.
+    calibration
+        "sigmoid", or "isotonic" for many rare rows and miscalibration that is not sigmoid-shaped.
+    random_state
+        Seeds the folds, the samplers, and an estimator that has no seed of its own.
+
+    Attributes
+    ----------
+    members_
+        The methods in the model: `method, weight`.
+    method_
+        The name of the heaviest.
+    threshold_
+        The positive class is predicted where its probability reaches this. None among more than two classes,
+        and where costs differ by row.
+    positive_
+        The positive class, or None among more than two.
+    expected_
+        A dict of the figures to expect on new rows, from rows that were held out.
+    comparison_
+        The table from `compare`.
+    estimator_
+        A fitted classifier that gives the scores before the last calibration. With `blend=False` it is the one
+        estimator, and takes the rows that `encode` gives.
+    inputs_
+        Every column of X: `column, dtype, role, reason`.
+    features_
+        The names of the columns that it is given, or None if that is all of X.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from polars_imb.model import TunedClassifier
+    >>> model = TunedClassifier(LogisticRegression(), methods=["random_over"], cv=3, random_state=0)
+    >>> model.fit(payments, "fraud").predict(pl.DataFrame({"amount": [10, 90], "shop": "web"}))
+    array([False,  True])
+    """
+
+    _shares_door = False  # as its options name columns that an outer model does not hand on
+    _uses_weights = True
+
+    scorer_: Blend | Fitted
+    policy_: Policy
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        methods: Methods | None = None,
+        metric: MetricName | ScoreMetricName = "balanced_accuracy",
+        *,
+        beta: float = 1.0,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        confidence: float | None = None,
+        costs: Costs | None = None,
+        positive: Any = None,
+        cv: Any = 5,
+        groups: Columns | None = None,
+        time: str | None = None,
+        gap: Gap | None = None,
+        weight: str | None = None,
+        features: Columns | None = None,
+        categorical: Columns | None = None,
+        blend: bool = True,
+        calibration: Literal["sigmoid", "isotonic"] = "sigmoid",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator, self.methods, self.metric, self.beta = estimator, methods, metric, beta
+        self.min_precision, self.min_recall = min_precision, min_recall
+        self.max_fpr, self.max_flag_rate, self.confidence = max_fpr, max_flag_rate, confidence
+        self.costs, self.positive, self.cv = costs, positive, cv
+        self.groups, self.time, self.gap, self.weight = groups, time, gap, weight
+        self.features, self.categorical, self.calibration = features, categorical, calibration
+        self.blend, self.n_jobs, self.random_state = blend, n_jobs, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any) -> Self:
+        """y may be a column's name. Weights and groups may be given here. Other parameters go to every fit."""
+        check_choice("calibration", self.calibration, ("sigmoid", "isotonic"))
+        task = self._read(X, y, sample_weight, fit_params)
+        per_row_names({"groups": groups}, len(task))
+        comparison = Comparison(
+            {} if task.table is None else task.table.schema,
+            self.get_params(deep=False),
+            int(self._rng().integers(2**31)),
+            weighs_classes=not (isinstance(self.methods, Sized) and len(self.methods) == 0),
+        )
+        model = ship(comparison, *comparison.read("TunedClassifier", task, lineage_of(X), groups))
+        self.input_spec_, self.classes_ = task.spec, task.classes
+        self.scorer_, self.policy_, self.expected_ = model.scorer, model.policy, model.expected
+        self.method_weights_, self.comparison_table_ = model.weights, to_bytes(model.comparison)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        rows = self._new_rows(X)
+        return self.policy_.probabilities(scores_of(self.scorer_, rows, self.classes_))
+
+    def predict(self, X: Any) -> Any:  # type: ignore[override]
+        check_is_fitted(self)
+        X, policy, row_costs = checked_rows(X), self.policy_, {}
+        if policy.rule == "estimator" and isinstance(self.scorer_, Fitted):
+            return self.scorer_.call("predict", self._new_rows(X))
+        probabilities = self.predict_proba(X)
+        if policy.row_cost_cells:
+            frame, costs = self.input_spec_.frame_of(X), CostTable(self.costs or {})
+            row_costs = cost_values(frame, costs, self.classes_.tolist(), policy.row_cost_cells)
+        return self.classes_[policy.decide(probabilities, row_costs)]
+
+    @property
+    def threshold_(self) -> float | None:
+        return self.policy_.threshold if self.policy_.rule == "threshold" else None
+
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        if self.policy_.positive is None:
+            raise ImbalanceError("a threshold decides between two classes, and this model has more")
+        self.policy_.rule, self.policy_.threshold, self.policy_.row_cost_cells = "threshold", float(threshold), []
+        self.expected_ = {}  # which were for the other threshold
+
+    @property
+    def positive_(self) -> Any:
+        return None if self.policy_.positive is None else self.classes_[self.policy_.positive]
+
+    @property
+    def members_(self) -> pl.DataFrame:
+        return pl.DataFrame({"method": list(self.method_weights_), "weight": list(self.method_weights_.values())})
+
+    @property
+    def method_(self) -> str:
+        return next(iter(self.method_weights_))
+
+    @property
+    def comparison_(self) -> pl.DataFrame:
+        return from_bytes(self.comparison_table_)
+
+    @property
+    def estimator_(self) -> Any:
+        return self.scorer_ if isinstance(self.scorer_, Blend) else self.scorer_.estimator
+
+    @property
+    def features_(self) -> list[str] | None:
+        spec = self.input_spec_
+        return None if spec.features == spec.columns_of_x else list(spec.features)
+
+    @property
+    def coef_(self) -> Floats:
+        return self.scorer_.coef_ if isinstance(self.scorer_, Blend) else self._by_column(self.estimator_.coef_)
+
+    @property
+    def intercept_(self) -> Any:
+        return self.estimator_.intercept_
+
+    def _encode(self, rows: Any) -> Any:
+        return self.scorer_._encode(rows) if isinstance(self.scorer_, Blend) else self.scorer_.encode(rows)
+
+    def _importances(self) -> Floats:
+        return self.scorer_._importances() if isinstance(self.scorer_, Blend) else self.scorer_.importances()
+
+    def _inner_estimators(self) -> list[Any]:
+        """The estimator first, and then each method."""
+        estimator = default_estimator() if self.estimator is None else self.estimator
+        return [estimator, *candidates(estimator, [] if self.methods is None else self.methods, self.costs).values()]
+
+    def _summary(self) -> list[str]:
+        if "policy_" not in vars(self):
+            return []
+        rule, positive = self.policy_.rule, self.classes_.tolist()[self.policy_.positive or 0]
+        decisions = {
+            "threshold": f"{positive!r} from a probability of {self.policy_.threshold:.3g} (the threshold)",
+            "savings": f"{positive!r} where that is expected to save over {round(self.policy_.threshold, 6):.3g}",
+            "least_cost": "the class of least expected cost",
+            "priors": "the class of greatest probability, allowing for its share",
+            "estimator": "as the estimator does",
+        }
+        methods = ", ".join(f"{name} {weight:.0%}" for name, weight in self.method_weights_.items())
+        figures = ", ".join(f"{name} {value:.3g}" for name, value in self.expected_.items())
+        expected = [f"expect on new rows: {figures}"] if figures else []
+        return [f"methods: {methods}", f"predicts: {decisions[rule]}", *expected, *super()._summary()]

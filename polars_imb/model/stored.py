@@ -1,0 +1,18 @@
+"""
+The classes that a stored model holds, beside the public estimators and other libraries' own.
+
+A pickle names them by this module, so the files that define them can move. They are data, and not meant to be made by
+hand. A change to their fields is a new format, and needs a step in the migrations.
+"""
+
+from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.encoding import Encoding
+from polars_imb.model._inputs.spec import InputSpec
+from polars_imb.model._selection.blend import Blend
+from polars_imb.model._selection.calibration import Calibration
+from polars_imb.model._selection.policy import Policy
+
+__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "InputSpec", "Policy"]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__
