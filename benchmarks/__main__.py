@@ -16,8 +16,11 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   sparse      the samplers that search a sparse matrix, against imbalanced-learn
   batches     balanced_batches, against a plain gather
   targets     numeric and multilabel targets, against smogn, denseweight and iterative-stratification
-  compare     the estimator's share of the time that `compare` takes on flights (needs --data)
-  study       what helps a model, over public data sets (about an hour)
+  study       what helps a model, over small public data sets (about 20 minutes)
+  automl      `TunedClassifier()` on those sets, beside FLAML at the same seconds
+  tables      the same on four large tables, beside FLAML (needs --data)
+  fitting     `TunedClassifier` and `compare` on those, in plain fits (needs --data)
+  predicting  one row and a million, against the bare estimator (needs --data)
   release     against another checkout of this project (needs --release and --data)
   large-file  the same for SMOTE on a Parquet file (needs --release)
   growth      our time and memory with ten times the rows (Linux)
@@ -41,6 +44,7 @@ from benchmarks import (
     files,
     growth,
     interfaces,
+    large_tables,
     models,
     real,
     release,
@@ -70,7 +74,10 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "files": lambda args: files.run(args.rows, args.row_group, args.only),
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
     "study": lambda args: study.run(args.only),
-    "compare": lambda args: models.share_of_compare(args.data),
+    "automl": lambda args: study.beside_flaml(args.only),
+    "tables": lambda args: large_tables.quality(args.data, args.only),
+    "fitting": lambda args: large_tables.cost(args.data, args.only),
+    "predicting": lambda args: large_tables.prediction(args.data, args.only),
     "ensembles": lambda _: models.ensembles(),
     "ranking": lambda args: models.ranking(args.data),
     "sparse": lambda _: models.sparse_samplers(),
@@ -80,7 +87,9 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
 }
 NEEDS = {
     "ranking": ["data"],
-    "compare": ["data"],
+    "tables": ["data"],
+    "fitting": ["data"],
+    "predicting": ["data"],
     "real": ["data"],
     "interfaces": ["data"],
     "release": ["data", "release"],
@@ -94,7 +103,7 @@ def main() -> None:
     )
     parser.add_argument("suites", nargs="*", default=["core", "catalogue", "thresholds"])
     parser.add_argument("--only", default="", metavar="TEXT", help="just the samplers with this in their name")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="with bank.parquet, flights.parquet, shuttle.csv")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="with the real tables, such as bank.parquet")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
     parser.add_argument("--rows", type=int, default=20_000_000, help="for files, large-file and partitions")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")

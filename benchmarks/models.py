@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 from imblearn import ensemble, over_sampling, under_sampling
-from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.model_selection import StratifiedKFold, cross_validate
@@ -45,32 +43,6 @@ SPARSE = {
     "all_knn": under_sampling.AllKNN(n_jobs=-1, allow_minority=True),
     "neighborhood_cleaning": under_sampling.NeighbourhoodCleaningRule(n_jobs=-1),
 }
-
-
-class TimedBooster(LGBMClassifier):
-    seconds: ClassVar[list[float]] = []
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
-        started = time.perf_counter()
-        super().fit(X, y, sample_weight=sample_weight, **params)
-        self.seconds.append(time.perf_counter() - started)
-        return self
-
-    def predict_proba(self, X: Any, *args: Any, **params: Any) -> Any:
-        """LightGBM's `predict` comes here too."""
-        started = time.perf_counter()
-        probabilities = super().predict_proba(X, *args, **params)
-        self.seconds.append(time.perf_counter() - started)
-        return probabilities
-
-
-def share_of_compare(folder: Path) -> Iterator[str]:
-    flights, started = pl.read_parquet(folder / "flights.parquet"), time.perf_counter()
-    table = imb(flights).compare("late", TimedBooster(verbose=-1), seed=0)
-    seconds = time.perf_counter() - started
-    with pl.Config(tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True):
-        yield str(table.select("method", "balanced_accuracy", "average_precision", "seconds", "recommended"))
-    yield f"\n{seconds:.0f} s, of which {sum(TimedBooster.seconds) / seconds:.0%} in the estimator (target 70%)"
 
 
 def ensembles() -> Iterator[Result]:

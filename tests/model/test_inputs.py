@@ -88,6 +88,22 @@ def test_a_number_that_follows_a_file_sorted_by_label_is_no_feature():
     assert auc(tuned(BOOSTERS["lightgbm"]).fit(train, "y"), test) < 0.6
 
 
+def test_a_date_that_the_rows_follow_is_their_time_unless_it_parts_the_classes():
+    day = np.arange(6000) // 30
+    chance = np.where((day % 5 == 0) | (day == 199), 0.5, 0.02)  # the last day is one of the stormy ones
+    frame = payments(6000).with_columns(y=np.random.default_rng(0).random(6000) < chance, day=day.astype("M8[D]"))
+    model = tuned(HistGradientBoostingClassifier(max_iter=30)).fit(frame, "y")
+    later = frame.with_columns(pl.col("day").dt.offset_by("1y"))
+    assert roles(model)["day"] == "time"
+    assert model.predict_proba(later)[:, 1].mean() == pytest.approx(frame["y"].mean(), rel=0.1)
+    for rows, options in [
+        (frame, {"features": ["a", "day"]}),
+        (frame.sample(fraction=1, shuffle=True, seed=0), {}),
+        (frame.with_columns(pl.col("y") & (day > 120)), {}),
+    ]:
+        assert roles(tuned(BOOSTERS["lightgbm"], **options).fit(rows, "y"))["day"] == "number"
+
+
 def test_codes_that_are_called_like_ids_count_on_real_rows():
     train, test = real_data("diabetes_readmission").rename({"readmitted_30": "y"}).imb.split("y", seed=0)
     model = WeightedClassifier(LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1)).fit(
@@ -174,6 +190,11 @@ def test_three_classes_of_text_with_nulls(inner, wrap):
 def test_more_levels_than_the_model_has_bins():
     frame = shops(3000, levels=300).with_columns(pl.when(pl.col("shop") > 0).then(pl.col("shop").cast(pl.String)))
     assert auc(WeightedClassifier(HistGradientBoostingClassifier(max_iter=5)).fit(frame, "y"), frame) > 0.8
+
+
+def test_a_null_is_not_mixed_up_with_the_levels_beyond_the_bins():
+    frame = shops(3000, levels=1000).with_columns(shop=pl.when(~pl.col("y")).then(pl.col("shop").cast(pl.String)))
+    assert auc(WeightedClassifier(HistGradientBoostingClassifier(max_iter=5)).fit(frame, "y"), frame) == 1
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Encoding:
 
     categories: Literal["codes", "enum", "one-hot"] | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)  # of the categories that are not Enums of these already
-    most_levels: int | None = None
+    most_levels: int | None = None  # the rarer ones share the last code, which is not that of a null
     missing_code: int | None = None
     one_hot: Any = None
     imputer: Any = None
@@ -98,7 +98,7 @@ class Encoding:
     def _codes(self, levels: pl.Series) -> pl.Series:
         codes = levels.to_physical()
         if self.most_levels is not None and int(codes.max() or 0) >= self.most_levels:  # type: ignore[arg-type]
-            codes = codes.set(codes >= self.most_levels, None)
+            codes = codes.clip(upper_bound=self.most_levels - 1)
         return codes if self.missing_code is None else codes.cast(pl.Int32).fill_null(self.missing_code)
 
     def _one_hot_levels(self) -> Iterator[list[int | None]]:

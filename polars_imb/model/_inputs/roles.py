@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from polars_imb._features.selection import candidate_features, is_quantity, no_features, scalar_dtype
+from polars_imb._utils.arrays import Ints, sums
 from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
 from polars_imb._utils.errors import ImbalanceError
 
@@ -19,6 +21,7 @@ _LEAST_ROWS = 100  # before the values alone can show an identifier
 _ID_SPAN_PER_ROW = 5
 _FREE_TEXT_SHARE = 0.9  # of the rows that have a value of their own
 _HEAD_ROWS = 1000
+_STRETCHES, _CLASSES_APART = 10, 1 / 3  # the total variation distance between a class and the rest, over time
 
 
 class Role(NamedTuple):
@@ -33,6 +36,7 @@ class ColumnChoice:
     features: dict[str, bool] | None = None
     categorical: dict[str, bool] = field(default_factory=dict)
     reserved: dict[str, str] = field(default_factory=dict)  # with the option that took each
+    seeks_clock: bool = False  # where `time` could have been given, and nothing was said of it or of the features
 
     @staticmethod
     def of(schema: Schema, target: str | None, options: Mapping[str, Any]) -> ColumnChoice:
@@ -46,19 +50,43 @@ class ColumnChoice:
         features = None if options.get("features") is None else selected(schema, options["features"])
         named = [name for name, outright in (features or {}).items() if outright]
         candidate_features(schema, named, [name for name in reserved if reserved[name] in ("target", "groups")])
-        return ColumnChoice(features, selected(schema, options.get("categorical")), reserved)
+        seeks_clock = "time" in options and options["time"] is None and features is None
+        return ColumnChoice(features, selected(schema, options.get("categorical")), reserved, seeks_clock)
 
 
-def assign_inputs(frame: pl.DataFrame, choice: ColumnChoice, named: set[str], *, as_it_is: bool) -> dict[str, Role]:
+def assign_inputs(
+    frame: pl.DataFrame, codes: Ints, choice: ColumnChoice, named: set[str], *, as_it_is: bool
+) -> dict[str, Role]:
     """The `named` columns are given whatever they hold. An estimator may take the frame `as_it_is`."""
     named = named | {name for names in (choice.features or {}, choice.categorical) for name in names if names[name]}
     roles = {column.name: _role(column, choice, column.name in named, as_it_is) for column in frame}
+    features = {name for name in roles if roles[name].name in FEATURE_ROLES}
+    if choice.seeks_clock and not as_it_is and features - (clocks := _clocks(frame, codes, features - named)).keys():
+        roles |= clocks
     if not any(role.name in FEATURE_ROLES for role in roles.values()):
         numbered = [name for name in roles if roles[name].name == "identifier" and not is_identifier(name)]
         if not numbered:
             raise no_features(list(choice.reserved), [name for name in roles if roles[name].name == "identifier"])
         roles |= dict.fromkeys(numbered, Role("number", "there is no other feature"))
     return roles
+
+
+def _clocks(frame: pl.DataFrame, codes: Ints, names: set[str]) -> dict[str, Role]:
+    """
+    Dates that the rows run in order of. New rows lie beyond them all, where trees would give each the last day's luck.
+
+    One is left as a feature if it parts the classes well by itself, as under a strong trend.
+    """
+    dated = [column for column in frame if column.name in names and column.dtype in (pl.Date, pl.Datetime)]
+    in_order = [column.name for column in dated if column.is_sorted() or column.is_sorted(descending=True)]
+    if not in_order or len(codes) < _LEAST_ROWS:
+        return {}
+    classes, stretch = int(codes.max()) + 1, np.arange(len(codes)) * _STRETCHES // len(codes)
+    own = sums(codes * _STRETCHES + stretch, None, classes * _STRETCHES).reshape(classes, _STRETCHES)
+    own, others = (counts / counts.sum(axis=1, keepdims=True).clip(1) for counts in (own, own.sum(axis=0) - own))
+    if np.abs(own - others).sum(axis=1).max() / 2 > _CLASSES_APART:
+        return {}
+    return dict.fromkeys(in_order, Role("time", "the rows run in its order, so new rows will lie beyond it"))
 
 
 def _role(column: pl.Series, choice: ColumnChoice, named: bool, as_it_is: bool) -> Role:

@@ -89,7 +89,7 @@ def read_task(
         named: set[str] = set()
     else:
         choice = choice or ColumnChoice.of(frame.schema, target, options)
-        spec, named = _spec_of_frame(X, frame, estimators, choice, params, as_it_is=as_it_is)
+        spec, named = _spec_of_frame(X, frame, codes, estimators, choice, params, as_it_is=as_it_is)
         spec.target_by_name = isinstance(y, str)
     if tabular and frame is not None and not isinstance(y, str):  # an array has no way to say that it is a feature
         suspects = [name for name in spec.features if name not in named]
@@ -161,6 +161,7 @@ def _spec_without_frame(X: Any) -> InputSpec:
 def _spec_of_frame(
     X: Any,
     frame: pl.DataFrame,
+    codes: Ints,
     estimators: Sequence[Any],
     choice: ColumnChoice,
     params: dict[str, Any],
@@ -175,7 +176,7 @@ def _spec_of_frame(
         of_pandas = {str(name): False for name, dtype in X.dtypes.items() if dtype == "category"}
         choice = replace(choice, categorical=of_pandas | choice.categorical)
     choice = replace(choice, categorical=choice.categorical | dict.fromkeys(declared, True))
-    spec = InputSpec.fit(X, frame, assign_inputs(frame, choice, named, as_it_is=as_it_is), as_it_is=as_it_is)
+    spec = InputSpec.fit(X, frame, assign_inputs(frame, codes, choice, named, as_it_is=as_it_is), as_it_is=as_it_is)
     if not is_table(X) and (as_it_is or not (spec.levels or X.dtype == object)):
         spec.form = "array"
     return spec, {name for name, outright in (choice.features or {}).items() if outright}

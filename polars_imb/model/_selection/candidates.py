@@ -31,7 +31,7 @@ from polars_imb.model._inputs.libraries import is_frozen
 BASELINE = "threshold"
 
 _ALWAYS = ("none", "class_weights", BASELINE)
-_USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5), "edited_nn")
+_USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5))
 _USUAL_ON_LARGE_DATA = (Sampler("random_under", ratio=3), Sampler("random_under", ratio=30))
 
 # Each ensemble, from the user's estimator. The first two bring their own trees.
@@ -45,7 +45,8 @@ _ENSEMBLES: dict[str, Callable[[Any], Any]] = {
 
 
 def default_estimator() -> Any:
-    return HistGradientBoostingClassifier(l2_regularization=10, max_features=0.5, early_stopping=False)
+    """Its few bins also cap the levels of a category, whose rare ones it would overfit."""
+    return HistGradientBoostingClassifier(l2_regularization=5, max_features=0.5, max_bins=63, early_stopping=False)
 
 
 def usual_methods(estimator: Any, counts: Ints) -> list[Any]:

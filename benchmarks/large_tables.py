@@ -1,0 +1,166 @@
+"""Models on large real tables, as they come: how well they rank later or other rows, and what they cost."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from flaml import AutoML
+from lightgbm import LGBMClassifier
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import average_precision_score, log_loss
+
+from benchmarks.timing import best_time, duration
+from polars_imb import imb
+from polars_imb.model import ResampledClassifier, TunedClassifier
+from polars_imb.model._selection.candidates import default_estimator
+
+# The target of each, and how its test rows are set apart.
+TABLES: dict[str, tuple[str, dict[str, str]]] = {
+    "creditcard": ("Class", {"time": "Time"}),
+    "diabetes_readmission": ("readmitted_30", {"groups": "patient_nbr"}),
+    "flights": ("late", {"time": "date"}),
+    "bank": ("subscribed", {}),
+}
+
+
+class Timed:
+    """Adds up the seconds that an estimator's own methods take."""
+
+    seconds: ClassVar[list[float]] = []
+    depth: ClassVar[int] = 0
+
+    def _timed(self, method: str, *args: Any, **params: Any) -> Any:
+        started, Timed.depth = time.perf_counter(), Timed.depth + 1
+        result = getattr(super(), method)(*args, **params)
+        Timed.depth -= 1
+        if not Timed.depth:  # as `predict` may call `predict_proba`
+            Timed.seconds.append(time.perf_counter() - started)
+        return result
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        return self._timed("fit", X, y, sample_weight=sample_weight)
+
+    def predict(self, X: Any) -> Any:
+        return self._timed("predict", X)
+
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        return self._timed("predict_proba", X, **params)
+
+
+class TimedLightGBM(Timed, LGBMClassifier):
+    pass
+
+
+class TimedDefault(Timed, HistGradientBoostingClassifier):
+    pass
+
+
+ESTIMATORS = {"LightGBM": TimedLightGBM(verbose=-1), "the default": TimedDefault(**default_estimator().get_params())}
+
+
+@dataclass
+class Table:
+    name: str
+    target: str
+    options: dict[str, str]
+    train: pl.DataFrame
+    test: pl.DataFrame
+
+    def figures(self, probabilities: Any) -> str:
+        """Average precision, log loss, and the mean probability over the prevalence."""
+        y, chance = self.test[self.target].to_numpy(), probabilities[:, 1]
+        positive = y == np.unique(y)[1]
+        ranking, loss = average_precision_score(positive, chance), log_loss(positive, chance)
+        return f"{ranking:.3f} | {loss:.4f} | {chance.mean() / positive.mean():.2f}"
+
+    def plain(self, estimator: Any) -> Any:
+        """One fit to the columns that `TunedClassifier` is given."""
+        return ResampledClassifier(estimator, []).fit(self.train.drop(self.options.values()), self.target)
+
+
+def tables(folder: Path, only: str) -> Iterator[Table]:
+    for name, (target, options) in TABLES.items():
+        if only in name:
+            halves = imb(pl.read_parquet(folder / f"{name}.parquet")).split(target, seed=0, **options)
+            yield Table(name, target, options, *halves)
+
+
+def quality(folder: Path, only: str) -> Iterator[str]:
+    yield "| table | model | average precision | log loss | mean probability / prevalence | seconds |"
+    yield "|---|---|--:|--:|--:|--:|"
+    for table in tables(folder, only):
+        fits: dict[str, Callable[[], Any]] = {}
+        for name, estimator in ESTIMATORS.items():
+            tuned = TunedClassifier(estimator, random_state=0, **table.options)
+            fits[f"{name}, plain"] = partial(table.plain, estimator)
+            fits[f"{name}, tuned"] = partial(tuned.fit, table.train, table.target)
+        fits["`TunedClassifier()`"] = partial(TunedClassifier(random_state=0).fit, table.train, table.target)
+        for name, fit in fits.items():
+            seconds, model = _once(fit)
+            yield f"| {table.name} | {name} | {table.figures(model.predict_proba(table.test))} | {seconds:.1f} |"
+        train, test = (_for_flaml(frame.drop(table.target)) for frame in (table.train, table.test))
+        seconds, peer = _once(partial(flaml, train, table.train[table.target].to_numpy(), seconds))
+        yield f"| {table.name} | FLAML | {table.figures(peer.predict_proba(test))} | {seconds:.1f} |"
+
+
+def flaml(x: Any, y: Any, seconds: float, n_jobs: int = -1) -> AutoML:
+    """With its defaults, but told to seek average precision."""
+    peer = AutoML(task="classification", metric="ap", time_budget=seconds, n_jobs=n_jobs, seed=0, verbose=0)
+    peer.fit(x, y)
+    return peer
+
+
+def cost(folder: Path, only: str) -> Iterator[str]:
+    yield "| table | estimator | call | plain fits (target 20, goal 10) | in the estimator (target 80%) |"
+    yield "|---|---|---|--:|--:|"
+    for table in tables(folder, only):
+        whole = pl.concat([table.train, table.test])
+        table.train = whole
+        for name, estimator in ESTIMATORS.items():
+            plain = best_time(partial(table.plain, estimator))[0]
+            calls = {"TunedClassifier": partial(TunedClassifier(estimator, random_state=0).fit, whole, table.target)}
+            if table.options:
+                tuned = TunedClassifier(estimator, random_state=0, **table.options)
+                calls[f"the same with `{next(iter(table.options))}`"] = partial(tuned.fit, whole, table.target)
+            calls["compare, likewise"] = partial(imb(whole).compare, table.target, estimator, seed=0, **table.options)
+            for call, work in calls.items():
+                Timed.seconds.clear()
+                seconds = _once(work)[0]
+                yield f"| {table.name} | {name} | {call} | {seconds / plain:.1f} | {sum(Timed.seconds) / seconds:.0%} |"
+
+
+def prediction(folder: Path, only: str) -> Iterator[str]:
+    """Against the bare estimator, on rows that are encoded already."""
+    yield "| table | model | rows | bare | ours | extra (target 2 ms, or 20%) |\n|---|---|--:|--:|--:|--:|"
+    for table in tables(folder, only):
+        booster = LGBMClassifier(verbose=-1)
+        single = TunedClassifier(booster, [], blend=False, random_state=0, **table.options)
+        single.fit(table.train, table.target)
+        blend = clone(single).set_params(methods=None, blend=True).fit(table.train, table.target)
+        members = sum(map(len, blend.estimator_.folds_))
+        for rows in (1, 1_000_000):
+            new = table.test.sample(rows, with_replacement=True, seed=0)
+            bare = best_time(partial(single.estimator_.predict_proba, single.encode(new)))[0]
+            for name, model in {"one estimator": single, f"a blend of {members}": blend}.items():
+                ours = best_time(partial(model.predict_proba, new))[0]
+                extra = duration(ours - bare) if rows == 1 else f"{ours / bare - 1:.0%}"
+                yield f"| {table.name} | {name} | {rows:,} | {duration(bare)} | {duration(ours)} | {extra} |"
+
+
+def _for_flaml(frame: pl.DataFrame) -> Any:
+    return frame.with_columns(cs.temporal().to_physical()).to_pandas()
+
+
+def _once(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
