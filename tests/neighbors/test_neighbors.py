@@ -141,21 +141,20 @@ def test_duplicates_are_searched_once():
 
 
 @pytest.mark.parametrize("power", [1, 2, np.inf])
-@pytest.mark.parametrize("levels", [3, 700])
-def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categories(power, levels):
+@pytest.mark.parametrize(("levels", "weight"), [(3, 0.01), (700, 0.01), (700, 5)])
+def test_the_compiled_tree_is_exact_through_three_levels_and_prunes_by_categories(power, levels, weight):
+    """Under the greater weight, some neighbours are of other levels, however far apart the codes lie."""
     rng = np.random.default_rng(0)
     points = np.column_stack(
         [rng.normal(size=(20_000, 2)).round(1), rng.random(levels)[rng.integers(levels, size=20_000)]]
     )
-    metric, rows = Distance(np.array([0.01, 0.02]), power), Rows(np.arange(20_000), np.zeros(20_000, int), points)
+    metric, rows = Distance(weight * np.array([1, 2]), power), Rows(np.arange(20_000), np.zeros(20_000, int), points)
     with mock.patch.object(backends, "BACKENDS", BACKENDS["compiled"]):
         found = Index(metric, rows).kneighbors(points, 5)
     table = metric.between(points[::200, None], points)
     np.testing.assert_array_equal(found.row[::200], np.argsort(table, axis=1, kind="stable")[:, :5])
-    assert (
-        sum(len(query) for query, _ in CompiledSearch(References(metric, points)).candidates(points[:500], 2, None))
-        < 50_000
-    )
+    proposed = CompiledSearch(References(metric, points)).candidates(points[:500], 2, None)
+    assert sum(len(query) for query, _ in proposed) < (50_000 if weight < 1 else 500_000)  # of ten million
 
 
 @pytest.mark.parametrize("share", [0.4, 0.03])

@@ -20,6 +20,7 @@ BUDGETS = ("max_flag_rate", "max_fpr")
 _MOST_SHARE = 0.2  # of the negative rows
 _WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more would add nothing
 _LEAST_ALARMS = 20  # that are counted, even if the budget allows for fewer
+_WINDOW = 2  # budgets' worth of alarms that are counted
 _LEAST_ROWS = 100
 _LEAST_FACTOR = 0.4
 
@@ -36,10 +37,10 @@ def unseen_negatives(truth: Truth, limits: Limits, seed: int) -> Ints:
 
 
 def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, limits: Limits) -> float:
-    """From the priorities of those rows, over the thresholds around the budget."""
+    """From the priorities of those rows, over the thresholds around the one at which the mean uses the budget."""
     single, mean = Side(np.concatenate(of_folds), None), Side(of_mean, None)
-    alarms = max(round(1.5 * _budget(limits) * len(of_mean)), _LEAST_ALARMS)
-    thresholds = single.scores[-alarms * len(of_folds) :]
+    alarms = max(round(_WINDOW * _budget(limits) * len(of_mean)), _LEAST_ALARMS)
+    thresholds = single.scores[single.scores >= mean.scores[-alarms:][0]]
     factor = len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum()
     return max(float(factor), _LEAST_FACTOR)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, cast
 
@@ -84,7 +85,8 @@ class Folds:
         else:
             folds = self._forward(truth, parts - 1) if latest else self._stretches(truth, parts)
         folds = _with_two_classes(truth, folds[-1:] if self._axis and latest else folds)
-        return next((fold for fold in reversed(folds) if truth[fold.test].has_two_classes), None)
+        usable = [fold for fold in reversed(folds) if truth[fold.test].has_two_classes]
+        return max(usable, key=partial(_classes_on_both_sides, truth), default=None)
 
     def _shuffled(self, truth: Truth, count: int, table: pl.DataFrame | None = None) -> list[Fold]:
         """As `with_folds` deals them, for which the table's other columns put the rows in order."""
@@ -170,6 +172,10 @@ def _fold(truth: Truth, train: Mask, test: Mask) -> Fold:
     if truth.groups is not None:
         train = train & ~returning_rows(truth.groups, train, test)
     return Fold(np.flatnonzero(train), np.flatnonzero(test))
+
+
+def _classes_on_both_sides(truth: Truth, fold: Fold) -> int:
+    return int(np.count_nonzero(truth[fold.train].shares * truth[fold.test].shares))
 
 
 def _with_two_classes(truth: Truth, folds: list[Fold]) -> list[Fold]:

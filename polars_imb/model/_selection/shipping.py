@@ -107,11 +107,13 @@ def _single(comparison: Comparison, task: Task, trials: Trials, table: pl.DataFr
     )
     if fold is None:
         raise ImbalanceError("there are too few rare rows to hold some out for the calibration; use blend=True")
+    too_rare = np.flatnonzero(truth[fold.test].shares[truth.codes] == 0)  # to hold out, and calibration would erase
+    fold = Fold(fold.train, np.union1d(fold.test, too_rare))
     member = comparison.trials(task, truth, keeps_models=True)
     member.run({BASELINE: method}, [fold])
     (trial,) = member.done[BASELINE]
     assert trial.model is not None
-    policy = _policy(comparison, trial.scores, truth[fold.test])
+    policy = _policy(comparison, trial.scores, truth[fold.test].weighted_to(truth.shares))
     scored = len(comparison.scoring_folds(trials))
     expected = _expected(comparison, comparison.decided(trials, trials.scores(name), scored)[0], truth)
     return Shipped(trial.model, policy, {name: 1.0}, table, expected)

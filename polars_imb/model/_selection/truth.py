@@ -86,6 +86,11 @@ class Truth:
         each = {name: getattr(self, name) for name in ("codes", "weights", "groups", "times", "costs")}
         return replace(self, **{name: values[rows] for name, values in each.items() if values is not None})
 
+    def weighted_to(self, shares: Floats) -> Truth:
+        """These rows, standing in for others whose classes have these shares."""
+        factors = np.divide(shares, self.shares, out=np.ones(len(shares)), where=self.shares > 0)
+        return replace(self, weights=self.mass * factors[self.codes])
+
     @property
     def mass(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
