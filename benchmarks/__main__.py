@@ -16,9 +16,10 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   sparse      the samplers that search a sparse matrix, against imbalanced-learn
   batches     balanced_batches, against a plain gather
   targets     numeric and multilabel targets, against smogn, denseweight and iterative-stratification
-  study       what helps a model, over small public data sets (about 20 minutes)
+  study       what helps a model, over small public data sets (about 6 minutes)
   automl      `TunedClassifier()` on those sets, beside FLAML at the same seconds
   tables      the same on four large tables, beside FLAML (needs --data)
+  weights     on those, a model of under-sampled rows with and without their weights (needs --data)
   fitting     `TunedClassifier` and `compare` on those, in plain fits (needs --data)
   predicting  one row and a million, against the bare estimator (needs --data)
   release     against another checkout of this project (needs --release and --data)
@@ -76,6 +77,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "study": lambda args: study.run(args.only),
     "automl": lambda args: study.beside_flaml(args.only),
     "tables": lambda args: large_tables.quality(args.data, args.only),
+    "weights": lambda args: large_tables.weights_after_under_sampling(args.data, args.only),
     "fitting": lambda args: large_tables.cost(args.data, args.only),
     "predicting": lambda args: large_tables.prediction(args.data, args.only),
     "ensembles": lambda _: models.ensembles(),
@@ -88,6 +90,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
 NEEDS = {
     "ranking": ["data"],
     "tables": ["data"],
+    "weights": ["data"],
     "fitting": ["data"],
     "predicting": ["data"],
     "real": ["data"],

@@ -144,7 +144,7 @@ def _calls(tagged: pl.DataFrame) -> Iterator[tuple[str, Work | None, list[Work |
     compared = imb(frame.head(1000)).compare("y", linear, methods=[], features=FEATURES)
     yield "plot.comparison", None, [imb(compared).plot.comparison, None, None, None, None]
 
-    # The counterparts of `compare` and `TunedClassifier` make the same fits.
+    # The counterparts of `compare` and `TunedClassifier` try the same methods, each with a threshold of its own.
     rivals = [linear, LogisticRegression(class_weight="balanced"), make_pipeline(RandomUnderSampler(), linear)]
     tuned = [linear, *(TunedThresholdClassifierCV(rival, cv=3) for rival in rivals)]
     scoring = ["balanced_accuracy", "average_precision", "neg_brier_score"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -140,7 +141,7 @@ def cost(folder: Path, only: str) -> Iterator[str]:
 
 def prediction(folder: Path, only: str) -> Iterator[str]:
     """Against the bare estimator, on rows that are encoded already."""
-    yield "| table | model | rows | bare | ours | extra (target 2 ms, or 20%) |\n|---|---|--:|--:|--:|--:|"
+    yield "| table | rows | bare | blend=False | extra (target 2 ms, or 20%) | a blend |\n|---|--:|--:|--:|--:|--:|"
     for table in tables(folder, only):
         booster = LGBMClassifier(verbose=-1)
         single = TunedClassifier(booster, [], blend=False, random_state=0, **table.options)
@@ -150,10 +151,28 @@ def prediction(folder: Path, only: str) -> Iterator[str]:
         for rows in (1, 1_000_000):
             new = table.test.sample(rows, with_replacement=True, seed=0)
             bare = best_time(partial(single.estimator_.predict_proba, single.encode(new)))[0]
-            for name, model in {"one estimator": single, f"a blend of {members}": blend}.items():
-                ours = best_time(partial(model.predict_proba, new))[0]
-                extra = duration(ours - bare) if rows == 1 else f"{ours / bare - 1:.0%}"
-                yield f"| {table.name} | {name} | {rows:,} | {duration(bare)} | {duration(ours)} | {extra} |"
+            ours = best_time(partial(single.predict_proba, new))[0]
+            extra = duration(ours - bare) if rows == 1 else f"{ours / bare - 1:.0%}"
+            blended = f"{duration(best_time(partial(blend.predict_proba, new))[0])} for {members} members"
+            yield f"| {table.name} | {rows:,} | {duration(bare)} | {duration(ours)} | {extra} | {blended} |"
+
+
+def weights_after_under_sampling(folder: Path, only: str) -> Iterator[str]:
+    """Average precision, as a mean over three draws of three common rows for each rare one."""
+    yield "| table | estimator | fitted with the weights | without | `TunedClassifier` with them |"
+    yield "|---|---|--:|--:|--:|"
+    for table, (name, estimator) in itertools.product(tables(folder, only), ESTIMATORS.items()):
+        found, train = [], imb(table.train.drop(table.options.values()))
+        for seed in range(3):
+            rows = train.random_under(table.target, ratio=3, weights=True, seed=seed)
+            models = [
+                ResampledClassifier(estimator, []).fit(rows, table.target, rows["imb_weight"]),
+                ResampledClassifier(estimator, []).fit(rows, table.target),
+                TunedClassifier(estimator, weight="imb_weight", random_state=seed).fit(rows, table.target),
+            ]
+            positive = table.test[table.target].to_numpy() == models[0].classes_[1]
+            found.append([average_precision_score(positive, model.predict_proba(table.test)[:, 1]) for model in models])
+        yield f"| {table.name} | {name} | " + " | ".join(f"{mean:.3f}" for mean in np.mean(found, axis=0)) + " |"
 
 
 def _for_flaml(frame: pl.DataFrame) -> Any:

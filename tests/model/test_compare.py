@@ -433,7 +433,7 @@ def test_on_large_data_a_default_method_that_clearly_loses_is_dropped():
     frame = frame_of(*blobs([3000, 80], apart=3))
     with mock.patch.object(constants, "LARGE_ROWS", 1000):
         rows = by_method(frame.imb.compare("label", KNeighborsClassifier(250), metric="f1", seed=0))
-    assert list(rows)[3:] == ["random_under(ratio=3)", "random_under(ratio=30)"]
+    assert list(rows)[3:] == [f"random_under(ratio={ratio})" for ratio in (3, 10, 30)]
     assert rows["random_under(ratio=3)"]["note"] == "dropped after 2 folds, as it was clearly behind"
     assert rows["random_under(ratio=3)"]["brier"] > rows["threshold"]["brier"]
     assert not rows["random_under(ratio=3)"]["recommended"]

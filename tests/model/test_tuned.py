@@ -2,6 +2,7 @@
 
 import pickle
 from datetime import date
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from xgboost import XGBClassifier
 
-from polars_imb import ImbalanceError
+from polars_imb import ImbalanceError, ImbalanceWarning
+from polars_imb._utils import constants
 from polars_imb.model import TunedClassifier, WeightedClassifier
 from tests.helpers import blobs, frame_of, weights_are_not_rows
 
@@ -186,3 +188,16 @@ def test_a_lazy_frame_gives_its_row_costs_to_predict():
     with pytest.raises(ImbalanceError, match=r"`costs` needs .*loss"):
         model.set_params(features="x").fit(X, y).predict(X.drop("loss"))
     assert model.predict(X.lazy()).tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}])
+def test_large_data_has_its_own_methods_and_is_converted_on_threads(options):
+    frame = frame_of(X, Y).with_columns(day=pl.int_range(len(Y)), shop=pl.lit("web"))
+    with mock.patch.object(constants, "LARGE_ROWS", 1000):
+        model = tuned(methods=None, cv=5, **options).fit(frame, "label")
+        on_threads = model.predict_proba(frame)
+        with pytest.warns(ImbalanceWarning, match="'shop' has unseen levels"):
+            model.predict(frame.with_columns(shop=pl.lit("till")))
+    assert model.comparison_["method"][1:].to_list() == ["threshold", "random_under(ratio=3)", "random_under(ratio=10)"]
+    assert np.mean(model.predict(frame)[Y == 1]) > 0.75
+    np.testing.assert_array_equal(on_threads, model.predict_proba(frame))

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from polars_imb._utils import constants
 from polars_imb._utils.columns import is_categorical
 from polars_imb._utils.errors import ImbalanceError, listing
+from polars_imb._utils.threads import in_parallel
 from polars_imb.model._inputs.conversion import as_levels, converted, level_texts
 from polars_imb.model._inputs.roles import FEATURE_ROLES, Role
 from polars_imb.model._inputs.tables import (
@@ -143,7 +145,9 @@ class InputSpec:
             return self._array(X)
         frame, from_array = self.frame_of(X, self.features), not is_table(X)
         given = [frame.get_column(name) for name in self.features]
-        columns = [self._conformed(column, from_array) for column in given]
+        conformed = partial(self._conformed, from_array=from_array)
+        large = frame.height >= constants.LARGE_ROWS
+        columns = in_parallel(conformed, given, "converting") if large else [conformed(column) for column in given]
         # A model that was stored without its dtypes hands on the kind of frame that it gets.
         if self.form == "pandas" or (self.dtypes is None and is_pandas_frame(X)):
             unchanged = [before is after for before, after in zip(given, columns, strict=True)]

@@ -35,16 +35,22 @@ class Blend(Classifier):
     shares_: Floats  # of the classes, for one that a fold never saw
 
     @staticmethod
-    def of(trials: Trials) -> Blend:
+    def weighed(trials: Trials) -> Blend:
+        """The methods that earn a weight, as yet without their models."""
         blend, truth, names = Blend(), trials.truth[trials.rows()], trials.complete
         blend.input_spec_, blend.classes_, blend.shares_ = trials.task.spec, truth.classes, trials.truth.shares
         scores = [trials.scores(name) for name in names]
         calibrations = [fit_calibration(of_method, truth) for of_method in scores]
         logs = [_log(calibration(of_method)) for calibration, of_method in zip(calibrations, scores, strict=True)]
-        weights = _weights(logs, truth, MOST_MEMBERS // len(trials.folds))
+        weights = _weights(logs, truth, max(MOST_MEMBERS // len(trials.folds), 1))
         chosen = [place for place in np.argsort(-weights, kind="stable").tolist() if weights[place]]
         blend.methods_, blend.weights_ = [names[place] for place in chosen], weights[chosen]
         blend.calibrations_ = [calibrations[place] for place in chosen]
+        return blend
+
+    @staticmethod
+    def of(trials: Trials) -> Blend:
+        blend = Blend.weighed(trials)
         models = [[trial.model for trial in trials.done[name] if trial.model] for name in blend.methods_]
         blend.folds_ = _sharing_encodings([list(fold) for fold in zip(*models, strict=True)])
         return blend

@@ -32,7 +32,7 @@ BASELINE = "threshold"
 
 _ALWAYS = ("none", "class_weights", BASELINE)
 _USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5))
-_USUAL_ON_LARGE_DATA = (Sampler("random_under", ratio=3), Sampler("random_under", ratio=30))
+_USUAL_ON_LARGE_DATA = tuple(Sampler("random_under", ratio=ratio) for ratio in (3, 10, 30))
 
 # Each ensemble, from the user's estimator. The first two bring their own trees.
 _ENSEMBLES: dict[str, Callable[[Any], Any]] = {

@@ -73,9 +73,9 @@ def _blended(comparison: Comparison, task: Task, trials: Trials, table: pl.DataF
     if folds is scoring:
         members = trials.last(len(folds))
     else:
-        dropped = trials.clear_losers() if comparison.drops_losers(task) else []
+        names = Blend.weighed(trials).methods_ if comparison.drops_losers(task) else trials.complete
         members = comparison.trials(task, truth, keeps_models=True)
-        members.run({name: comparison.methods[name] for name in trials.complete if name not in dropped}, folds)
+        members.run({name: comparison.methods[name] for name in names}, folds)
     blend = Blend.of(members)
     scores = blend.combined([members.scores(name) for name in blend.methods_])
     policy = _policy(comparison, scores, truth[members.rows()])
