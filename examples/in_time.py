@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from polars_imb.model import TunedClassifier
 
@@ -41,19 +40,9 @@ fewer = train.imb.random_under("fraud", ratio=10, weights=True, seed=0)
 print(f"Training on {fewer.height:,} of {train.height:,} rows")
 
 # 3. Find as much fraud as possible, with alerts on 2% of the payments at most.
-model = TunedClassifier(
-    HistGradientBoostingClassifier(max_iter=40, max_depth=3),
-    methods=["random_under"],
-    metric="recall",
-    max_flag_rate=0.02,
-    time="day",
-    gap="7d",
-    weight="imb_weight",
-    cv=3,
-    random_state=0,
-).fit(fewer.drop("fraud"), fewer["fraud"])
-print(model.comparison_.select("method", "recall", "recall_diff", "precision", "recommended"))
-print(f"Chosen: {model.method_}, flagging from a probability of {model.threshold_:.3f}")
+model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", weight="imb_weight", random_state=0)
+print(model.fit(fewer, "fraud"))
+print(model.comparison_.select("method", "recall", "recall_diff", "precision", "flag_rate"))
 
 # 4. Report on the test rows. The payments of one day may be alike, so the intervals resample whole days.
 scored = test.with_columns(score=model.predict_proba(test)[:, 1], alert=model.predict(test))
