@@ -22,6 +22,9 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   weights     on those, a model of under-sampled rows with and without their weights (needs --data)
   fitting     `TunedClassifier` and `compare` on those, in plain fits (needs --data)
   predicting  one row and a million, against the bare estimator (needs --data)
+  judging     gains, bands, paired intervals and sets of labels, against the usual code
+  guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
+  emotions    thresholds and sets for the 28 labels of goemotions (needs --data)
   release     against another checkout of this project (needs --release and --data)
   large-file  the same for SMOTE on a Parquet file (needs --release)
   growth      our time and memory with ten times the rows (Linux)
@@ -45,6 +48,7 @@ from benchmarks import (
     files,
     growth,
     interfaces,
+    judging,
     large_tables,
     models,
     real,
@@ -76,6 +80,9 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
     "study": lambda args: study.run(args.only),
     "automl": lambda args: study.beside_flaml(args.only),
+    "judging": lambda _: judging.speed(),
+    "guarantees": lambda args: judging.beside_mapie(args.data),
+    "emotions": lambda args: judging.emotions(args.data),
     "tables": lambda args: large_tables.quality(args.data, args.only),
     "weights": lambda args: large_tables.weights_after_under_sampling(args.data, args.only),
     "fitting": lambda args: large_tables.cost(args.data, args.only),
@@ -89,6 +96,8 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
 }
 NEEDS = {
     "ranking": ["data"],
+    "guarantees": ["data"],
+    "emotions": ["data"],
     "tables": ["data"],
     "weights": ["data"],
     "fitting": ["data"],

@@ -33,6 +33,7 @@ def example(name, folder, *arguments):
         ("cluster", ["100000"], "The workers wrote"),
         ("gallery", [], "samplers.png"),
         ("in_time", [], "95% interval"),
+        ("review", [], "summary.png"),
         ("mixed_data", [], "specificity"),
         ("property_testing", [], "Both properties hold"),
     ],

@@ -33,6 +33,9 @@ def test_a_million_rows_make_small_charts(million):
         million.imb.plot.thresholds("label", "x0"),
         million.imb.plot.confusion("label", "flag"),
         million.imb.plot.precision_recall("label", "x0"),
+        million.imb.plot.roc("label", ["x0", "x1"]),
+        million.imb.plot.gains("label", "x0"),
+        million.imb.plot.scores("label", "x0"),
         million.with_columns(pl.col("x0").clip(0, 1)).imb.plot.calibration("label", "x0"),
     ]
     assert all(len(chart.to_json(indent=None)) < 200_000 for chart in charts)
@@ -137,3 +140,49 @@ def test_the_relevance_chart_shades_the_rows_that_smogn_raises():
     assert (shades.height, bars["rows"].sum(), line["relevance"].max()) == (2, 50_000, 1)
     assert line.height <= 400
     assert f"shaded: {rare.sum():,} of 50,000 rows" in text_of(chart)
+
+
+def chances():
+    frame = frame_of(*blobs([900, 100], apart=2)).with_columns(
+        (pl.col("x0", "x1", "x2") * -1.5 + 4).exp().add(1).pow(-1)
+    )
+    return frame.rename(NAMES)
+
+
+@pytest.mark.parametrize("kind", ["precision_recall", "roc", "gains", "net_benefit"])
+def test_a_curve_takes_several_scores_and_names_each(kind):
+    chart = getattr(chances().lazy().imb.plot, kind)("y.class", ["a.b[0]", "^s:Q$"])
+    lines = next(table for table in tables(chart) if "line" in table)["line"].unique(maintain_order=True)
+    assert [line[:5] for line in lines] == ["a.b[0", "^s:Q$"]
+    assert all(line in text_of(chart) for line in lines)
+
+
+def test_the_roc_and_gains_curves_lie_on_the_whole_curve():
+    frame = chances()
+    curve = frame.imb.threshold_curve("y.class", "a.b[0]").with_columns(fpr=1 - pl.col("specificity"))
+    for kind, share in (("roc", "fpr"), ("gains", "flag_rate")):
+        points = next(table for table in tables(getattr(frame.imb.plot, kind)("y.class", "a.b[0]")) if "line" in table)
+        both = points.join(curve, on="threshold")
+        assert (points["share"][0], points["share"][-1], both.height) == (0, 1, points.height - 2)
+        np.testing.assert_allclose(both["share", "recall"], both[share, "recall_right"])
+
+
+def test_the_histograms_are_shares_of_each_class():
+    frame = chances()
+    bars = tables(frame.imb.plot.scores("y.class", "a.b[0]", bins=10))[0].filter(rows="y.class is 1")
+    top = frame.filter(pl.col("y.class") == 1)["a.b[0]"] >= bars["low"][-1]
+    assert (bars["share"].sum(), bars["share"][-1]) == pytest.approx((1, top.mean()))
+
+
+def test_the_threshold_chart_shows_a_budget_and_the_flag_rate():
+    chart = chances().imb.plot.thresholds("y.class", "a.b[0]", metric="recall", max_flag_rate=0.05)
+    assert "flag_rate" in next(table for table in tables(chart) if "metric" in table)["metric"]
+    assert "budget 0.05" in text_of(chart)
+
+
+def test_the_summary_has_the_figures_and_leaves_out_what_needs_probabilities():
+    frame = chances()
+    page = text_of(frame.lazy().imb.plot.summary("y.class", "a.b[0]", max_flag_rate=0.1, seed=0))
+    assert f"{frame.imb.metrics('y.class', score='a.b[0]')['ks'].item():#.3g}" in page
+    assert all(title in page for title in ("ROC curve", "Gains", "Calibration", "Net benefit", "budget 0.1"))
+    assert "Calibration" not in text_of(frame.with_columns(s=pl.col("a.b[0]") * 9).imb.plot.summary("y.class", "s"))

@@ -15,7 +15,8 @@ from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import AnyFrame
 from polars_imb._queries.thresholds.search import Objective
 from polars_imb._queries.weights.class_weights import Weighting
-from polars_imb._utils.columns import Frame, Schema
+from polars_imb._utils.columns import Frame, Schema, dtype_of
+from polars_imb._utils.errors import ImbalanceError
 
 FrameT = TypeVar("FrameT")  # what a method gives that goes on with the rows
 TableT = TypeVar("TableT")  # what one gives that sums them up
@@ -56,3 +57,10 @@ class Base(ABC, Generic[FrameT, TableT]):
     @abstractmethod
     def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> Frame:
         """A table for `scored` that has the same best thresholds as the frame."""
+
+    def _has_lists(self, target: str, **unfit: object) -> bool:
+        """Whether the target has a list of labels in each row, with which the `unfit` options cannot go."""
+        listed = isinstance(dtype_of(self._schema, target), pl.List)
+        if listed and (given := [name for name, value in unfit.items() if value is not None]):
+            raise ImbalanceError(f"column {target!r} has a list of labels in each row, so `{given[0]}` does not apply")
+        return listed

@@ -7,21 +7,24 @@ from typing import Any, Unpack, overload
 
 import polars as pl
 
-from polars_imb._namespace.base import Base, FrameT, TableT
+from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
+from polars_imb._namespace.label_sets import LabelDecisions
 from polars_imb._queries.columns import Column
-from polars_imb._queries.costs import Costs
+from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds.curve import threshold_curve
 from polars_imb._queries.thresholds.decisions import all_corrected, decision, probability_columns, reaches
+from polars_imb._queries.thresholds.per_label import LabelScores, best_rule
 from polars_imb._queries.thresholds.search import Objective, ThresholdOptions
 from polars_imb._utils.columns import Columns
+from polars_imb._utils.errors import ImbalanceError
 
 
-class Decisions(Base[FrameT, TableT]):
+class Decisions(LabelDecisions[FrameT, TableT]):
     @documented
     def with_threshold(self, score: str, threshold: float | pl.Expr) -> FrameT:
         """
@@ -48,13 +51,20 @@ class Decisions(Base[FrameT, TableT]):
 
     @documented
     def threshold_curve(
-        self, target: str, score: str, *, positive: Any = None, weight: str | None = None, by: Columns | None = None
+        self,
+        target: str,
+        score: str,
+        *,
+        costs: Costs | None = None,
+        positive: Any = None,
+        weight: str | None = None,
+        by: Columns | None = None,
     ) -> TableT:
         """
         Give a row for each distinct score, highest first, with the results of flagging the rows that reach it.
 
-        The columns are `threshold, tp, fp, fn, tn, precision, recall, specificity, f1, gmean, mcc`
-        and `balanced_accuracy`. A metric is null where the rows lack a class that it needs.
+        The columns are `threshold, tp, fp, fn, tn, precision, recall, specificity, f1, gmean, mcc, balanced_accuracy`
+        and `flag_rate`, and with `costs` the total `cost`. A metric is null where the rows lack a class that it needs.
 
         Examples
         --------
@@ -71,10 +81,10 @@ class Decisions(Base[FrameT, TableT]):
         │ 0.4       ┆ 2   ┆ 2   ┆ 0.571429 │
         └───────────┴─────┴─────┴──────────┘
         """
-        scored, groups = (
-            Scored.named(self._schema, target, score, weight, positive),
-            Groups(self._schema, by, target, score),
+        scored = Scored.named(
+            self._schema, target, score, weight, positive, None if costs is None else CostTable(costs)
         )
+        groups = Groups(self._schema, by, target, score)
         return self._table(threshold_curve(self._require_local("threshold_curve"), scored, groups))
 
     @overload
@@ -84,14 +94,19 @@ class Decisions(Base[FrameT, TableT]):
 
     @overload
     def best_threshold(
-        self, target: str, score: str, *, by: Columns, **options: Unpack[ThresholdOptions]
+        self, target: str, score: Mapping[Any, str], *, by: None = None, **options: Unpack[ThresholdOptions]
+    ) -> dict[Any, float]: ...
+
+    @overload
+    def best_threshold(
+        self, target: str, score: str | Mapping[Any, str], *, by: Columns, **options: Unpack[ThresholdOptions]
     ) -> TableT: ...
 
     @documented
     def best_threshold(
         self,
         target: str,
-        score: str,
+        score: str | Mapping[Any, str],
         *,
         metric: MetricName = "f1",
         beta: float = 1.0,
@@ -104,7 +119,7 @@ class Decisions(Base[FrameT, TableT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
-    ) -> float | TableT:
+    ) -> float | dict[Any, float] | TableT:
         """
         Find the exact best of all distinct scores as a threshold, the highest on ties. This collects.
 
@@ -112,6 +127,9 @@ class Decisions(Base[FrameT, TableT]):
 
         Parameters
         ----------
+        score
+            The column of scores, higher for the positive class. For a `List` target it is `{label: column}`, and gives
+            `{label: threshold}`. Unless there are limits, a rare label's then leans on the best for all the labels.
         metric
             A metric of `threshold_curve`, "fbeta", "youden" (recall + specificity - 1) or "cost".
         beta
@@ -127,6 +145,12 @@ class Decisions(Base[FrameT, TableT]):
         0.3
         """
         objective = Objective.of(locals())
+        if self._has_lists(target, positive=positive) != isinstance(score, Mapping):
+            raise ImbalanceError("`score` must be `{label: column}` for a `List` target, and one column for any other")
+        if isinstance(score, Mapping):
+            objective.limits.check_unweighted(weight is not None)
+            scores = LabelScores(self._schema, target, score, weight, objective.costs)
+            return self._for_each_label(scores, best_rule(objective, scores, strict=by is None), target, by)
         scored = objective.named(self._schema, target, score, weight, positive)
         groups = Groups(self._schema, by, target, score)
         table = self._for_thresholds(objective, scored, groups)

@@ -28,6 +28,10 @@ _SHARED = {
     "by": "Columns whose groups are each treated as a frame of their own.",
     "seed": "One seed and one input order give one result. By default it is drawn at the call, through Polars.",
     "provenance": "Add `imb_origin`, `imb_row` and `imb_neighbor`, which say where each row came from.",
+    "groups": (
+        "Columns whose groups, such as customers, are resampled whole for the intervals. "
+        "A row with a null key is a group of its own."
+    ),
     "score": "The column of scores, higher for the positive class.",
     "prediction": 'The column of predicted labels. A Boolean means "is the positive class".',
     "probabilities": "`{label: column}`, with the column that holds each class's probability.",
@@ -50,7 +54,7 @@ _SHARED = {
     "max_fpr": "Consider only thresholds that flag at most this share of the negative rows.",
     "max_flag_rate": "Consider only thresholds that flag at most this share of all rows.",
     "gap": 'With `time`, leave out training rows that are within this of the test rows: "7d", a timedelta or a number.',
-    "confidence": "Make `min_recall` and `max_fpr` hold on new rows with this probability, such as 0.95.",
+    "confidence": "Make all the limits hold together on new rows with this probability, such as 0.95.",
 }
 
 

@@ -15,7 +15,7 @@ from polars_imb._queries.guards import guarded
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.relevance import Points, Relevance, all_finite, sera
-from polars_imb._queries.thresholds.decisions import corrected, reaches
+from polars_imb._queries.thresholds.decisions import Top, corrected, reaches
 from polars_imb._queries.thresholds.search import Objective
 from polars_imb._queries.weights.class_weights import Scheme, WeightScheme
 from polars_imb._utils import unstable
@@ -80,6 +80,25 @@ class ExprNamespace:
         3
         """
         return self._typed(lambda score: reaches(score, threshold))
+
+    @documented
+    def top(self, k: int | None = None, *, fraction: float | None = None) -> pl.Expr:
+        """
+        Flag the highest scores, as `with_top` does.
+
+        Parameters
+        ----------
+        k
+            The most rows to flag.
+        fraction
+            In place of `k`, the greatest share of the rows that have a score.
+
+        Examples
+        --------
+        >>> scored.filter(pl.col("score").imb.top(1).over("shop"))["score"].to_list()
+        [0.7, 0.9]
+        """
+        return self._typed(Top(k, fraction).of)
 
     @documented
     def best_threshold(

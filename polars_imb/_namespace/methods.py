@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from polars_imb._namespace.base import FrameT, TableT
+from polars_imb._namespace.budgets import Budgets
 from polars_imb._namespace.decisions import Decisions
 from polars_imb._namespace.inspection import Inspection
 from polars_imb._namespace.multilabel import MultilabelSamplers
+from polars_imb._namespace.ranking import Ranking
 from polars_imb._namespace.regression import Regression
 from polars_imb._namespace.samplers import Samplers
 from polars_imb._namespace.scoring import Scoring
@@ -21,6 +23,8 @@ class FrameMethods(
     Splitting[FrameT, TableT],
     Weights[FrameT, TableT],
     Decisions[FrameT, TableT],
+    Budgets[FrameT, TableT],
     Scoring[FrameT, TableT],
+    Ranking[FrameT, TableT],
 ):
     pass

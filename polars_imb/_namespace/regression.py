@@ -11,7 +11,9 @@ from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
 from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.relevance import Points, Relevance, regression_metrics
+from polars_imb._queries.metrics.intervals import Intervals
+from polars_imb._queries.metrics.regression import regression_metrics
+from polars_imb._queries.relevance import Points, Relevance
 from polars_imb._samplers.over.smogn import smogn
 from polars_imb._utils.columns import Columns, number_dtype
 from polars_imb._utils.validation import check_float, check_int, check_ratio
@@ -115,7 +117,15 @@ class Regression(Resampling[FrameT, TableT]):
 
     @documented
     def regression_metrics(
-        self, target: str, prediction: str, relevance: Points | None = None, *, by: Columns | None = None
+        self,
+        target: str,
+        prediction: str,
+        relevance: Points | None = None,
+        *,
+        by: Columns | None = None,
+        confidence: float | None = None,
+        groups: Columns | None = None,
+        seed: int | None = None,
     ) -> TableT:
         """
         Give one row: `rmse, mae, r2, sera`. SERA is the sum of the squared errors, each times its row's relevance.
@@ -126,6 +136,8 @@ class Regression(Resampling[FrameT, TableT]):
             A numeric column.
         prediction
             The column of predicted numbers.
+        confidence
+            As for `metrics`.
 
         Examples
         --------
@@ -141,5 +153,6 @@ class Regression(Resampling[FrameT, TableT]):
         """
         number_dtype(self._schema, target)
         columns = Column.named(self._schema, target), Column.named(self._schema, prediction).numeric("predictions")
-        groups, rows = Groups(self._schema, by, target, prediction), self._require_local("regression_metrics")
-        return self._table(regression_metrics(rows, *columns, Relevance(relevance), groups))
+        keys, rows = Groups(self._schema, by, target, prediction), self._require_local("regression_metrics")
+        intervals = Intervals.of(self._schema, target, confidence, groups, seed)
+        return self._table(regression_metrics(rows, *columns, Relevance(relevance), keys, intervals))

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
-
 from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs, CostTable
-from polars_imb._queries.groups import Groups, cluster_numbers
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.metrics.calibration import Binning, calibration
 from polars_imb._queries.metrics.confusion import confusion, report
+from polars_imb._queries.metrics.intervals import Intervals, cluster_input
+from polars_imb._queries.metrics.label_lists import ListOutcomes
 from polars_imb._queries.metrics.outcomes import Outcomes
 from polars_imb._queries.metrics.score_columns import ScoreColumns
-from polars_imb._queries.metrics.summary import Intervals, Summary
+from polars_imb._queries.metrics.summary import Summary
 from polars_imb._queries.scored import Scored
-from polars_imb._utils.columns import Columns, group_keys
+from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.validation import check_float, check_int, resolve_seed
+from polars_imb._utils.validation import check_float, check_int
 
 
 class Scoring(Base[FrameT, TableT]):
@@ -63,11 +63,20 @@ class Scoring(Base[FrameT, TableT]):
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
+        confidence: float | None = None,
+        groups: Columns | None = None,
+        seed: int | None = None,
     ) -> TableT:
         """
         Score each class against the rest: `class, support, precision, recall, specificity, f1, gmean`.
 
-        A metric is null where the rows lack a class that it needs.
+        A metric is null where the rows lack a class that it needs. A `List` target, with a list of predicted labels,
+        gives a row for each label.
+
+        Parameters
+        ----------
+        confidence
+            As for `metrics`.
 
         Examples
         --------
@@ -82,8 +91,16 @@ class Scoring(Base[FrameT, TableT]):
         │ true  ┆ 3       ┆ 0.666667  ┆ 0.666667 ┆ 0.833333    ┆ 0.666667 ┆ 0.745356 │
         └───────┴─────────┴───────────┴──────────┴─────────────┴──────────┴──────────┘
         """
+        keys = Groups(self._schema, by, target, prediction)
+        intervals = Intervals.of(self._schema, target, confidence, groups, seed)
+        if self._has_lists(target, positive=positive):
+            lists = ListOutcomes(self._schema, target, prediction, weight, intervals)
+            return self._table(lists.report(self._require_local("a report of lists"), keys))
         outcomes = Outcomes(self._schema, target, prediction, positive, weight)
-        return self._table(report(self._rows, outcomes, Groups(self._schema, by, target, prediction)))
+        if intervals is None:
+            return self._table(report(outcomes.summed(self._rows, keys), outcomes, keys, None))
+        rows = self._require_local("an interval").select(**keys.columns, **outcomes.inputs, **cluster_input(intervals))
+        return self._table(report(rows, outcomes, keys, intervals))
 
     @documented
     def metrics(
@@ -93,6 +110,7 @@ class Scoring(Base[FrameT, TableT]):
         score: str | Mapping[Any, str] | None = None,
         *,
         costs: Costs | None = None,
+        max_fpr: float | None = None,
         positive: Any = None,
         weight: str | None = None,
         by: Columns | None = None,
@@ -105,18 +123,18 @@ class Scoring(Base[FrameT, TableT]):
 
         Precision, recall and F1 are those of the positive class; among more than two classes with
         none named, they are means over the classes. `costs` adds the total `cost`. A metric is null
-        where the rows lack a class that it needs.
+        where the rows lack a class that it needs. A `List` target, with a list of predicted labels, gives
+        `micro_precision, micro_recall, micro_f1` and the same for `macro`.
 
         Parameters
         ----------
         score
             A column of scores for the positive class, or `{label: column}` for all classes. It adds
-            `average_precision` and `roc_auc`, and `brier` and `log_loss`, which need scores in [0, 1].
+            `average_precision, roc_auc, brier, log_loss, ks, gini`; the two losses need scores in [0, 1].
+        max_fpr
+            Adds `partial_auc`: the area up to this false-positive rate, scaled so that guessing gives 0.5.
         confidence
             A level such as 0.95, for a bootstrap interval after each metric: `<metric>_low` and `<metric>_high`.
-        groups
-            Columns whose groups, such as customers, are resampled whole for the intervals.
-            A row with a null key is a group of its own.
 
         Examples
         --------
@@ -135,18 +153,17 @@ class Scoring(Base[FrameT, TableT]):
             raise ImbalanceError(
                 "`metrics` needs a `prediction`" + (" or a `score`" if costs is None else " for `costs`")
             )
+        if max_fpr is not None and score is None:
+            raise ImbalanceError("`max_fpr` is for `partial_auc`, which needs a `score`")
+        keys = Groups(self._schema, by, target, prediction or target)
+        intervals = Intervals.of(self._schema, target, confidence, groups, seed)
+        if self._has_lists(target, score=score, costs=costs, positive=positive):
+            lists = ListOutcomes(self._schema, target, prediction or target, weight, intervals)
+            return self._table(lists.metrics(self._require_local("metrics of lists"), keys))
         table = None if costs is None else CostTable(costs)
         outcomes = None if prediction is None else Outcomes(self._schema, target, prediction, positive, weight, table)
-        scores = None if score is None else ScoreColumns(self._schema, target, score, weight, positive)
-        intervals = None
-        if confidence is not None:
-            keys = group_keys(self._schema, groups, target)
-            clusters = cluster_numbers(self._schema, keys) if keys else pl.int_range(pl.len())
-            level = check_float("confidence", confidence, 0, 1, strict=True)
-            intervals = Intervals(level, clusters, resolve_seed(seed))
-        elif groups is not None:
-            raise ImbalanceError("`groups` are resampled for intervals, so give `confidence`; for a row each, use `by`")
-        summary = Summary(target, Groups(self._schema, by, target, prediction or target), outcomes, scores, intervals)
+        scores = None if score is None else ScoreColumns(self._schema, target, score, weight, positive, max_fpr)
+        summary = Summary(target, keys, outcomes, scores, intervals)
         if scores is None and intervals is None:
             return self._table(summary.of_sums(self._rows))
         return self._table(summary.of_rows(self._require_local("metrics with a score or an interval")))

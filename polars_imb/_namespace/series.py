@@ -37,6 +37,10 @@ class SeriesNamespace:
         """Turn scores into the Boolean `score >= threshold`."""
         return self._select(self._expr.threshold(threshold))
 
+    def top(self, k: int | None = None, *, fraction: float | None = None) -> pl.Series:
+        """Flag the `k` highest scores, or that `fraction` of them."""
+        return self._select(self._expr.top(k, fraction=fraction))
+
     def best_threshold(self, target: pl.Series, *, weight: pl.Series | None = None, **options: Any) -> float | None:
         """Find the best threshold for these scores, or None if there is none."""
         best = self._expr.best_threshold(pl.nth(1), weight=None if weight is None else pl.last(), **options)

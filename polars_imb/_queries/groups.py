@@ -10,21 +10,33 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.columns import Column
+from polars_imb._queries.tables import Figures, as_series
 from polars_imb._utils.arrays import Ints, starts
-from polars_imb._utils.columns import Columns, Schema, aliased, col, group_keys, group_numbers
+from polars_imb._utils.columns import Columns, Schema, aliased, group_keys, group_numbers
 from polars_imb._utils.errors import ImbalanceError
 
 
 class Groups:
+    """`by` has names, selectors and expressions. An expression's key is called as its result is."""
+
     def __init__(self, schema: Schema, by: Columns | None, *taken: str) -> None:
-        self.names = [] if by is None else group_keys(schema, by, *taken)
-        self.keys = [f"key{number}" for number in range(len(self.names))]
-        self._dtypes = {name: schema[name] for name in self.names}
+        keys: dict[str, Column] = {}
+        for item in [by] if isinstance(by, str | pl.Expr) else () if by is None else by:
+            if isinstance(item, pl.Expr) and not item.meta.is_column_selection():
+                found = [_computed_key(schema, item)]
+            else:
+                found = [Column.named(schema, name) for name in group_keys(schema, item, *taken)]
+            for key in found:
+                if not keys.setdefault(key.name, key).expr.meta.eq(key.expr):
+                    raise ImbalanceError(f"two keys in `by` are called {key.name!r}; give one another `alias`")
+        self.names, self.keys = list(keys), [f"key{number}" for number in range(len(keys))]
+        self._dtypes = {name: key.dtype for name, key in keys.items()}
+        self._expressions = [key.expr for key in keys.values()]
 
     @property
     def columns(self) -> dict[str, pl.Expr]:
-        """The user's columns, by their private names."""
-        return {key: col(name) for name, key in zip(self.names, self.keys, strict=True)}
+        """The user's keys, by their private names."""
+        return dict(zip(self.keys, self._expressions, strict=True))
 
     def schema(self, values: Schema) -> Schema:
         """That of a result: the keys under their own names again, followed by the values."""
@@ -44,6 +56,23 @@ class Groups:
         firsts = starts(sizes).repeat(lines) if self.keys else sizes
         keys = [table[key].gather(firsts).alias(name) for name, key in zip(self.names, self.keys, strict=True)]
         return pl.DataFrame([*keys, *values])
+
+    def stacked(self, table: pl.DataFrame, sizes: Ints, each: Sequence[Figures], schema: Schema) -> pl.DataFrame:
+        """The same from some lines of figures for each group, in which NaN is null."""
+        figures = {name: np.concatenate([own[name] for own in each]) for name in schema if each}
+        lines = np.array([len(next(iter(own.values()))) for own in each], np.int64)
+        columns = [column.cast(schema[column.name]) for column in as_series(figures)]
+        return self.result(table, sizes, lines, columns) if each else pl.DataFrame(schema=self.schema(schema))
+
+
+def _computed_key(schema: Schema, expression: pl.Expr) -> Column:
+    try:
+        found = pl.LazyFrame(schema=schema).select(expression).collect_schema()
+    except pl.exceptions.PolarsError as error:
+        raise ImbalanceError(f"cannot group by {expression}: {error}") from None
+    if len(found) != 1:
+        raise ImbalanceError(f"an expression in `by` must give one column, and {expression} gives {len(found)}")
+    return Column(expression, found.names()[0], found.dtypes()[0])
 
 
 def runs(sizes: Ints) -> list[slice]:

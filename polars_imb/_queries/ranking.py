@@ -16,12 +16,15 @@ _LEAST_PROBABILITY = 2.0**-52  # so that one confident mistake does not make the
 
 
 class ScoreMetrics(NamedTuple):
-    """The first two need both classes, and the last two scores that could be probabilities. Else they are NaN."""
+    """The two losses need scores that could be probabilities, and the others both classes. Else they are NaN."""
 
     average_precision: Any
     roc_auc: Any
     brier: Any
     log_loss: Any
+    ks: Any
+    gini: Any
+    partial_auc: Any  # up to a false-positive rate
 
 
 class Side:
@@ -55,17 +58,32 @@ class Side:
         return total
 
 
-def ranking_metrics(mass: Floats, tp: Floats, fp: Floats, fp_above: Floats, negatives: Any) -> tuple[Any, Any]:
+def ranking_metrics(mass: Floats, tp: Floats, fp: Floats, fp_above: Floats, negatives: Any, max_fpr: float) -> Floats:
     """
-    Average precision and ROC AUC, along the last axis.
+    Average precision, ROC AUC, KS and partial AUC, along the last axis.
 
     Each positive row has its `mass`, the positives and negatives that reach its score, and the negatives above it.
     """
-    positives = mass.sum(axis=-1)
+    positives, negatives = mass.sum(axis=-1, keepdims=True), np.expand_dims(negatives, -1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        precision = (mass * fraction(tp, tp + fp)).sum(axis=-1) / positives
-        auc = 1 - (mass * (fp + fp_above)).sum(axis=-1) / 2 / positives / negatives
-    return np.where(negatives > 0, precision, np.nan), auc
+        precision = (mass * fraction(tp, tp + fp)).sum(axis=-1, keepdims=True) / positives
+        auc = 1 - (mass * (fp + fp_above)).sum(axis=-1, keepdims=True) / 2 / positives / negatives
+        ks = (tp / positives - fp / negatives).max(axis=-1, keepdims=True, initial=0)
+        partial = auc if max_fpr == 1 else _partial_auc(mass / positives, fp_above / negatives, fp / negatives, max_fpr)
+    return np.where((positives > 0) & (negatives > 0), [precision, auc, ks, partial], np.nan)[..., 0]
+
+
+def _partial_auc(share: Floats, start: Floats, end: Floats, max_fpr: float) -> Floats:
+    """A row lifts the curve by its share, evenly from `start` to `end`. The area is rescaled as by McClish (1989)."""
+    rising = np.clip(max_fpr, start, end) - start
+    widths = (max_fpr - end).clip(0) + fraction(rising**2 / 2, end - start)
+    area, guessing = (share * widths).sum(axis=-1, keepdims=True), max_fpr**2 / 2
+    return np.asarray((1 + (area - guessing) / (max_fpr - guessing)) / 2)
+
+
+def with_losses(ranking: Floats, brier: Any, log_loss: Any) -> ScoreMetrics:
+    precision, auc, ks, partial = ranking
+    return ScoreMetrics(precision, auc, brier, log_loss, ks, 2 * auc - 1, partial)
 
 
 def log_loss_of(probability: Floats) -> Floats:
@@ -77,21 +95,26 @@ def are_probabilities(scores: Floats) -> bool:
     return bool(scores.min(initial=0) >= 0 and scores.max(initial=1) <= 1)
 
 
-def score_metrics(columns: Sequence[tuple[Floats, Mask]], weights: Floats | None = None) -> ScoreMetrics:
+def score_metrics(
+    columns: Sequence[tuple[Floats, Mask]], weights: Floats | None = None, max_fpr: float = 1
+) -> ScoreMetrics:
     """For the scores of one class against the rest, with its rows marked; or for those of every class."""
-    return over_classes(class_score_metrics(columns, weights))
+    return over_classes(class_score_metrics(columns, weights, max_fpr))
 
 
-def class_score_metrics(columns: Sequence[tuple[Floats, Mask]], weights: Floats | None) -> list[ScoreMetrics]:
-    return [_of_class(*column, weights, alone=len(columns) == 1) for column in columns]
+def class_score_metrics(
+    columns: Sequence[tuple[Floats, Mask]], weights: Floats | None, max_fpr: float = 1
+) -> list[ScoreMetrics]:
+    return [_of_class(*column, weights, max_fpr, alone=len(columns) == 1) for column in columns]
 
 
 def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:
-    precision, auc, brier, log_loss = np.sum(found, axis=0)
-    return ScoreMetrics(precision / len(found), auc / len(found), brier, log_loss)
+    """The losses add up, and the others are means."""
+    total = ScoreMetrics(*np.sum(found, axis=0))
+    return ScoreMetrics(*np.divide(total, len(found)))._replace(brier=total.brier, log_loss=total.log_loss)
 
 
-def _of_class(scores: Floats, positive: Mask, weights: Floats | None, *, alone: bool) -> ScoreMetrics:
+def _of_class(scores: Floats, positive: Mask, weights: Floats | None, max_fpr: float, *, alone: bool) -> ScoreMetrics:
     positives, negatives = Side(scores, weights, positive), Side(scores, weights, ~positive)
     ranked, total = positives.scores, positives.total + negatives.total
     mass = np.ones(len(ranked)) if positives.weights is None else positives.weights
@@ -100,4 +123,4 @@ def _of_class(scores: Floats, positive: Mask, weights: Floats | None, *, alone: 
     if total > 0 and are_probabilities(scores):
         brier = (positives.sum(lambda p: np.square(1 - p)) + negatives.sum(np.square)) / total
         log_loss = (positives.sum(log_loss_of) + (negatives.sum(lambda p: log_loss_of(1 - p)) if alone else 0)) / total
-    return ScoreMetrics(*ranking_metrics(mass, *reaching, negatives.total), brier, log_loss)
+    return with_losses(ranking_metrics(mass, *reaching, negatives.total, max_fpr), brier, log_loss)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
@@ -11,10 +10,9 @@ from typing import TypeAlias
 import polars as pl
 
 from polars_imb._queries.columns import Column
-from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import guarded, refuse
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.columns import Frame, constant_target, unusable_numbers
+from polars_imb._utils.columns import constant_target, unusable_numbers
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_float
 
@@ -79,28 +77,6 @@ class Relevance:
 def sera(relevance: pl.Expr, target: Column, prediction: Column) -> pl.Expr:
     """The squared error-relevance area (Ribeiro and Moniz, 2020), which reduces to this sum."""
     return (relevance * (prediction.floats - target.floats) ** 2).sum()
-
-
-def regression_metrics(frame: Frame, target: Column, prediction: Column, relevance: Relevance, groups: Groups) -> Frame:
-    by, (actual, predicted) = list(groups.columns.values()), (pl.col("actual"), pl.col("predicted"))
-    rows = frame.lazy().select(
-        **groups.columns,
-        actual=target.floats,
-        predicted=prediction.floats,
-        relevance=guarded(relevance.of(target, by), [all_finite(prediction)]),
-    )
-    squares, spread = ((predicted - actual) ** 2).mean(), actual.var(ddof=0)
-    figures = {
-        "rmse": squares.sqrt(),
-        "mae": (predicted - actual).abs().mean(),
-        "r2": pl.when(actual.max() > actual.min()).then(1 - squares / spread),
-        "sera": sera(pl.col("relevance"), replace(target, expr=actual), replace(prediction, expr=predicted)),
-    }
-    groups.schema(dict.fromkeys(figures, pl.Float64()))  # refuses a key with the name of a metric
-    if not by:
-        return rows.select(**figures)
-    table = rows.group_by(groups.keys).agg(**figures).sort(groups.keys, nulls_last=True)
-    return table.rename(dict(zip(groups.keys, groups.names, strict=True)))
 
 
 def all_finite(column: Column) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +12,16 @@ import polars as pl
 from polars_imb._queries.amounts import Amounts, check_present
 from polars_imb._queries.columns import Column, beyond_floats
 from polars_imb._queries.costs import CostTable
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.ranking import Side
-from polars_imb._queries.tables import AnyFrame, group_sums
+from polars_imb._queries.ranking import Side, are_probabilities
+from polars_imb._queries.tables import AnyFrame, Figures, group_sums, then
 from polars_imb._utils.arrays import Floats, Mask
 from polars_imb._utils.columns import Frame, Schema, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.labels import check_label_rows, label_codes
+
+_NUMPY_FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32(): np.float32}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class ScoredRows:
     def __getitem__(self, rows: slice) -> ScoredRows:
         amounts = (None if values is None else values[rows] for values in (self.weights, self.flagged, self.passed))
         return ScoredRows(self.scores[rows], self.positive[rows], *amounts)
+
+    @staticmethod
+    def joined(parts: Sequence[ScoredRows]) -> ScoredRows:
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        columns: list[Any] = [None if values[0] is None else np.concatenate(values) for values in fields]
+        return ScoredRows(*columns)
 
     def sides(self) -> tuple[Side, Side]:
         return Side(self.scores, self.weights, self.positive), Side(self.scores, self.weights, ~self.positive)
@@ -63,9 +72,10 @@ class Scored:
         score: str,
         weight: str | None = None,
         positive: Any = None,
+        costs: CostTable | None = None,
     ) -> Scored:
         columns = Labels.named(schema, target), Column.named(schema, score), Column.optional(schema, weight)
-        return Scored(*columns, positive, None)
+        return Scored(*columns, positive, costs)
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:
@@ -87,6 +97,37 @@ class Scored:
 
             score = score.map_batches(lowered, pl.Float64, is_elementwise=True)
         return group_sums(frame, {**groups.columns, "label": self.labels.expr, "score": score}, self.amounts.columns)
+
+    @property
+    def count_dtype(self) -> pl.DataType:
+        return pl.Int64() if self.amounts.weight is None else pl.Float64()
+
+    def rounded(self, thresholds: Floats) -> Floats:
+        """At the precision of the scores, as they are compared."""
+        return thresholds.astype(self.float_kind).astype(np.float64)
+
+    @property
+    def float_kind(self) -> Any:
+        return _NUMPY_FLOATS.get(self.score.dtype, np.float64)
+
+    def tabulated(
+        self, frame: Frame, groups: Groups, figures: Callable[[ScoredRows], Figures], schema: Schema
+    ) -> Frame:
+        """Some lines of figures for each group's rows."""
+
+        def finish(table: pl.DataFrame) -> pl.DataFrame:
+            table, sizes = groups.sort(table)
+            rows = self.read(table)
+            return groups.stacked(table, sizes, [figures(rows[run]) for run in runs(sizes)], schema)
+
+        return then(frame.select(**groups.columns, **self.inputs), finish, groups.schema(schema))
+
+    def check_probabilities(self, rows: ScoredRows, purpose: str) -> None:
+        if not are_probabilities(rows.scores):
+            raise ImbalanceError(
+                f"column {self.score.name!r} runs from {rows.scores.min():g} to {rows.scores.max():g}, "
+                f"and {purpose} is about probabilities, which lie in [0, 1]"
+            )
 
     def read(self, table: pl.DataFrame, *, whole: bool = True) -> ScoredRows:
         """Check a table. Unless it is the `whole` frame's, it need have no positive row."""

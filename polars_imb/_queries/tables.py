@@ -25,6 +25,7 @@ class Summable(Protocol):
 
 
 AnyFrame: TypeAlias = Frame | Summable
+Figures: TypeAlias = dict[str, NDArray[Any]]
 
 
 def group_sums(frame: AnyFrame, keys: Mapping[str, pl.Expr], values: Mapping[str, pl.Expr]) -> Frame:

@@ -62,10 +62,14 @@ def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints
     else:
         distinct, place = np.unique(values, return_inverse=True)
         mass = np.bincount(place, weights)
-    middle, bins = mass.cumsum() - mass / 2, min(bins, len(values))
-    firsts = np.unique(middle.searchsorted(np.arange(1, bins) * mass.sum() / bins))
-    cuts: Floats = distinct[firsts[(firsts > 0) & (firsts < len(distinct))]]
+    cuts: Floats = distinct[bin_starts(mass, min(bins, len(values)))]
     return cuts.searchsorted(values, "right")
+
+
+def bin_starts(mass: Floats | Ints, bins: int) -> Ints:
+    """Where each bin but the first starts, among distinct values of this mass."""
+    firsts = np.unique((mass.cumsum() - mass / 2).searchsorted(np.arange(1, bins) * mass.sum() / bins))
+    return np.asarray(firsts[(firsts > 0) & (firsts < len(mass))])
 
 
 def grouping(codes: Ints, length: int) -> Ints:

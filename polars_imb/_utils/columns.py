@@ -66,7 +66,8 @@ def label_dtype(schema: Schema, name: str) -> pl.DataType:
     if isinstance(dtype, pl.List):
         raise ImbalanceError(
             f"column {name!r} has a list of labels in each row, and this method takes one label; for those, use "
-            "`multilabel_over`, `multilabel_under`, `multilabel_smote`, `split`, `class_counts` or `class_weights`"
+            "`multilabel_over`, `multilabel_under`, `multilabel_smote`, `split`, `class_counts`, `class_weights`, "
+            "`best_threshold`, `metrics` or `report`"
         )
     if not (dtype.is_integer() or dtype.is_float() or is_categorical(dtype) or dtype in (pl.Boolean, pl.Null)):
         raise ImbalanceError(

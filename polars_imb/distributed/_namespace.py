@@ -57,7 +57,7 @@ class _Summable:
             return group_sums(rows, keys, values).lazy().cast({cs.by_name("rows", *values) & cs.integer(): pl.Int64})
 
         schema = self.collect_schema()
-        _check_row_wise(values.values(), schema)
+        _check_row_wise([*keys.values(), *values.values()], schema)
         columns = _columns_of(schema, *keys.values(), *values.values())
         return self.frame._reduced(columns, step, lambda tables: tables.group_by(*keys).sum())
 
@@ -141,6 +141,6 @@ def _check_row_wise(given: Iterable[object], schema: Schema) -> None:
     for expression in given:
         if isinstance(expression, pl.Expr) and not unstable.is_row_wise(expression, schema):
             raise ImbalanceError(
-                "a threshold or a cost looks at other rows, and would see only one partition of them; "
+                "a threshold, a cost or a key looks at other rows, and would see only one partition of them; "
                 "work it out first, as with `best_threshold`"
             )

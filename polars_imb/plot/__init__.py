@@ -15,9 +15,12 @@ from polars_imb.plot._calibration import calibration
 from polars_imb.plot._classes import classes
 from polars_imb.plot._comparison import comparison
 from polars_imb.plot._confusion import confusion
-from polars_imb.plot._precision_recall import precision_recall
+from polars_imb.plot._net_benefit import net_benefit
+from polars_imb.plot._ranking import gains, precision_recall, roc
 from polars_imb.plot._relevance import relevance
 from polars_imb.plot._samplers import samplers
+from polars_imb.plot._scores import scores
+from polars_imb.plot._summary import summary
 from polars_imb.plot._thresholds import thresholds
 
 __all__ = [
@@ -25,8 +28,13 @@ __all__ = [
     "classes",
     "comparison",
     "confusion",
+    "gains",
+    "net_benefit",
     "precision_recall",
     "relevance",
+    "roc",
     "samplers",
+    "scores",
+    "summary",
     "thresholds",
 ]

@@ -23,10 +23,11 @@ def summed_rows(frame: Frame, scored: Scored, *, every_score: bool = False) -> p
 
 
 def curve_points(table: pl.DataFrame, scored: Scored, *needed: float) -> pl.DataFrame:
-    """A point for each small step across, and for each small step in recall or precision, and those `needed`."""
+    """A point for each small step across, and for each small step in a rate, and those `needed`."""
     threshold = pl.col("threshold")
     across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
-    moved = [(value * _STEPS).floor().is_first_distinct() for value in (across, pl.col("recall"), pl.col("precision"))]
+    values = across, pl.col("recall"), pl.col("precision"), pl.col("specificity")
+    moved = [(value * _STEPS).floor().is_first_distinct() for value in values]
     curve = curve_of(scored, _NO_GROUPS, table).filter(threshold.is_finite())
     return curve.filter(pl.any_horizontal(moved) | threshold.is_in(list(needed)))
 

@@ -14,9 +14,10 @@ from polars_imb._queries.rates import MetricName
 from polars_imb._queries.thresholds.search import Objective, costs_at
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._curve import curve_points, summed_rows
-from polars_imb.plot._style import GREY, colours
+from polars_imb.plot._lines import UNIT
+from polars_imb.plot._style import GREY, PALETTE, colours
 
-_LINES = ["precision", "recall", "f1"]
+_DASHES = {"precision": [6, 3], "recall": [2, 2], "f1": [1, 0], "flag_rate": [8, 3, 2, 3]}
 
 
 @documented
@@ -39,7 +40,8 @@ def thresholds(
     """
     Draw precision, recall and F1 against the threshold, and mark the one that `best_threshold` picks.
 
-    With `costs`, the total cost is drawn too, against an axis of its own.
+    With `costs`, the total cost is drawn too, against an axis of its own. With `max_flag_rate`, so is the flag rate,
+    and the thresholds that are over the budget are shaded.
 
     Parameters
     ----------
@@ -56,28 +58,46 @@ def thresholds(
     scored = objective.named(frame.collect_schema(), target, score, weight, positive)
     table = summed_rows(frame, scored, every_score=objective.needs_every_score(scored.positive))
     best, by_cost = objective.find(table, scored), objective.costs is not None
-    points = curve_points(table, scored, best).select("threshold", *_LINES)
-    if by_cost:
-        points = points.with_columns(cost=costs_at(scored, scored.read(table), points["threshold"].to_numpy()))
+    names = [name for name in _DASHES if name != "flag_rate" or max_flag_rate is not None]
+    points = curve_points(table, scored, best).select("threshold", *_DASHES)
 
     x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))
     lines = (
-        alt.Chart(points.unpivot(_LINES, index="threshold", variable_name="metric"))
+        alt.Chart(points.unpivot(names, index="threshold", variable_name="metric"))
         .mark_line(interpolate="step-before")
         .encode(
             x,
-            alt.Y("value:Q", title=None, scale=alt.Scale(domain=[0, 1])),
-            alt.Color("metric:N", title=None, scale=colours(_LINES)),
-            alt.StrokeDash("metric:N", title=None, scale=alt.Scale(domain=_LINES, range=[[6, 3], [2, 2], [1, 0]])),
+            alt.Y("value:Q", title=None, scale=UNIT),
+            alt.Color("metric:N", title=None, scale=colours(names)).legend(orient="bottom"),
+            alt.StrokeDash(
+                "metric:N", title=None, scale=alt.Scale(domain=names, range=[_DASHES[name] for name in names])
+            ),
         )
     )
-    layers, title = [lines], "Least cost" if by_cost else f"Best {metric}"
+    layers, title, notes = [lines], "Least cost" if by_cost else f"Best {metric}", []
     if by_cost:
-        axis = alt.Y("cost:Q", title="total cost (grey area)").axis(orient="right", grid=False)
-        area = alt.Chart(points["threshold", "cost"]).mark_area(color=GREY, opacity=0.2, interpolate="step-before")
-        layers.append(area.encode(x, axis))
+        costs_by_threshold = costs_at(scored, scored.read(table), points["threshold"].to_numpy())
+        axis = alt.Y("cost:Q", title="total cost (grey area)").axis(
+            orient="right", grid=False, tickCount=5, format=",~r"
+        )
+        area = alt.Chart(points.select("threshold", cost=costs_by_threshold))
+        layers.append(area.mark_area(color=GREY, opacity=0.2, interpolate="step-before").encode(x, axis))
     if math.isfinite(best):
         layers.append(alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x))
+        for chosen in points.filter(pl.col("threshold") >= best).tail(1).to_dicts():
+            notes += [f"{name.replace('_', ' ')} {chosen[name]:.3g}" for name in names if name != "f1"]
+    if max_flag_rate is not None:
+        layers += _budget(points, max_flag_rate, x)
+        notes.append(f"budget {max_flag_rate:g} (shaded where it is broken)")
     title += f" at {best:.4g}" if math.isfinite(best) else ": flag nothing"
     resolve = alt.Resolve(scale=alt.ScaleResolveMap(y="independent"))
-    return alt.LayerChart(layer=layers, title=title, width=480, height=280, resolve=resolve)
+    heading = alt.Title(title, subtitle=", ".join(notes))
+    return alt.LayerChart(layer=layers, title=heading, width=480, height=280, resolve=resolve)
+
+
+def _budget(points: pl.DataFrame, budget: float, x: alt.X) -> list[alt.Chart]:
+    threshold = pl.col("threshold")
+    within = threshold.filter(pl.col("flag_rate") <= budget).min().fill_null(threshold.max())
+    broken = alt.Chart(points.select(threshold.min(), end=within)).mark_rect(color=PALETTE[3], opacity=0.12)
+    level = alt.Chart(pl.DataFrame({"value": [float(budget)]})).mark_rule(color=PALETTE[3])
+    return [broken.encode(x, alt.X2("end:Q")), level.encode(alt.Y("value:Q", scale=UNIT, axis=None))]

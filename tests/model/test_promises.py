@@ -176,6 +176,18 @@ def test_a_guarantee_counts_alike_rows_once():
     assert failures <= 4
 
 
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_precision_and_a_budget_are_guaranteed_too(copies):
+    limits = {"min_precision": 0.08, "max_flag_rate": 0.15, "confidence": 0.9}
+    options, failures = {"metric": "recall", "groups": "customer", "cv": 2, **limits}, 0
+    for seed in range(20):
+        model = TunedClassifier(LINEAR, [], random_state=seed, **options)
+        flags = model.fit(alike(payments(6000, seed), copies, seed), "y").predict(NEW)
+        failures += flags.mean() > 0.15 or POSITIVE[flags].mean() < 0.08
+        assert flags[POSITIVE].mean() > 0.3
+    assert failures <= 3
+
+
 def test_a_guarantee_is_set_on_the_latest_rows():
     """There, as on new rows, the classes lie closer together than they did."""
     rng, apart = np.random.default_rng(0), np.where(np.arange(60_000) < 4000, 5, 2)

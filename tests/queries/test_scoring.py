@@ -52,8 +52,11 @@ def test_against_scikit_learn(classes, data, weight):
     score, pick = ("s1", lambda values: values[1]) if classes == 2 else ({c: f"s{c}" for c in range(classes)}, np.mean)
     s = frame.select("^s.$").to_numpy()
     found = frame.imb.metrics("y", "p", score=score, costs={(1, 0): 5, (0, 0): -1}, weight=weight)
+    curves = [metrics.roc_curve(y == c, s[:, c], **w) for c in range(classes)]
     assert found.row(0, named=True) == pytest.approx(
         {
+            "ks": pick([max(tpr - fpr) for fpr, tpr, _ in curves]),
+            "gini": pick([2 * metrics.auc(fpr, tpr) - 1 for fpr, tpr, _ in curves]),
             "accuracy": metrics.accuracy_score(y, p, **w),
             "balanced_accuracy": metrics.balanced_accuracy_score(y, p, **w),
             "precision": pick(precision),
@@ -97,7 +100,7 @@ def test_groups(engine, method, options):
 
 def test_a_figure_that_needs_a_missing_class_is_null():
     row = from_cells(3, 0, 0, 0).with_columns(s=0.5).imb.metrics("y", "p", score="s").row(0, named=True)
-    assert list(row.values()) == [1, None, 0, None, None, None, None, None, None, 0.25, math.log(2)]
+    assert list(row.values()) == [1, None, 0, None, None, None, None, None, None, 0.25, math.log(2), None, None]
     assert from_cells(0, 0, 1, 1).imb.metrics("y", "p").row(0) == (0.5, None, 1, 0.5, 2 / 3, None, None)
     assert from_cells(3, 0, 1, 0).imb.metrics("y", "p").row(0) == (0.75, 0.5, 0, 0, 0, 0, 0)
     assert from_cells(3, 1, 0, 0).imb.report("y", "p").rows() == [
@@ -175,7 +178,7 @@ def test_a_group_that_lacks_a_class_gets_nulls(classes):
 
 def test_scores_need_no_prediction():
     frame = from_cells(3, 1, 1, 2).with_columns(s=pl.int_range(1, 8) / 10)
-    assert_same(frame.imb.metrics("y", score="s"), frame.imb.metrics("y", "p", "s")[:, -4:])
+    assert_same(frame.imb.metrics("y", score="s"), frame.imb.metrics("y", "p", "s")[:, -6:])
     for options, message in [
         ({}, "needs a `prediction` or a `score`"),
         ({"score": "s", "costs": {}}, "needs a `prediction` for `costs`"),
@@ -188,7 +191,7 @@ def test_scores_need_no_prediction():
 @pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64, pl.Int128])
 def test_huge_integer_scores_keep_their_order(dtype):
     frame = pl.DataFrame({"y": [0, 0, 1, 1], "s": pl.Series([2**60 + step for step in range(4)], dtype=dtype)})
-    assert frame.imb.metrics("y", score="s").row(0) == (1, 1, None, None)
+    assert frame.imb.metrics("y", score="s").row(0) == (1, 1, None, None, 1, 1)
     assert frame.imb.with_threshold("s", 2**60 + 2)["imb_prediction"].to_list() == [False, False, True, True]
     for method in (frame.imb.best_threshold, frame.imb.threshold_curve):
         with pytest.raises(ImbalanceError, match="subtract their minimum"):

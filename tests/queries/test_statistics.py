@@ -72,7 +72,7 @@ def test_guarantees_fail_no_more_often_than_stated(limits, metric):
         ({"min_recall": 0.99}, "needs at least 299 positive rows, and there are 70"),
         ({"min_recall": 1}, "no number of rows can guarantee min_recall=1"),
         ({"min_recall": 0.9, "weight": "s"}, "cannot go with row weights"),
-        ({"min_precision": 0.5}, "give one of them"),
+        ({}, "guarantees a limit such as"),
         ({"min_recall": 0.8, "max_fpr": 0.2}, "no threshold meets min_recall=0.8 and max_fpr=0.2 with confidence=0.95"),
     ],
 )

@@ -73,7 +73,7 @@ def test_the_curve_matches_scikit_learn(sizes_of_work, frame, weight):
         precision, recall, f1, _ = metrics.precision_recall_fscore_support(y, flagged, sample_weight=w, zero_division=0)
         mcc = metrics.matthews_corrcoef(y, flagged, sample_weight=w)
         expected = [tp, fp, fn, tn, precision[1], recall[1], recall[0], f1[1], recall.prod() ** 0.5, mcc, recall.mean()]
-        assert list(row.values())[1:] == pytest.approx(expected)
+        assert list(row.values())[1:] == pytest.approx([*expected, np.average(flagged, weights=w)])
 
 
 @pytest.mark.parametrize("metric", FORMULAS)
@@ -229,7 +229,7 @@ def test_infinite_scores_are_an_error_only_where_flagging_nothing_costs_least(dt
 def test_metrics_of_a_missing_class_are_null_along_the_curve():
     frame = pl.DataFrame({"g": [0, 1], "y": [0, 1], "s": 0.5})
     curve = frame.imb.threshold_curve("y", "s", by="g").drop("g", "threshold", "tp", "fp", "fn", "tn")
-    assert curve.rows() == [(0, None, 0, None, None, None, None), (1, 1, None, 1, None, None, None)]
+    assert curve.rows() == [(0, None, 0, None, None, None, None, 1), (1, 1, None, 1, None, None, None, 1)]
     with pytest.raises(ImbalanceError, match="gmean needs negative rows"):
         frame[1:].imb.best_threshold("y", "s", metric="gmean")
 

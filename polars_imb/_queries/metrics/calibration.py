@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_imb._queries.groups import Groups, runs
-from polars_imb._queries.ranking import are_probabilities
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored, ScoredRows
-from polars_imb._queries.tables import as_series, then
+from polars_imb._queries.tables import Figures
 from polars_imb._utils.arrays import Floats, equal_bins, sums
 from polars_imb._utils.columns import Frame
-from polars_imb._utils.errors import ImbalanceError
 
 _FIGURES = ("count", "predicted", "observed", "observed_low", "observed_high")
 
@@ -25,24 +23,12 @@ class Binning(NamedTuple):
 
 
 def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) -> Frame:
-    counted = pl.Int64() if scored.amounts.weight is None else pl.Float64()
-    schema = groups.schema({**dict.fromkeys(_FIGURES, pl.Float64()), "count": counted})
+    def figures(rows: ScoredRows) -> Figures:
+        scored.check_probabilities(rows, "calibration")
+        return dict(zip(_FIGURES, _bins(rows, binning), strict=True))
 
-    def finish(table: pl.DataFrame) -> pl.DataFrame:
-        table, sizes = groups.sort(table)
-        rows = scored.read(table)
-        if not are_probabilities(rows.scores):
-            raise ImbalanceError(
-                f"column {scored.score.name!r} runs from {rows.scores.min():g} to {rows.scores.max():g}, "
-                "and calibration is about probabilities, which lie in [0, 1]"
-            )
-        each = [_bins(rows[run], binning) for run in runs(sizes)]
-        count, *shares = as_series(dict(zip(_FIGURES, np.hstack(each), strict=True)))
-        return groups.result(
-            table, sizes, np.array([figures.shape[1] for figures in each]), [count.cast(counted), *shares]
-        )
-
-    return then(frame.select(**groups.columns, **scored.inputs), finish, schema)
+    schema = {**dict.fromkeys(_FIGURES, pl.Float64()), "count": scored.count_dtype}
+    return scored.tabulated(frame, groups, figures, schema)
 
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.metrics.outcomes import Outcomes
+from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, with_bounds
+from polars_imb._queries.metrics.outcomes import Cells, Outcomes
 from polars_imb._queries.tables import AnyFrame, as_series, then
 from polars_imb._utils import constants
 from polars_imb._utils.columns import Frame
 from polars_imb._utils.errors import ImbalanceError
 
-_REPORTED = ("precision", "recall", "specificity", "f1", "gmean")
+REPORTED = ("precision", "recall", "specificity", "f1", "gmean")
 
 
 def confusion(frame: AnyFrame, outcomes: Outcomes, groups: Groups) -> Frame:
@@ -32,20 +35,38 @@ def confusion(frame: AnyFrame, outcomes: Outcomes, groups: Groups) -> Frame:
     return then(outcomes.summed(frame, groups), finish, schema)
 
 
-def report(frame: AnyFrame, outcomes: Outcomes, groups: Groups) -> Frame:
+def report(table: Frame, outcomes: Outcomes, groups: Groups, intervals: Intervals | None) -> Frame:
+    """The table has the sums of the outcomes, or for intervals their rows."""
+    schema = groups.schema(
+        {"class": outcomes.labels.dtype, "support": outcomes.count_dtype, **with_bounds(REPORTED, intervals)}
+    )
+
     def finish(table: pl.DataFrame) -> pl.DataFrame:
         table, sizes = groups.sort(table)
         cells = outcomes.read(table, sizes)
         group, code, rates = cells.per_class()
+        figures = rates.named(*REPORTED)
+        if intervals is not None and table.height:
+            figures = intervals.around(figures, table, sizes, None, partial(_replicates, cells))
+        elif intervals is not None:
+            return pl.DataFrame(schema=schema)
         columns = [
             cells.labels.gather(code).alias("class"),
             pl.Series("support", rates.positives, outcomes.count_dtype),
         ]
-        lines = np.bincount(group, minlength=len(sizes))
-        return groups.result(table, sizes, lines, [*columns, *as_series(rates.named(*_REPORTED))])
+        return groups.result(table, sizes, np.bincount(group, minlength=len(sizes)), [*columns, *as_series(figures)])
 
-    schema = {"class": outcomes.labels.dtype, "support": outcomes.count_dtype, **dict.fromkeys(_REPORTED, pl.Float64())}
-    return then(outcomes.summed(frame, groups), finish, groups.schema(schema))
+    return then(table, finish, schema)
+
+
+def _replicates(cells: Cells, rows: slice, bootstrap: Bootstrap) -> Replicates:
+    own = cells[rows]
+    codes = np.union1d(own.actual, own.predicted)
+    _, code, rates = bootstrap.of_decisions(own, 0.5).per_class()
+    figures = {
+        name: values[np.isin(code, codes)].reshape(-1, len(codes)) for name, values in rates.named(*REPORTED).items()
+    }
+    return Replicates(figures, bootstrap.units_holding(own.actual, len(cells.labels))[codes])
 
 
 def _too_many_cells(outcomes: Outcomes, classes: int, groups: int) -> ImbalanceError:

@@ -81,7 +81,7 @@ class Outcomes:
             raise _scores_as_predictions(predicted)
         self.target, self.prediction = Labels.named(schema, actual), Labels.named(schema, predicted)
         self.positive, self.costs, self._flags = positive, costs, self.prediction.dtype == pl.Boolean
-        dtype = self.target.dtype if self._flags else _common_dtype(self.target, self.prediction)
+        dtype = self.target.dtype if self._flags else common_dtype(self.target, self.prediction)
         self.labels = Labels(self.target.expr.cast(dtype), actual, dtype)
         if positive is not None or self._flags:
             self.labels.positive(positive)
@@ -145,7 +145,7 @@ class Outcomes:
         return self.labels.equal(actual) & guesses.equal(predicted)
 
 
-def _common_dtype(target: Labels, prediction: Labels) -> pl.DataType:
+def common_dtype(target: Labels, prediction: Labels) -> pl.DataType:
     if prediction.dtype in (target.dtype, pl.Null):
         return target.dtype
     if is_categorical(target.dtype) and is_categorical(prediction.dtype):

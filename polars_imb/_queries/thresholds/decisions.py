@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -16,7 +17,7 @@ from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import guarded, refuse
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError, listing
-from polars_imb._utils.validation import check_float
+from polars_imb._utils.validation import check_float, check_int
 
 
 def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
@@ -33,6 +34,24 @@ def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
     return score.floats >= threshold
 
 
+class Top:
+    """A budget of `k` rows, or of a `fraction` of those that have a score."""
+
+    def __init__(self, k: int | None, fraction: float | None) -> None:
+        if (k is None) == (fraction is None):
+            raise ImbalanceError("give either `k` or `fraction`")
+        self._k = None if k is None else check_int("k", k)
+        self._fraction = 1.0 if fraction is None else check_float("fraction", fraction, 0, 1)
+        if not self._fraction:
+            raise ImbalanceError("`fraction` must be above 0")
+
+    def of(self, score: Column) -> pl.Expr:
+        values = score.numeric("scores").nan_as_null
+        # The slack keeps 0.29 of 100 rows at 29.
+        most = (values.count() * (self._fraction * (1 + 2**-50))).floor() if self._k is None else self._k
+        return values.rank("ordinal", descending=True) <= most
+
+
 def probability_columns(schema: Schema, columns: Mapping[Any, str]) -> dict[Any, Column]:
     if not isinstance(columns, Mapping) or len(set(columns.values())) < max(2, len(columns)):
         raise ImbalanceError(f"expected a dict from two or more labels to a column for each, got {columns!r}")
@@ -44,8 +63,7 @@ def probability_columns(schema: Schema, columns: Mapping[Any, str]) -> dict[Any,
 
 def decision(columns: dict[Any, Column], priors: Mapping[Any, float] | None, costs: Costs | None) -> pl.Expr:
     """The label with the greatest value, or the least expected cost; the first of them on ties."""
-    if len({isinstance(label, str) for label in columns}) > 1:
-        raise ImbalanceError(f"the labels must be all text or all numbers, got {listing(columns)}")
+    labels = _as_series(columns)
     divisors = dict.fromkeys(columns, 1.0) if priors is None else _priors("priors", priors, columns)
     values = {label: column.floats / divisors[label] for label, column in columns.items()}
     merits, guards = list(values.values()), []
@@ -58,8 +76,35 @@ def decision(columns: dict[Any, Column], priors: Mapping[Any, float] | None, cos
         ]
         guards = [refuse(~cost.is_finite().fill_null(False), null_costs) for cost in table.varying.values()]
     complete = ~pl.any_horizontal(column.missing for column in columns.values())
-    labels = pl.Series(list(columns), strict=False)
     return pl.when(complete, *guards).then(_first_best(labels, [merit.fill_nan(-np.inf) for merit in merits]))
+
+
+def labels_reached(columns: dict[Any, Column], thresholds: Mapping[Any, float | pl.Expr] | float) -> pl.Expr:
+    """A list of the labels whose probabilities reach their thresholds, or null if any of those is null."""
+    each = thresholds if isinstance(thresholds, Mapping) else dict.fromkeys(columns, thresholds)
+    if lacking := [label for label in each if label not in columns]:
+        raise ImbalanceError(f"`probabilities` has no column for the label {lacking[0]!r} of `thresholds`")
+    if lacking := [label for label in columns if label not in each]:
+        raise ImbalanceError(f"`thresholds` has none for the label {lacking[0]!r}")
+    labels, reached = _as_series(columns), [reaches(column, each[label]) for label, column in columns.items()]
+    flags = pl.struct(flag.fill_null(False).alias(str(place)) for place, flag in enumerate(reached))
+    lists = flags.map_batches(partial(_listed, labels), pl.List(labels.dtype), is_elementwise=True)
+    return pl.when(pl.all_horizontal(flag.is_not_null() for flag in reached)).then(lists)
+
+
+def _listed(labels: pl.Series, flags: pl.Series) -> pl.Series:
+    """Only the labels that are reached are ever made, where `concat_list` would make them all."""
+    import pyarrow as pa
+
+    rows, places = np.divmod(np.flatnonzero(flags.struct.unnest().to_numpy(order="c")), len(labels))
+    ends = np.append(0, np.bincount(rows, minlength=len(flags)).cumsum())
+    return pl.Series(pa.LargeListArray.from_arrays(ends, labels.gather(places).to_arrow()))
+
+
+def _as_series(labels: Collection[Any]) -> pl.Series:
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ImbalanceError(f"the labels must be all text or all numbers, got {listing(labels)}")
+    return pl.Series(list(labels), strict=False)
 
 
 def _first_best(labels: pl.Series, merits: list[pl.Expr]) -> pl.Expr:

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from polars_imb._queries.rates import Rates
-from polars_imb._utils.arrays import Mask
+from polars_imb._queries.thresholds.binomial import binomial_tail, proves_precision
+from polars_imb._utils.arrays import Floats, Mask
 from polars_imb._utils.errors import ImbalanceError, plural
 from polars_imb._utils.validation import check_float
 
@@ -21,11 +22,9 @@ class Limits:
     def __init__(self, confidence: float | None = None, **limits: float | None) -> None:
         self.given = {name: check_float(name, limit, 0, 1) for name, limit in limits.items() if limit is not None}
         self.confidence = None if confidence is None else check_float("confidence", confidence, 0, 1, strict=True)
-        self.guaranteed: list[str] = (
-            [] if confidence is None else [name for name in ("min_recall", "max_fpr") if name in self.given]
-        )
+        self.guaranteed: list[str] = [] if confidence is None else list(self.given)
         if confidence is not None and not self.guaranteed:
-            raise ImbalanceError("`confidence` guarantees `min_recall` or `max_fpr`, so give one of them")
+            raise ImbalanceError("`confidence` guarantees a limit such as `min_recall` or `max_fpr`, so give one")
         for name in self.guaranteed:
             if self._share_right(name) == 1:
                 raise ImbalanceError(
@@ -44,16 +43,20 @@ class Limits:
             )
 
     def met(self, rates: Rates, slack: float) -> dict[str, Mask]:
-        """For each limit, the thresholds that meet it."""
+        """For each limit, those of some ascending thresholds that meet it."""
         met = {}
         for name, limit in self.given.items():
-            if name == "min_recall" and self.guaranteed:
+            if name == "min_precision" and self.guaranteed:
+                met[name] = proves_precision(rates, limit, self._delta)
+            elif name == "min_recall" and self.guaranteed:
                 met[name] = rates.tp >= self.right_rows(name, rates.positives)
             elif name == "max_fpr" and self.guaranteed:
                 met[name] = rates.tn >= self.right_rows(name, rates.negatives)
+            elif self.guaranteed:
+                met[name] = rates.tn + rates.fn >= self.right_rows(name, rates.positives + rates.negatives)
             else:
                 rate = rates.named(LIMITED_RATES[name])[LIMITED_RATES[name]]
-                met[name] = rate >= limit - slack if name.startswith("min") else rate <= limit + slack
+                met[name] = _within(name, rate, limit, slack)
         return met
 
     def right_rows(self, name: str, rows: float) -> int:
@@ -62,33 +65,30 @@ class Limits:
 
         It is the least k with P(Binomial(rows, 1 - alpha) >= k) <= delta: more than the rows, if they are too few.
         """
-        from scipy.special import betainc
-
         right, count, delta = self._share_right(name), int(rows), self._delta
-
-        def is_enough(k: int) -> bool:
-            return bool(betainc(k, count - k + 1, right) <= delta)  # the binomial tail, at any count
-
-        return 1 + bisect.bisect_left(range(1, count + 1), True, key=is_enough)
+        return 1 + bisect.bisect_left(range(1, count + 1), True, key=lambda k: binomial_tail(k, count, right) <= delta)
 
     def _share_right(self, name: str) -> float:
-        return self.given[name] if name == "min_recall" else 1 - self.given[name]
+        return self.given[name] if name.startswith("min") else 1 - self.given[name]
 
     @property
     def _delta(self) -> float:
-        """Two guarantees rest on separate rows, so they both hold with the product of their probabilities."""
+        """The error of each. Two that rest on separate rows both hold with the product of their probabilities."""
         assert self.confidence is not None
-        return float(1 - self.confidence ** (1 / len(self.guaranteed)))
+        if set(self.guaranteed) == {"min_recall", "max_fpr"}:
+            return 1 - math.sqrt(self.confidence)
+        return (1 - self.confidence) / len(self.guaranteed)
 
     def check_enough(self, positives: float, negatives: float) -> None:
         """Refuse a guarantee that this many rows cannot carry."""
         for name in self.guaranteed:
-            side, count = ("positive", positives) if name == "min_recall" else ("negative", negatives)
+            counted = {"max_fpr": ("negative row", negatives), "max_flag_rate": ("row", positives + negatives)}
+            noun, count = counted.get(name, ("positive row", positives))
             if self.right_rows(name, count) > count:
                 right = self._share_right(name)
                 needed = math.ceil(math.log(self._delta) / math.log(right)) if right else 1
                 raise ImbalanceError(
-                    f"guaranteeing {self} needs at least {plural(needed, f'{side} row')}, and there are "
+                    f"guaranteeing {self} needs at least {plural(needed, noun)}, and there are "
                     f"{int(count):,}; use more rows, a looser limit or a lower confidence"
                 )
 
@@ -103,5 +103,10 @@ class Limits:
                 rate = rates.named(LIMITED_RATES[name])[LIMITED_RATES[name]][others]
                 best = rate.max() if name.startswith("min") else rate.min()
                 words = _WORDS.get(LIMITED_RATES[name], "least share of rows flagged")
-                return ImbalanceError(f"no threshold meets {self}; the {words} within reach is {best:.4g}")
+                unproven = ", in too few rows for a guarantee" if _within(name, best, self.given[name], 0) else ""
+                return ImbalanceError(f"no threshold meets {self}; the {words} within reach is {best:.4g}{unproven}")
         return ImbalanceError(f"no threshold meets {self}, even without any one of them")
+
+
+def _within(name: str, rate: Floats, limit: float, slack: float) -> Mask:
+    return rate >= limit - slack if name.startswith("min") else rate <= limit + slack

@@ -25,8 +25,6 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_choice, check_float
 
-_NUMPY_FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32(): np.float32}
-
 
 class ThresholdOptions(TypedDict, total=False):
     metric: MetricName
@@ -87,15 +85,15 @@ class Objective:
     def by_group(self, table: Frame, scored: Scored, groups: Groups) -> Frame:
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             table, sizes = groups.sort(table)
-            return groups.result(table, sizes, 1, [self._of_groups(scored, table, sizes, whole=True)])
+            return groups.result(table, sizes, 1, [self.of_groups(scored, table, sizes, whole=True)])
 
         return then(table, finish, groups.schema({"threshold": pl.Float64()}))
 
     def in_context(self, scored: Scored) -> pl.Expr:
         """An aggregation: the best threshold, or null if none meets the limits."""
-        return per_group(scored.inputs, partial(self._of_groups, scored, whole=False), pl.Float64())
+        return per_group(scored.inputs, partial(self.of_groups, scored, whole=False), pl.Float64())
 
-    def _of_groups(self, scored: Scored, table: pl.DataFrame, sizes: Ints, *, whole: bool) -> pl.Series:
+    def of_groups(self, scored: Scored, table: pl.DataFrame, sizes: Ints, *, whole: bool) -> pl.Series:
         rows = scored.read(table, whole=whole)
         found = [Search(self, scored, rows[run]).best() for run in steps(runs(sizes), "groups")]
         return pl.Series("threshold", np.array(found, np.float64), nan_to_null=True)
@@ -112,7 +110,9 @@ class Search:
             candidates = np.unique(rows.scores)
         else:  # the positives' scores, and the top score in case nothing beats it
             candidates = np.append(positives.scores, self._top)
-        self._bound = self._least_guaranteed(negatives) if "max_fpr" in objective.limits.guaranteed else None
+        budgets = [name for name in objective.limits.guaranteed if name.startswith("max")]
+        sides = {name: negatives if name == "max_fpr" else Side(rows.scores, rows.weights) for name in budgets}
+        self._bound = max((self._least_guaranteed(name, side) for name, side in sides.items()), default=None)
         if self._bound is not None and self._bound < math.inf:
             candidates = np.union1d(candidates, [self._bound])
         # NaN sorts above infinity, so it stands for flagging nothing.
@@ -159,14 +159,13 @@ class Search:
     def _within_limits(self) -> bool:
         return bool(np.logical_and.reduce(list(self._met.values())).any())
 
-    def _least_guaranteed(self, negatives: Side) -> float:
-        """The float after the k-th negative score, at the precision to which thresholds are rounded."""
-        k = self._objective.limits.right_rows("max_fpr", negatives.total)
-        if k > negatives.total:
+    def _least_guaranteed(self, budget: str, side: Side) -> float:
+        """The float after the k-th score of the rows that a budget counts, at the precision of thresholds."""
+        k = self._objective.limits.right_rows(budget, side.total)
+        if k > side.total:
             return math.inf
-        passed = negatives.total - negatives.reaching(negatives.scores, strictly=True)
-        kind = _NUMPY_FLOATS.get(self._scored.score.dtype, np.float64)
-        return float(np.nextafter(kind(negatives.scores[passed.searchsorted(k)]), kind(np.inf)))
+        passed, kind = side.total - side.reaching(side.scores, strictly=True), self._scored.float_kind
+        return float(np.nextafter(kind(side.scores[passed.searchsorted(k)]), kind(np.inf)))
 
 
 def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:

@@ -52,10 +52,10 @@ def within_limits(ideal: float, limits: Limits, priorities: Floats, truth: Truth
     if false_alarms != 1:
         expected = limits.met(replace(rates, fp=rates.fp * false_alarms), slack)
         met |= {name: allowed for name, allowed in expected.items() if name in BUDGETS}
-    if limits.guaranteed and truth.groups is not None:
-        rows = independent_rows(truth)
+    for name in limits.guaranteed if truth.groups is not None else ():
+        rows = independent_rows(truth, by_class=name in ("min_recall", "max_fpr"))
         rates = _rates(thresholds, priorities[rows], truth[rows])
-        met |= {name: allowed for name, allowed in limits.met(rates, 0).items() if name in limits.guaranteed}
+        met[name] = met[name] & limits.met(rates, 0)[name]
     allowed = np.flatnonzero(np.logical_and.reduce(list(met.values())))
     wanted = int(thresholds.searchsorted(ideal))
     flags_nothing = wanted == len(thresholds) and not any(name.startswith("min") for name in limits.given)
@@ -69,12 +69,17 @@ def within_limits(ideal: float, limits: Limits, priorities: Floats, truth: Truth
     return float(middle if middle > thresholds[max(place - 1, 0)] else thresholds[place])
 
 
-def independent_rows(truth: Truth) -> Ints:
-    """One row of each class from each group, since the rows of a group may be alike and a guarantee counts rows."""
+def independent_rows(truth: Truth, *, by_class: bool = True) -> Ints:
+    """
+    One row from each group, since the rows of a group may be alike and a guarantee counts rows.
+
+    A rate within one class can have one row of each class. That would change the prevalence, which other rates need.
+    """
     if truth.groups is None:
         return np.arange(len(truth))
     order = np.random.default_rng(0).permutation(len(truth))
-    return order[np.unique((truth.groups * len(truth.classes) + truth.codes)[order], return_index=True)[1]]
+    keys = truth.groups * len(truth.classes) + truth.codes if by_class else truth.groups
+    return order[np.unique(keys[order], return_index=True)[1]]
 
 
 def _rates(thresholds: Floats, priorities: Floats, truth: Truth) -> Rates:

@@ -51,7 +51,7 @@ class TunedClassifier(Classifier):
         With False, the model is one fitted estimator of the recommended method. A quarter of the rows is then held
         out to calibrate it and to set its threshold.
     confidence
-        Make `min_recall` and `max_fpr` hold on new rows with this probability. A third of the rows
+        Make all the limits hold on new rows with this probability. A third of the rows
         (the latest, with `time`) then sets the threshold and serves nothing else.
     calibration
         "sigmoid", or "isotonic" for many rare rows and miscalibration that is not sigmoid-shaped.

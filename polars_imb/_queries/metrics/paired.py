@@ -1,0 +1,48 @@
+"""Several scores of the same rows, each against the first in the same replicates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
+from polars_imb._queries.metrics.score_columns import Ranked, ScoreColumns
+from polars_imb._queries.metrics.summary import class_numbers, no_rows
+from polars_imb._queries.tables import as_series, then
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.columns import Frame
+
+
+def compare_scores(
+    frame: Frame, target: str, scores: Mapping[str, ScoreColumns], groups: Groups, intervals: Intervals
+) -> Frame:
+    first, *_ = each = list(scores.values())
+    lines = pl.DataFrame(
+        [(name, metric) for name in scores for metric in first.metrics], ["score", "metric"], orient="row"
+    )
+    schema = groups.schema({**lines.schema, "value": pl.Float64(), **with_bounds(["diff"], intervals)})
+
+    def differences(figures: list[dict[str, Floats]]) -> tuple[Floats, Floats]:
+        """The values and their differences, with a column for each line."""
+        values = np.array([list(own.values()) for own in figures])
+        return values.reshape(lines.height, -1).T, (values - values[0]).reshape(lines.height, -1).T
+
+    def finish(table: pl.DataFrame) -> pl.DataFrame:
+        if table.is_empty():
+            return no_rows(target, groups, schema)
+        table, sizes = groups.sort(table)
+        ranked = [Ranked(own, table.with_columns(score0=str(place)), sizes) for place, own in enumerate(each)]
+
+        def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
+            return Replicates({"diff": differences([own.replicates(rows, bootstrap.twin()) for own in ranked])[1]})
+
+        values, diffs = differences([own.figures for own in ranked])
+        bounded = intervals.around({"diff": diffs.ravel()}, table, sizes, class_numbers(table), replicates)
+        columns = [*pl.concat([lines] * len(sizes)), *as_series({"value": values.ravel(), **bounded})]
+        return groups.result(table, sizes, lines.height, columns)
+
+    columns = {str(place): own.inputs["score0"] for place, own in enumerate(each)}
+    return then(frame.select(**groups.columns, **first.inputs, **columns, **cluster_input(intervals)), finish, schema)

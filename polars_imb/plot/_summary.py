@@ -1,0 +1,97 @@
+"""One page for a reviewer."""
+
+from __future__ import annotations
+
+from typing import Any, Unpack
+
+import altair as alt
+import polars as pl
+
+from polars_imb._namespace.docs import documented
+from polars_imb._queries.groups import Groups
+from polars_imb._queries.metrics.intervals import Intervals
+from polars_imb._queries.metrics.score_columns import ScoreColumns
+from polars_imb._queries.metrics.summary import Summary
+from polars_imb._queries.tables import collected
+from polars_imb._queries.thresholds.search import ThresholdOptions
+from polars_imb._utils.columns import Columns, Frame
+from polars_imb.plot._calibration import calibration
+from polars_imb.plot._net_benefit import net_benefit
+from polars_imb.plot._ranking import gains, precision_recall, roc
+from polars_imb.plot._scores import scores
+from polars_imb.plot._style import GREY
+from polars_imb.plot._thresholds import thresholds
+
+_NAMES = {
+    "average_precision": "average precision",
+    "roc_auc": "ROC AUC",
+    "ks": "KS",
+    "gini": "Gini",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+}
+
+
+@documented
+def summary(
+    frame: Frame,
+    target: str,
+    score: str,
+    *,
+    groups: Columns | None = None,
+    seed: int | None = None,
+    **options: Unpack[ThresholdOptions],
+) -> alt.VConcatChart:
+    """
+    Set the figures of `metrics`, with 95% intervals, and the charts of one score on a page to `save` as HTML or PNG.
+
+    Calibration and net benefit are left out unless the scores are probabilities.
+
+    Parameters
+    ----------
+    options
+        Those of `best_threshold`, such as `max_flag_rate`. `positive` and `weight` count on all of the page.
+
+    Examples
+    --------
+    >>> page = scored.imb.plot.summary("fraud", "score", metric="recall", max_flag_rate=0.4)
+    """
+    schema, shared = (
+        frame.collect_schema(),
+        dict[str, Any](positive=options.get("positive"), weight=options.get("weight")),
+    )
+    columns, intervals = ScoreColumns(schema, target, score, **shared), Intervals.of(schema, target, 0.95, groups, seed)
+    figures = collected(Summary(target, Groups({}, None), None, columns, intervals).of_rows(frame)).row(0, named=True)
+    drawn: list[Any] = [
+        precision_recall,
+        roc,
+        gains,
+        scores,
+        *[calibration, net_benefit] * (figures["brier"] is not None),
+    ]
+    charts = [draw(frame, target, score, **shared).properties(width=300, height=240) for draw in drawn]
+    decision = thresholds(frame, target, score, **options).properties(width=560, height=240)
+    rows = [[_table(figures), decision], charts[:3], charts[3:]]
+    apart: dict[str, Any] = {"color": "independent", "strokeDash": "independent"}
+    lines = [alt.hconcat(*row).resolve_scale(**apart) for row in rows]
+    page: alt.VConcatChart = alt.vconcat(*lines, spacing=30).resolve_scale(**apart)
+    page.title = alt.Title(f"{score} against {target}", fontSize=20, anchor="start", offset=16)
+    return page
+
+
+def _table(figures: dict[str, Any]) -> alt.LayerChart:
+    known = [name for name in _NAMES if figures[f"{name}_low"] is not None]
+    cells = pl.DataFrame(
+        {
+            "name": [_NAMES[name] for name in known],
+            "value": [f"{figures[name]:#.3g}" for name in known],
+            "interval": [f"{figures[f'{name}_low']:#.3g} to {figures[f'{name}_high']:#.3g}" for name in known],
+        }
+    )
+    row = alt.Chart(cells).encode(alt.Y("name:N", sort=None, axis=None))
+    columns: list[Any] = [("name", 0, {}), ("value", 135, {"fontWeight": "bold"}), ("interval", 205, {"color": GREY})]
+    layers = [
+        row.mark_text(align="left", fontSize=14, x=x, **style).encode(text=f"{name}:N") for name, x, style in columns
+    ]
+    title = alt.Title("Figures", subtitle="with 95% intervals")
+    return alt.LayerChart(layer=layers, title=title, width=350, height=240, view=alt.ViewBackground(stroke=None))
