@@ -95,7 +95,9 @@ def _cases_of_labels(rng: np.random.Generator) -> dict[str, tuple[Any, Any]]:
 
 
 def _mapie(y: Any, scores: Any, precision: float) -> float:
-    peer = BinaryClassificationController(lambda x: np.column_stack([1 - x, x]), "precision", precision, 0.95)
+    """Its default grid, up to the highest score: with any threshold beyond that, it finds none."""
+    grid, both = np.arange(0, scores.max(), 0.01), lambda x: np.column_stack([1 - x, x])
+    peer = BinaryClassificationController(both, "precision", precision, 0.95, list_predict_params=grid)
     found = peer.calibrate(scores, y.astype(int)).best_predict_param
     return np.inf if found is None else float(found)
 
@@ -129,8 +131,11 @@ def emotions(folder: Path) -> Iterator[str]:
     """TF-IDF and logistic regression on goemotions, tuned on its `dev` rows and scored on its `test` rows."""
     frame = pl.read_parquet(folder / "goemotions.parquet")
     train, *others = (frame.filter(split=split) for split in ("train", "dev", "test"))
-    words, binarizer = TfidfVectorizer().fit(train["text"]), MultiLabelBinarizer()
-    x, model = words.transform(train["text"]), OneVsRestClassifier(LogisticRegression(max_iter=1000))
+    words, binarizer = (
+        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True).fit(train["text"]),
+        MultiLabelBinarizer(),
+    )
+    x, model = words.transform(train["text"]), OneVsRestClassifier(LogisticRegression(C=4, solver="liblinear"))
     model.fit(x, binarizer.fit_transform(train["labels"].to_list()))
     columns = {label: label for label in binarizer.classes_}
 
@@ -150,7 +155,7 @@ def emotions(folder: Path) -> Iterator[str]:
         yield f"Macro F1 at {name}: {found['macro_f1'].item():.3f}"
 
     single = train["label"].is_not_null().to_numpy()
-    model = LogisticRegression(max_iter=1000).fit(x[single], train["label"].drop_nulls())
+    model = LogisticRegression(C=4, max_iter=1000).fit(x[single], train["label"].drop_nulls())
     dev, test = (rows.drop_nulls("label") for rows in scored(model))
     own = [row[row["label"]] for row in dev.to_dicts()]
     rarest = train["label"].drop_nulls().value_counts(sort=True)["label"].tail(5).to_list()

@@ -186,3 +186,10 @@ def test_the_summary_has_the_figures_and_leaves_out_what_needs_probabilities():
     assert f"{frame.imb.metrics('y.class', score='a.b[0]')['ks'].item():#.3g}" in page
     assert all(title in page for title in ("ROC curve", "Gains", "Calibration", "Net benefit", "budget 0.1"))
     assert "Calibration" not in text_of(frame.with_columns(s=pl.col("a.b[0]") * 9).imb.plot.summary("y.class", "s"))
+
+
+def test_a_threshold_near_zero_gets_a_logarithmic_axis():
+    frame = chances().with_columns(s=pl.col("a.b[0]") ** 8)
+    chart = frame.imb.plot.thresholds("y.class", "s", metric="recall", max_flag_rate=0.2)
+    assert chart.to_dict()["layer"][0]["encoding"]["x"]["scale"]["type"] == "log"
+    assert frame.imb.plot.scores("y.class", "s").to_dict()["encoding"]["x"]["scale"]["type"] == "log"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,12 +37,6 @@ class ScoredRows:
     def __getitem__(self, rows: slice) -> ScoredRows:
         amounts = (None if values is None else values[rows] for values in (self.weights, self.flagged, self.passed))
         return ScoredRows(self.scores[rows], self.positive[rows], *amounts)
-
-    @staticmethod
-    def joined(parts: Sequence[ScoredRows]) -> ScoredRows:
-        fields = zip(*(vars(part).values() for part in parts), strict=True)
-        columns: list[Any] = [None if values[0] is None else np.concatenate(values) for values in fields]
-        return ScoredRows(*columns)
 
     def sides(self) -> tuple[Side, Side]:
         return Side(self.scores, self.weights, self.positive), Side(self.scores, self.weights, ~self.positive)

@@ -37,4 +37,5 @@ REPLICATES = 1000  # of the bootstrap behind an interval
 BOOTSTRAP_UNITS = 1000  # more rows or clusters than this are dealt at random into this many, and resampled together
 BOOTSTRAP_SCORES = 256  # scores of positive rows between which the replicates tell ranks apart
 CHART_THRESHOLDS = 2000  # scores in each of the samples from which a threshold chart takes its points
-SHARED_THRESHOLD_ROWS = 50  # with this many rows, a label's threshold is halfway between its own and the shared one
+SHARED_THRESHOLD_ROWS = 10  # in a label's threshold, the mean metric of all labels counts as this many of its own rows
+SHARED_THRESHOLDS = 200  # at which that mean is known

@@ -27,6 +27,7 @@ def comparison(frame: Frame) -> alt.HConcatChart:
     """
     table = frame.lazy().collect()
     metrics = [name for name in table.columns if f"{name}_diff" in table and table[f"{name}_diff"].count()]
+    metrics = [name for name in metrics if name != "flag_rate"]  # of which neither more nor less is better
     if not metrics or "recommended" not in table:
         raise ImbalanceError("this chart draws the result of `compare`; call it on that table")
     method = pl.col("method")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import altair as alt
+import numpy as np
 import polars as pl
 
 from polars_imb._namespace.docs import documented
@@ -42,6 +43,8 @@ def net_benefit(
     >>> chart = scored.imb.plot.net_benefit("fraud", "score")
     """
     lines, chosen = {}, checked_thresholds(thresholds)
+    if thresholds is None:  # flagging every row may pay only below the first of those
+        chosen = np.append([0, 0.001, 0.003], chosen)
     for name, scored in each_score(frame, target, score, weight, positive).items():
         table = collected(net_benefit_table(frame, scored, Groups({}, None), chosen)).sort("threshold")
         lines[name] = Line(table.drop("flag_all"))

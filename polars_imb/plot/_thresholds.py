@@ -12,11 +12,13 @@ from polars_imb._namespace.docs import documented
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
 from polars_imb._queries.thresholds.search import Objective, costs_at
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame
 from polars_imb.plot._curve import curve_points, summed_rows
 from polars_imb.plot._lines import UNIT
 from polars_imb.plot._style import GREY, PALETTE, colours
 
+_CROWDED = 0.01  # where the best threshold is below this share of the highest, the axis is logarithmic
 _DASHES = {"precision": [6, 3], "recall": [2, 2], "f1": [1, 0], "flag_rate": [8, 3, 2, 3]}
 
 
@@ -62,6 +64,9 @@ def thresholds(
     points = curve_points(table, scored, best).select("threshold", *_DASHES)
 
     x = alt.X("threshold:Q", title=f"threshold on {score}", scale=alt.Scale(zero=False))
+    if 0 < best < _CROWDED * points["threshold"].to_numpy().max(initial=0):
+        points = points.filter(pl.col("threshold") > best * _CROWDED)
+        x = x.scale(type="log", nice=False).axis(format="~g", tickCount=5)
     lines = (
         alt.Chart(points.unpivot(names, index="threshold", variable_name="metric"))
         .mark_line(interpolate="step-before")
@@ -76,12 +81,9 @@ def thresholds(
     )
     layers, title, notes = [lines], "Least cost" if by_cost else f"Best {metric}", []
     if by_cost:
-        costs_by_threshold = costs_at(scored, scored.read(table), points["threshold"].to_numpy())
-        axis = alt.Y("cost:Q", title="total cost (grey area)").axis(
-            orient="right", grid=False, tickCount=5, format=",~r"
+        layers.append(
+            _cost_area(points["threshold"], costs_at(scored, scored.read(table), points["threshold"].to_numpy()), x)
         )
-        area = alt.Chart(points.select("threshold", cost=costs_by_threshold))
-        layers.append(area.mark_area(color=GREY, opacity=0.2, interpolate="step-before").encode(x, axis))
     if math.isfinite(best):
         layers.append(alt.Chart(pl.DataFrame({"threshold": [best]})).mark_rule(color=GREY, strokeWidth=1.5).encode(x))
         for chosen in points.filter(pl.col("threshold") >= best).tail(1).to_dicts():
@@ -93,6 +95,16 @@ def thresholds(
     resolve = alt.Resolve(scale=alt.ScaleResolveMap(y="independent"))
     heading = alt.Title(title, subtitle=", ".join(notes))
     return alt.LayerChart(layer=layers, title=heading, width=480, height=280, resolve=resolve)
+
+
+def _cost_area(thresholds: pl.Series, costs: Floats, x: alt.X) -> alt.Chart:
+    """Flagging every row may cost so much that it would flatten the rest, and is then cut off."""
+    least, top = min(costs.min(), 0), min(costs.max(), max(1.5 * costs[0], 2 * costs.min()))
+    scale = alt.Scale(domain=[float(least), float(top)]) if top > 0 else alt.Scale()
+    y = alt.Y("cost:Q", title="total cost (grey area)", scale=scale)
+    area = alt.Chart(pl.DataFrame({"threshold": thresholds, "cost": costs}))
+    area = area.mark_area(color=GREY, opacity=0.2, interpolate="step-before", clip=True)
+    return area.encode(x, y.axis(orient="right", grid=False, tickCount=5, format=",~r", labelOverlap=True))
 
 
 def _budget(points: pl.DataFrame, budget: float, x: alt.X) -> list[alt.Chart]:

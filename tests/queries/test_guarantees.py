@@ -107,7 +107,7 @@ def test_a_group_whose_limits_cross_has_no_band():
     ("attempt", "message"),
     [
         (lambda imb: imb.best_threshold("y", "s", min_precision=0.95, confidence=0.95), "at least 59 positive rows"),
-        (lambda imb: imb.best_threshold("y", "s", min_precision=0.88, confidence=0.95), "too few rows for a guarantee"),
+        (lambda imb: imb.best_threshold("y", "s", min_precision=0.91, confidence=0.95), "too few rows for a guarantee"),
         (lambda imb: imb.best_threshold("y", "s", max_flag_rate=0.001, confidence=0.95), "at least 2,995 rows"),
         (lambda imb: imb.best_threshold("y", "s", min_precision=1, confidence=0.95), "no number of rows"),
         (lambda imb: imb.best_band("y", "s", min_recall=0.2, min_precision=0.2), "the limits cross"),

@@ -85,13 +85,28 @@ def own_threshold(rows, label, **options):
 
 
 def test_a_rare_labels_threshold_leans_on_the_shared_one():
-    rows = articles(1000).with_columns(unused=0.0)
+    rows = articles(200).with_columns(unused=0.0)
     found = rows.lazy().imb.best_threshold("topics", COLUMNS | {"never": "unused"})
-    pooled = pl.concat(rows.select(has=pl.col("topics").list.contains(a), p=pl.col(COLUMNS[a])) for a in LABELS)
-    shared = pooled.imb.best_threshold("has", "p")
-    leaning = {label: (found[label] - shared) / (own_threshold(rows, label) - shared) for label in LABELS}
-    assert found["never"] == shared
-    assert 0 < leaning["rare"] < 0.5 < leaning["sport"] < leaning["news"] < 1
+    truth = indicators(rows["topics"])
+    chances = rows[[COLUMNS[label] for label in sorted(LABELS)]].to_numpy()
+
+    def f1(threshold):
+        return (
+            2 * (truth & (chances >= threshold)).sum(axis=0) / (truth.sum(axis=0) + (chances >= threshold).sum(axis=0))
+        )
+
+    candidates = np.unique(chances[truth])[::-1]
+    each = np.array([f1(threshold) for threshold in candidates])
+    assert found["never"] == candidates[each.mean(axis=1).argmax()]
+    for label, count, own in zip(sorted(LABELS), truth.sum(axis=0), each.T, strict=True):
+        assert found[label] == candidates[(count * own + 10 * each.mean(axis=1)).argmax()]
+    assert abs(found["rare"] - found["never"]) < abs(own_threshold(rows, "rare") - found["never"])
+
+
+def test_each_label_has_its_least_cost():
+    rows, costs = articles(20_000), {(True, False): 4}
+    found = rows.imb.best_threshold("topics", COLUMNS, costs=costs)
+    assert list(found.values()) == pytest.approx([0.2] * 4, abs=0.07)
 
 
 def test_under_a_limit_each_label_keeps_its_own_threshold():

@@ -35,8 +35,7 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_float, resolve_seed
 
-# KS is a maximum, and noise raises it: once in the rows, and by two thirds as much again in their replicates.
-_KS_BIASES = 2.5
+_KS_BIASES, _KS_SPREAD = 2.5, 1.2
 
 
 class Replicates(NamedTuple):
@@ -167,8 +166,7 @@ class Bootstrap:
         for end, rows in zip([0, bins - 1, bins, 2 * bins - 1], prior.T, strict=True):
             counts[:, end] += rows
         ranking = _of_bins(counts, max_fpr)
-        ks, ks_of_mean = ranking[2], _of_bins(counts.mean(axis=0), max_fpr)[2]
-        ks[:] = (ks - _KS_BIASES * (ks.mean() - ks_of_mean)).clip(0)
+        ranking[2] = _unbiased_ks(ranking[2], _of_bins(counts.mean(axis=0), max_fpr)[2])
         if len(marks) < len(distinct):  # binning moves a metric a little, and every replicate alike
             exact = score_metrics([(scores, positive)], mass, max_fpr)
             shift = np.array([exact.average_precision, exact.roc_auc, exact.ks, exact.partial_auc]) - _of_bins(
@@ -201,3 +199,13 @@ def _of_bins(counts: Floats, max_fpr: float) -> Floats:
     positives, negatives = np.split(counts, 2, axis=-1)
     fp = negatives.cumsum(axis=-1)
     return ranking_metrics(positives, positives.cumsum(axis=-1), fp, fp - negatives, fp[..., -1], max_fpr)
+
+
+def _unbiased_ks(replicates: Floats, of_their_mean: float) -> Floats:
+    """
+    KS is a maximum, so noise raises it in the rows, and once more in the replicates. Those also spread too little.
+
+    The two factors were set by simulation, so that intervals miss about as often on each side.
+    """
+    mean = replicates.mean()
+    return np.asarray(mean - _KS_BIASES * (mean - of_their_mean) + _KS_SPREAD * (replicates - mean)).clip(0, 1)

@@ -79,22 +79,24 @@ class Limits:
             return 1 - math.sqrt(self.confidence)
         return (1 - self.confidence) / len(self.guaranteed)
 
-    def check_enough(self, positives: float, negatives: float) -> None:
-        """Refuse a guarantee that this many rows cannot carry."""
+    def too_few(self, positives: float, negatives: float) -> ImbalanceError | None:
+        """The error for a guarantee that this many rows cannot carry."""
         for name in self.guaranteed:
             counted = {"max_fpr": ("negative row", negatives), "max_flag_rate": ("row", positives + negatives)}
             noun, count = counted.get(name, ("positive row", positives))
             if self.right_rows(name, count) > count:
                 right = self._share_right(name)
                 needed = math.ceil(math.log(self._delta) / math.log(right)) if right else 1
-                raise ImbalanceError(
+                return ImbalanceError(
                     f"guaranteeing {self} needs at least {plural(needed, noun)}, and there are "
                     f"{int(count):,}; use more rows, a looser limit or a lower confidence"
                 )
+        return None
 
     def out_of_reach(self, rates: Rates, met: dict[str, Mask]) -> ImbalanceError:
         """Say how near one limit can come while the others hold."""
-        self.check_enough(rates.positives, rates.negatives)
+        if error := self.too_few(rates.positives, rates.negatives):
+            return error
         for name in met:
             others = np.logical_and.reduce(
                 [np.ones(len(rates.tp), bool), *(met[other] for other in met if other != name)]

@@ -67,12 +67,14 @@ class LabelScores:
             check_not_indicators(name, found)
             found = found.explode(empty_as_null=False)
         check_label_rows(name, found)
-        if unscored := [label for label in found.unique().sort() if label not in self.scored]:
-            raise ImbalanceError(f"there is no score column for the label {unscored[0]!r} of {name!r}")
-        return [
+        each = [
             scored.read(pl.DataFrame({key: table[f"{place} {key}"] for key in scored.inputs}), whole=False)
             for place, scored in enumerate(self.scored.values())
         ]
+        if sum(np.count_nonzero(rows.positive) for rows in each) < len(found):  # or a list repeats a label
+            for label in (label for label in found.unique().sort() if label not in self.scored):
+                raise ImbalanceError(f"there is no score column for the label {label!r} of {name!r}")
+        return each
 
     def by_group(self, frame: Frame, groups: Groups, rule: Rule) -> Frame:
         labels = pl.Series("class", list(self.scored), self._target.dtype)
@@ -94,26 +96,40 @@ def best_rule(objective: Objective, scores: LabelScores, *, strict: bool) -> Rul
 
 
 def _best(objective: Objective, scored: dict[Any, Scored], each: list[ScoredRows], *, strict: bool) -> list[float]:
-    """A label's own best leans on that of all the labels together, unless that could break a limit."""
+    """Under limits, each label has the best that meets its own."""
     searches = [Search(objective, own, rows) for own, rows in zip(scored.values(), each, strict=True)]
-    found = [search.best() for search in searches]
-    if not objective.limits.given:
-        shared = Search(objective, next(iter(scored.values())), ScoredRows.joined(each)).best()
-        found = [_leaning(own, shared, int(rows.positive.sum())) for own, rows in zip(found, each, strict=True)]
+    found = [search.best() for search in searches] if objective.limits.given else _leaning(searches, each)
     for label, search, rows, threshold in zip(scored, searches, each, found, strict=True):
         if strict and math.isnan(threshold):
-            raise ImbalanceError(
-                f"for the label {label!r}, {search.out_of_reach() if rows.positive.any() else 'there are no rows'}"
-            )
+            cause = search.out_of_reach() if rows.positive.any() else "there are no rows"
+            raise ImbalanceError(f"for the label {label!r}, {cause}")
     return found
 
 
-def _leaning(own: float, shared: float, positives: int) -> float:
-    if not positives or math.isnan(own):
-        return shared
-    if not math.isfinite(own + shared):
-        return own
-    return own + (shared - own) * constants.SHARED_THRESHOLD_ROWS / (constants.SHARED_THRESHOLD_ROWS + positives)
+def _leaning(searches: list[Search], each: list[ScoredRows]) -> list[float]:
+    """
+    The best for a mixture of a label's own metric and the mean of all the labels', which a shared threshold goes by.
+
+    The fewer rows a label has, the more the mean counts. A clear peak of its own still wins, at any scale of scores.
+    """
+    positives = [rows.scores[rows.positive] for rows in each]
+    known = np.sort(np.concatenate(positives))
+    grid = np.unique(known[:: len(known) // constants.SHARED_THRESHOLDS + 1])
+    curves = [curve for search in searches if not np.isnan(curve := search.values_at(grid)).any()]
+    if not len(grid) or not curves:
+        return [search.best() for search in searches]
+    shared, found = np.mean(curves, axis=0), []
+    for search, own_scores in zip(searches, positives, strict=True):
+        candidates = np.union1d(grid, np.nan_to_num(search.thresholds, nan=np.inf, posinf=np.inf, neginf=-np.inf))[::-1]
+        own, mean = (
+            np.nan_to_num(search.values_at(candidates)),
+            shared[grid.searchsorted(candidates).clip(max=len(grid) - 1)],
+        )
+        mixed = len(own_scores) * own + constants.SHARED_THRESHOLD_ROWS * np.where(
+            candidates > grid[-1], shared.min(), mean
+        )
+        found.append(float(candidates[mixed.argmax()]))
+    return found
 
 
 def covering(coverage: float, each: list[ScoredRows]) -> list[float]:

@@ -104,7 +104,7 @@ class Search:
 
     def __init__(self, objective: Objective, scored: Scored, rows: ScoredRows) -> None:
         self._objective, self._scored, self._rows = objective, scored, rows
-        positives, negatives = rows.sides()
+        self._sides = positives, negatives = rows.sides()
         self._top = rows.scores.max(initial=-np.inf)
         if objective.needs_every_score(scored.positive):
             candidates = np.unique(rows.scores)
@@ -126,19 +126,17 @@ class Search:
     def best(self) -> float:
         """The highest of the best thresholds, or NaN if there is none."""
         objective = self._objective
-        if objective.costs is not None:
-            values = -costs_at(self._scored, self._rows, self.thresholds, self.rates)
-        elif self.rates.positives > 0:
-            values = self.rates.named(objective.metric, beta=objective.beta)[objective.metric]
-        else:
+        if objective.costs is None and not self.rates.positives > 0:
             return math.nan
+        values = self.values_at(self.thresholds, self.rates)
         for met in self._met.values():
             values = np.where(met, values, np.nan)
         most = np.fmax.reduce(values)
         ties = self.thresholds[values >= most - self._slack * abs(most)]
         if not len(ties):
             return math.nan
-        if objective.metric == "recall" and ties[0] == self._bound:  # which finds the most on new rows
+        is_guaranteed = ties[0] == self._bound or "min_precision" in objective.limits.guaranteed
+        if objective.metric == "recall" and is_guaranteed:  # and the lowest finds the most on new rows
             return float(ties[0])
         if math.isnan(ties[-1]) and self._top == math.inf:
             raise ImbalanceError(
@@ -146,6 +144,13 @@ class Search:
                 "which reach any threshold; clip them to a finite value"
             )
         return math.inf if math.isnan(ties[-1]) else float(ties[-1])
+
+    def values_at(self, thresholds: Floats, rates: Rates | None = None) -> Floats:
+        """The metric, or minus the cost, whatever the limits."""
+        objective, rates = self._objective, rates or rates_at(*self._sides, thresholds)
+        if objective.costs is not None:
+            return -costs_at(self._scored, self._rows, thresholds, rates)
+        return rates.named(objective.metric, beta=objective.beta)[objective.metric]
 
     def out_of_reach(self) -> ImbalanceError:
         labels, limits = self._scored.labels, self._objective.limits

@@ -142,8 +142,6 @@ def _check_enough(comparison: Comparison, held_out: Truth) -> None:
     """Refuse before any fitting if the rows cannot carry the guarantee."""
     codes = held_out.codes[independent_rows(held_out)]
     positives = int(np.count_nonzero(codes == held_out.positive))
-    try:
-        comparison.goal.guaranteed.limits.check_enough(positives, len(codes) - positives)
-    except ImbalanceError as error:
+    if error := comparison.goal.guaranteed.limits.too_few(positives, len(codes) - positives):
         counted = "" if held_out.groups is None else ", where a group counts as one row of a class"
-        raise ImbalanceError(f"in the third of the rows that is held out{counted}, {error}") from None
+        raise ImbalanceError(f"in the third of the rows that is held out{counted}, {error}")
