@@ -102,9 +102,12 @@ def _cost_area(thresholds: pl.Series, costs: Floats, x: alt.X) -> alt.Chart:
     least, top = min(costs.min(), 0), min(costs.max(), max(1.5 * costs[0], 2 * costs.min()))
     scale = alt.Scale(domain=[float(least), float(top)]) if top > 0 else alt.Scale()
     y = alt.Y("cost:Q", title="total cost (grey area)", scale=scale)
-    area = alt.Chart(pl.DataFrame({"threshold": thresholds, "cost": costs}))
-    area = area.mark_area(color=GREY, opacity=0.2, interpolate="step-before", clip=True)
-    return area.encode(x, y.axis(orient="right", grid=False, tickCount=5, format=",~r", labelOverlap=True))
+    area: alt.Chart = (
+        alt.Chart(pl.DataFrame({"threshold": thresholds, "cost": costs}))
+        .mark_area(color=GREY, opacity=0.2, interpolate="step-before", clip=True)
+        .encode(x, y.axis(orient="right", grid=False, tickCount=5, format=",~r", labelOverlap=True))
+    )
+    return area
 
 
 def _budget(points: pl.DataFrame, budget: float, x: alt.X) -> list[alt.Chart]:

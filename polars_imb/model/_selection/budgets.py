@@ -22,7 +22,8 @@ _WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more wou
 _LEAST_ALARMS = 20  # that are counted, even if the budget allows for fewer
 _WINDOW = 2  # budgets' worth of alarms that are counted
 _LEAST_ROWS = 100
-_LEAST_FACTOR = 0.4
+_LEAST_FACTOR = 0.3
+_THINNING = 0.3  # as in simulated forests; boosted trees show more, and so err on the safe side
 
 
 def unseen_negatives(truth: Truth, limits: Limits, seed: int) -> Ints:
@@ -36,13 +37,15 @@ def unseen_negatives(truth: Truth, limits: Limits, seed: int) -> Ints:
     return rows if len(rows) >= _LEAST_ROWS else rows[:0]
 
 
-def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, limits: Limits) -> float:
-    """From the priorities of those rows, over the thresholds around the one at which the mean uses the budget."""
+def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, fpr: float) -> float:
+    """From the priorities of those rows, over the thresholds around the one where the mean flags this share of them."""
     single, mean = Side(np.concatenate(of_folds), None), Side(of_mean, None)
-    alarms = max(round(_WINDOW * _budget(limits) * len(of_mean)), _LEAST_ALARMS)
+    wanted = max(_WINDOW * fpr * len(of_mean), 1)
+    alarms = max(round(wanted), _LEAST_ALARMS)
     thresholds = single.scores[single.scores >= mean.scores[-alarms:][0]]
-    factor = len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum()
-    return max(float(factor), _LEAST_FACTOR)
+    factor = float(len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum())
+    # Where more alarms had to be counted than were wanted, the tail that matters lies further out, and is thinner.
+    return max(float(factor ** ((alarms / wanted) ** _THINNING)), _LEAST_FACTOR) if factor < 1 else factor
 
 
 def _budget(limits: Limits) -> float:

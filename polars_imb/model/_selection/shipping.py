@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._fitted import Fitted, Scores
 from polars_imb.model._inputs.libraries import is_frozen
@@ -80,20 +81,24 @@ def _blended(comparison: Comparison, task: Task, trials: Trials, table: pl.DataF
     scores = blend.combined([members.scores(name) for name in blend.methods_])
     policy = _policy(comparison, scores, truth[members.rows()])
     if len(members.unseen):
-        factor = _false_alarm_factor(comparison, blend, policy, members)
-        policy.set_threshold(comparison.goal.objective, policy.probabilities([scores]), truth[members.rows()], factor)
+        probabilities = policy.probabilities([scores])
+        factor = _false_alarm_factor(blend, policy, members, probabilities)
+        policy.set_threshold(comparison.goal.objective, probabilities, truth[members.rows()], factor)
     # The figures come from the scoring folds, which in time only look back.
     looking_back = blend.combined([trials.scores(name) for name in blend.methods_])
     expected = _expected(comparison, comparison.decided(trials, looking_back, len(scoring))[0], truth)
     return Shipped(blend, policy, dict(zip(blend.methods_, blend.weights_.tolist(), strict=True)), table, expected)
 
 
-def _false_alarm_factor(comparison: Comparison, blend: Blend, policy: Policy, members: Trials) -> float:
+def _false_alarm_factor(blend: Blend, policy: Policy, members: Trials, probabilities: Floats) -> float:
+    truth = members.truth[members.rows()]
+    flagged = policy.decide(probabilities, truth.row_costs) == truth.positive
+    fpr = float(np.average(flagged, weights=truth.mass * (truth.codes != truth.positive)))
     of_folds = blend.fold_scores(take(members.task.x, members.unseen))
     costs = members.truth[members.unseen].row_costs
     each = [policy.priorities(policy.probabilities([scores]), costs) for scores in of_folds]
     mean = policy.priorities(policy.probabilities(of_folds), costs)
-    return false_alarm_factor(each, mean, comparison.goal.objective.limits)
+    return false_alarm_factor(each, mean, fpr)
 
 
 def _single(comparison: Comparison, task: Task, trials: Trials, table: pl.DataFrame) -> Shipped:
