@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, norm
 
-from polars_imb import ImbalanceError
+from polars_imb import ImbalanceError, distributed
 from polars_imb._queries.rates import Rates
 from polars_imb._queries.thresholds.binomial import proves_precision
 
@@ -122,3 +122,13 @@ def test_a_group_whose_limits_cross_has_no_band():
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(samples(300, 1).imb)
+
+
+def test_partitions_give_the_same_band_and_the_same_guarantee(tmp_path):
+    rows, limits = samples(2000, 1), {"min_recall": 0.9, "min_precision": 0.7}
+    rows.write_parquet(tmp_path / "rows.parquet", row_group_size=300)
+    partitioned = distributed.scan_parquet(tmp_path / "rows.parquet")
+    for options in (limits, limits | {"confidence": 0.9}):
+        band = rows.imb.best_band("y", "s", **options)
+        assert partitioned.imb.best_band("y", "s", **options) == band
+        assert partitioned.imb.with_band("s", *band).collect().equals(rows.imb.with_band("s", *band))

@@ -25,7 +25,7 @@ def proves_precision(rates: Rates, limit: float, delta: float) -> Mask:
 
     Thresholds are tested from a high one downwards, until one fails (Angelopoulos et al., 2021). The highest have too
     few rows to pass, so a sequence starts at each of several counts that double, with a share of delta. One that
-    reaches the next start hands its share on (Bretz et al., 2009).
+    reaches the next start hands its share on, since it has spent none of it.
     """
     hits, flagged = rates.tp[::-1], (rates.tp + rates.fp)[::-1]
     if limit == 0:
