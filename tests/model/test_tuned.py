@@ -22,7 +22,7 @@ from xgboost import XGBClassifier
 from polars_imb import ImbalanceError, ImbalanceWarning
 from polars_imb._utils import constants
 from polars_imb.model import TunedClassifier, WeightedClassifier
-from tests.helpers import blobs, frame_of, weights_are_not_rows
+from tests.helpers import blobs, frame_of, real_data, weights_are_not_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
@@ -201,3 +201,37 @@ def test_large_data_has_its_own_methods_and_is_converted_on_threads(options):
     assert model.comparison_["method"][1:].to_list() == ["threshold", "random_under(ratio=3)", "random_under(ratio=10)"]
     assert np.mean(model.predict(frame)[Y == 1]) > 0.75
     np.testing.assert_array_equal(on_threads, model.predict_proba(frame))
+
+
+def test_the_blend_is_a_classifier_of_its_own():
+    model = tuned(methods=["smote"]).fit(X, Y)
+    blend, chances = model.estimator_, model.estimator_.predict_proba(NEW_X)
+    np.testing.assert_array_equal(blend.predict(NEW_X), chances.argmax(axis=1))
+    np.testing.assert_allclose(chances, model.predict_proba(NEW_X), atol=0.05)
+    np.testing.assert_array_equal(model.encode(NEW_X), NEW_X)
+    assert model.intercept_ < 0 < model.coef_.min()
+    with pytest.raises(ImbalanceError, match="cannot be fitted alone"):
+        blend.fit(X, Y)
+
+
+@pytest.mark.parametrize("estimator", [LINEAR, LinearSVC()], ids=str)
+def test_a_class_of_one_row_is_missing_from_a_fold_and_harms_no_other(estimator):
+    x, y = blobs([200, 40, 1], apart=6)
+    model = tuned(estimator, cv=3).fit(x, y)
+    assert model.predict_proba(x).sum(axis=1) == pytest.approx(1)
+    assert np.mean(model.predict(x) == y) > 0.95
+    with pytest.raises(ImbalanceError, match="a threshold decides between two classes"):
+        model.threshold_ = 0.5
+
+
+@pytest.mark.parametrize(("metric", "flagged"), [("recall", "every row"), ("precision", "hardly any")])
+def test_a_metric_that_needs_a_limit_is_refused_without_one(metric, flagged):
+    with pytest.raises(ImbalanceError, match=f"alone is best where {flagged} is flagged"):
+        tuned(metric=metric).fit(X, Y)
+
+
+def test_raw_flights_need_nothing_else():
+    train, test = real_data("flights").gather_every(10).imb.split("late", time="date")
+    model = TunedClassifier(cv=2, random_state=0).fit(train, "late")
+    found = test.with_columns(score=model.predict_proba(test)[:, 1]).imb.metrics("late", score="score")
+    assert (model.features_ == train.drop("date", "late").columns, found["roc_auc"].item() > 0.65) == (True, True)
