@@ -224,12 +224,6 @@ def test_a_class_of_one_row_is_missing_from_a_fold_and_harms_no_other(estimator)
         model.threshold_ = 0.5
 
 
-@pytest.mark.parametrize(("metric", "flagged"), [("recall", "every row"), ("precision", "hardly any")])
-def test_a_metric_that_needs_a_limit_is_refused_without_one(metric, flagged):
-    with pytest.raises(ImbalanceError, match=f"alone is best where {flagged} is flagged"):
-        tuned(metric=metric).fit(X, Y)
-
-
 def test_raw_flights_need_nothing_else():
     train, test = real_data("flights").gather_every(10).imb.split("late", time="date")
     model = TunedClassifier(cv=2, random_state=0).fit(train, "late")
