@@ -21,6 +21,7 @@ class Amounts:
 
     def __init__(self, weight: Column | None, **costs: pl.Expr) -> None:
         self.weight = weight
+        self.count_dtype: pl.DataType = pl.Int64() if weight is None else pl.Float64()
         self.columns: dict[str, pl.Expr] = {}
         if weight is not None:
             mass = weight.numeric("row weights").floats

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.columns import Column
-from polars_imb._queries.tables import Figures, as_series
 from polars_imb._utils.arrays import Ints, starts
 from polars_imb._utils.columns import Columns, Schema, aliased, group_keys, group_numbers
 from polars_imb._utils.errors import ImbalanceError
@@ -57,12 +56,8 @@ class Groups:
         keys = [table[key].gather(firsts).alias(name) for name, key in zip(self.names, self.keys, strict=True)]
         return pl.DataFrame([*keys, *values])
 
-    def stacked(self, table: pl.DataFrame, sizes: Ints, each: Sequence[Figures], schema: Schema) -> pl.DataFrame:
-        """The same from some lines of figures for each group, in which NaN is null."""
-        figures = {name: np.concatenate([own[name] for own in each]) for name in schema if each}
-        lines = np.array([len(next(iter(own.values()))) for own in each], np.int64)
-        columns = [column.cast(schema[column.name]) for column in as_series(figures)]
-        return self.result(table, sizes, lines, columns) if each else pl.DataFrame(schema=self.schema(schema))
+
+NO_GROUPS = Groups({}, None)
 
 
 def _computed_key(schema: Schema, expression: pl.Expr) -> Column:

@@ -15,7 +15,7 @@ from polars_imb._queries.costs import CostTable
 from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side, are_probabilities
-from polars_imb._queries.tables import AnyFrame, Figures, group_sums, then
+from polars_imb._queries.tables import AnyFrame, Figures, as_series, group_sums, then
 from polars_imb._utils.arrays import Floats, Mask
 from polars_imb._utils.columns import Frame, Schema, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
@@ -92,10 +92,6 @@ class Scored:
             score = score.map_batches(lowered, pl.Float64, is_elementwise=True)
         return group_sums(frame, {**groups.columns, "label": self.labels.expr, "score": score}, self.amounts.columns)
 
-    @property
-    def count_dtype(self) -> pl.DataType:
-        return pl.Int64() if self.amounts.weight is None else pl.Float64()
-
     def rounded(self, thresholds: Floats) -> Floats:
         """At the precision of the scores, as they are compared."""
         return thresholds.astype(self.float_kind).astype(np.float64)
@@ -112,7 +108,10 @@ class Scored:
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             table, sizes = groups.sort(table)
             rows = self.read(table)
-            return groups.stacked(table, sizes, [figures(rows[run]) for run in runs(sizes)], schema)
+            each = [figures(rows[run]) for run in runs(sizes)]
+            lines = np.array([len(next(iter(own.values()))) for own in each])
+            columns = as_series({name: np.concatenate([own[name] for own in each]) for name in schema})
+            return groups.result(table, sizes, lines, [column.cast(schema[column.name]) for column in columns])
 
         return then(frame.select(**groups.columns, **self.inputs), finish, groups.schema(schema))
 

@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_imb._utils.arrays import Ints
 from polars_imb._utils.columns import Frame, Schema, aliased
 from polars_imb._utils.labels import label_counts
 
@@ -55,3 +57,10 @@ def collected(table: Frame) -> pl.DataFrame:
 def as_series(figures: Mapping[str, NDArray[Any]]) -> list[pl.Series]:
     """Columns in which NaN, an undefined figure, is null."""
     return [pl.Series(name, values, nan_to_null=True) for name, values in figures.items()]
+
+
+def as_lists(values: pl.Series, sizes: Ints) -> pl.Series:
+    """Lists of these sizes, from their values laid end to end."""
+    import pyarrow as pa
+
+    return pl.Series(pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), values.to_arrow()))

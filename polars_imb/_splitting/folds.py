@@ -16,8 +16,8 @@ from polars_imb._utils.arrays import Ints, renumbered, starts
 from polars_imb._utils.errors import ImbalanceError, listing, plural
 
 
-def fold_column(count: int, name: str = "imb_fold") -> pl.Series:
-    return pl.Series(name, range(count), pl.UInt32)
+def fold_column(count: int) -> pl.Series:
+    return pl.Series("imb_fold", range(count), pl.UInt32)
 
 
 class FoldSplit(StratifiedSplit):

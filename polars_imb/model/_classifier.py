@@ -28,8 +28,12 @@ from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, rea
 FORMAT = 3  # of a stored model
 
 
+def is_model(given: Any) -> bool:
+    return hasattr(given, "fit") and hasattr(given, "predict")
+
+
 def check_classifier(estimator: Any) -> None:
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+    if not is_model(estimator):
         raise TypeError(f"`estimator` must be a scikit-learn classifier, got {estimator!r}")
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         raise ImbalanceError(f"{estimator!r} is a regressor, and the estimator must be a classifier")
@@ -83,6 +87,9 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _call(self, method: str, rows: Any, **params: Any) -> Any:
         """`predict`, `predict_proba` and their like."""
         return getattr(self, f"_{method}")(rows, **params)
+
+    def _predict(self, rows: Any) -> Any:
+        return self.classes_[self._call("predict_proba", rows).argmax(axis=1)]
 
     def _encode(self, rows: Any) -> Any:
         raise NotImplementedError

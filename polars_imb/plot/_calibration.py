@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.metrics.calibration import Binning
 from polars_imb._queries.metrics.calibration import calibration as calibration_table
 from polars_imb._queries.scored import Scored
@@ -40,7 +40,7 @@ def calibration(
     >>> chart = scored.imb.plot.calibration("fraud", "score", bins=3)
     """
     scored = Scored.named(frame.collect_schema(), target, score, weight, positive)
-    table = collected(calibration_table(frame, scored, Groups({}, None), Binning(check_int("bins", bins), 0.95)))
+    table = collected(calibration_table(frame, scored, NO_GROUPS, Binning(check_int("bins", bins), 0.95)))
     top = min(1, 1.05 * float(table["predicted", "observed_high"].to_numpy().max()))
     crowded = np.median(table["predicted"].to_numpy()) < _CROWDED * top
     scale = alt.Scale(type="sqrt" if crowded else "linear", domain=[0, top], nice=False)

@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.metrics.confusion import confusion as confusion_table
 from polars_imb._queries.metrics.outcomes import Outcomes
 from polars_imb._queries.tables import collected
@@ -28,7 +28,7 @@ def confusion(
     >>> chart = scored.imb.with_threshold("score", 0.5).imb.plot.confusion("fraud", "imb_prediction")
     """
     outcomes = Outcomes(frame.collect_schema(), target, prediction, positive, weight)
-    cells = collected(confusion_table(frame, outcomes, Groups({}, None)))
+    cells = collected(confusion_table(frame, outcomes, NO_GROUPS))
     size = cells["actual"].n_unique()
     check_classes(target, size)
     count = pl.col("count")

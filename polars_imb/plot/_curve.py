@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds.curve import curve_of
@@ -14,12 +14,11 @@ from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame
 
 _STEPS = 150
-_NO_GROUPS = Groups({}, None)
 
 
 def summed_rows(frame: Frame, scored: Scored, *, every_score: bool = False) -> pl.DataFrame:
     """A table for `scored` that is exact at the positives' scores, and at enough others to draw the lines."""
-    return collected(scored.summed(frame.lazy(), _NO_GROUPS, None if every_score else _levels(frame.lazy(), scored)))
+    return collected(scored.summed(frame.lazy(), NO_GROUPS, None if every_score else _levels(frame.lazy(), scored)))
 
 
 def curve_points(table: pl.DataFrame, scored: Scored, *needed: float) -> pl.DataFrame:
@@ -28,7 +27,7 @@ def curve_points(table: pl.DataFrame, scored: Scored, *needed: float) -> pl.Data
     across = (threshold - threshold.min()) / (threshold.max() - threshold.min())
     values = across, pl.col("recall"), pl.col("precision"), pl.col("specificity")
     moved = [(value * _STEPS).floor().is_first_distinct() for value in values]
-    curve = curve_of(scored, _NO_GROUPS, table).filter(threshold.is_finite())
+    curve = curve_of(scored, NO_GROUPS, table).filter(threshold.is_finite())
     return curve.filter(pl.any_horizontal(moved) | threshold.is_in(list(needed)))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.metrics.net_benefit import checked_thresholds
 from polars_imb._queries.metrics.net_benefit import net_benefit as net_benefit_table
 from polars_imb._queries.tables import collected
@@ -46,7 +46,7 @@ def net_benefit(
     if thresholds is None:  # flagging every row may pay only below the first of those
         chosen = np.append([0, 0.001, 0.003], chosen)
     for name, scored in each_score(frame, target, score, weight, positive).items():
-        table = collected(net_benefit_table(frame, scored, Groups({}, None), chosen)).sort("threshold")
+        table = collected(net_benefit_table(frame, scored, NO_GROUPS, chosen)).sort("threshold")
         lines[name] = Line(table.drop("flag_all"))
     top = max(line.points["net_benefit"].to_numpy().max() for line in lines.values())
     top = float(max(top, table["flag_all"].to_numpy().max(), 0)) or 1

@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
-from polars_imb._queries.groups import Groups
+from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.metrics.intervals import Intervals
 from polars_imb._queries.metrics.score_columns import ScoreColumns
 from polars_imb._queries.metrics.summary import Summary
@@ -61,7 +61,7 @@ def summary(
         dict[str, Any](positive=options.get("positive"), weight=options.get("weight")),
     )
     columns, intervals = ScoreColumns(schema, target, score, **shared), Intervals.of(schema, target, 0.95, groups, seed)
-    figures = collected(Summary(target, Groups({}, None), None, columns, intervals).of_rows(frame)).row(0, named=True)
+    figures = collected(Summary(target, NO_GROUPS, None, columns, intervals).of_rows(frame)).row(0, named=True)
     drawn: list[Any] = [
         precision_recall,
         roc,

@@ -27,7 +27,7 @@ def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) 
         scored.check_probabilities(rows, "calibration")
         return dict(zip(_FIGURES, _bins(rows, binning), strict=True))
 
-    schema = {**dict.fromkeys(_FIGURES, pl.Float64()), "count": scored.count_dtype}
+    schema = {**dict.fromkeys(_FIGURES, pl.Float64()), "count": scored.amounts.count_dtype}
     return scored.tabulated(frame, groups, figures, schema)
 
 

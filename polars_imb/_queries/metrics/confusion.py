@@ -28,17 +28,19 @@ def confusion(frame: AnyFrame, outcomes: Outcomes, groups: Groups) -> Frame:
         counts = np.bincount((cells.group * classes + cells.actual) * classes + cells.predicted, cells.count, height)
         _, actual, predicted = np.indices((len(sizes), classes, classes), np.uint32).reshape(3, height)
         columns = [cells.labels.gather(actual).alias("actual"), cells.labels.gather(predicted).alias("predicted")]
-        return groups.result(table, sizes, classes**2, [*columns, pl.Series("count", counts, outcomes.count_dtype)])
+        return groups.result(
+            table, sizes, classes**2, [*columns, pl.Series("count", counts, outcomes.amounts.count_dtype)]
+        )
 
     dtype = outcomes.labels.dtype
-    schema = groups.schema({"actual": dtype, "predicted": dtype, "count": outcomes.count_dtype})
+    schema = groups.schema({"actual": dtype, "predicted": dtype, "count": outcomes.amounts.count_dtype})
     return then(outcomes.summed(frame, groups), finish, schema)
 
 
 def report(table: Frame, outcomes: Outcomes, groups: Groups, intervals: Intervals | None) -> Frame:
     """The table has the sums of the outcomes, or for intervals their rows."""
     schema = groups.schema(
-        {"class": outcomes.labels.dtype, "support": outcomes.count_dtype, **with_bounds(REPORTED, intervals)}
+        {"class": outcomes.labels.dtype, "support": outcomes.amounts.count_dtype, **with_bounds(REPORTED, intervals)}
     )
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
@@ -52,7 +54,7 @@ def report(table: Frame, outcomes: Outcomes, groups: Groups, intervals: Interval
             return pl.DataFrame(schema=schema)
         columns = [
             cells.labels.gather(code).alias("class"),
-            pl.Series("support", rates.positives, outcomes.count_dtype),
+            pl.Series("support", rates.positives, outcomes.amounts.count_dtype),
         ]
         return groups.result(table, sizes, np.bincount(group, minlength=len(sizes)), [*columns, *as_series(figures)])
 
@@ -63,9 +65,8 @@ def _replicates(cells: Cells, rows: slice, bootstrap: Bootstrap) -> Replicates:
     own = cells[rows]
     codes = np.union1d(own.actual, own.predicted)
     _, code, rates = bootstrap.of_decisions(own, 0.5).per_class()
-    figures = {
-        name: values[np.isin(code, codes)].reshape(-1, len(codes)) for name, values in rates.named(*REPORTED).items()
-    }
+    reported = np.isin(code, codes)
+    figures = {name: values[reported].reshape(-1, len(codes)) for name, values in rates.named(*REPORTED).items()}
     return Replicates(figures, bootstrap.units_holding(own.actual, len(cells.labels))[codes])
 
 

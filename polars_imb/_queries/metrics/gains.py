@@ -18,7 +18,7 @@ _FIGURES = ("low", "high", "count", "positives", "rate", "lift", "flag_rate", "r
 
 
 def gains(frame: Frame, scored: Scored, groups: Groups, bins: int) -> Frame:
-    schema = dict.fromkeys(_FIGURES, pl.Float64()) | dict.fromkeys(("count", "positives"), scored.count_dtype)
+    schema = dict.fromkeys(_FIGURES, pl.Float64()) | dict.fromkeys(("count", "positives"), scored.amounts.count_dtype)
     return scored.tabulated(frame, groups, partial(_bins, bins=bins), schema)
 
 

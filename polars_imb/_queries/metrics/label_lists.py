@@ -76,7 +76,7 @@ class ListOutcomes:
         return then(self._table(frame, groups), finish, schema)
 
     def report(self, frame: Frame, groups: Groups) -> Frame:
-        counted = pl.Int64() if self._amounts.weight is None else pl.Float64()
+        counted = self._amounts.count_dtype
         schema = groups.schema({"class": self._dtype, "support": counted, **with_bounds(REPORTED, self._intervals)})
 
         def finish(table: pl.DataFrame) -> pl.DataFrame:

@@ -87,7 +87,6 @@ class Outcomes:
             self.labels.positive(positive)
         varying = {"cost": costs.of_rows(self._rows_of)} if costs is not None and costs.varying else {}
         self.amounts = Amounts(Column.optional(schema, weight), **varying)
-        self.count_dtype = pl.Int64() if weight is None else pl.Float64()
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:

@@ -9,7 +9,7 @@ from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import guarded, refuse
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.tables import then
+from polars_imb._queries.tables import as_series, then
 from polars_imb._queries.thresholds.decisions import reaches
 from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.columns import Frame
@@ -43,11 +43,8 @@ class Band:
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             table, sizes = groups.sort(table)
             low, high = (side.of_groups(scored, table, sizes, whole=True).to_numpy() for side in (self.low, self.high))
-            ends = {"low": low, "high": high}
-            found = [
-                pl.Series(name, np.where(low <= high, end, np.nan), nan_to_null=True) for name, end in ends.items()
-            ]
-            return groups.result(table, sizes, 1, found)
+            uncrossed = {"low": np.where(low <= high, low, np.nan), "high": np.where(low <= high, high, np.nan)}
+            return groups.result(table, sizes, 1, as_series(uncrossed))
 
         return then(table, finish, groups.schema({"low": pl.Float64(), "high": pl.Float64()}))
 

@@ -19,6 +19,11 @@ def binomial_tail(least: Any, rows: Any, chance: float) -> Any:
     return betainc(least, rows - least + 1, chance)
 
 
+def fewest_rows(chance: float, delta: float) -> int:
+    """That can pass a test of this chance, if all of them are right."""
+    return math.ceil(math.log(delta) / math.log(chance)) if chance else 1
+
+
 def proves_precision(rates: Rates, limit: float, delta: float) -> Mask:
     """
     Those of some ascending thresholds whose precision on new rows reaches the limit, all but with probability delta.
@@ -30,7 +35,7 @@ def proves_precision(rates: Rates, limit: float, delta: float) -> Mask:
     hits, flagged = rates.tp[::-1], (rates.tp + rates.fp)[::-1]
     if limit == 0:
         return np.ones(len(hits), bool)
-    fewest, most = math.ceil(math.log(delta) / math.log(limit)), rates.positives / limit  # rows that could pass
+    fewest, most = fewest_rows(limit, delta), rates.positives / limit  # rows that could pass
     counts = fewest * 2 ** np.arange(1 + int(math.log2(max(most / fewest, 1))))
     share = delta / len(counts)
     tails = _tails(hits, flagged, limit, share)

@@ -22,7 +22,7 @@ _RATES = (*CURVE_METRICS, "flag_rate")
 
 
 def threshold_curve(frame: Frame, scored: Scored, groups: Groups) -> Frame:
-    figures = {"threshold": pl.Float64(), **dict.fromkeys(_COUNTS, scored.count_dtype)}
+    figures = {"threshold": pl.Float64(), **dict.fromkeys(_COUNTS, scored.amounts.count_dtype)}
     schema = groups.schema(figures | dict.fromkeys([*_RATES, *["cost"] * (scored.costs is not None)], pl.Float64()))
     return then(frame.select(**groups.columns, **scored.inputs), partial(curve_of, scored, groups), schema)
 

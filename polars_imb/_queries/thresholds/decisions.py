@@ -15,6 +15,7 @@ from polars_imb._queries.amounts import null_costs
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import guarded, refuse
+from polars_imb._queries.tables import as_lists
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_float, check_int
@@ -94,11 +95,8 @@ def labels_reached(columns: dict[Any, Column], thresholds: Mapping[Any, float | 
 
 def _listed(labels: pl.Series, flags: pl.Series) -> pl.Series:
     """Only the labels that are reached are ever made, where `concat_list` would make them all."""
-    import pyarrow as pa
-
     rows, places = np.divmod(np.flatnonzero(flags.struct.unnest().to_numpy(order="c")), len(labels))
-    ends = np.append(0, np.bincount(rows, minlength=len(flags)).cumsum())
-    return pl.Series(pa.LargeListArray.from_arrays(ends, labels.gather(places).to_arrow()))
+    return as_lists(labels.gather(places), np.bincount(rows, minlength=len(flags)))
 
 
 def _as_series(labels: Collection[Any]) -> pl.Series:

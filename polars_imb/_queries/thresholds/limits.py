@@ -8,13 +8,15 @@ import math
 import numpy as np
 
 from polars_imb._queries.rates import Rates
-from polars_imb._queries.thresholds.binomial import binomial_tail, proves_precision
+from polars_imb._queries.thresholds.binomial import binomial_tail, fewest_rows, proves_precision
 from polars_imb._utils.arrays import Floats, Mask
 from polars_imb._utils.errors import ImbalanceError, plural
 from polars_imb._utils.validation import check_float
 
 # Each option, with the rate that it limits.
 LIMITED_RATES = {"min_precision": "precision", "min_recall": "recall", "max_fpr": "fpr", "max_flag_rate": "flag_rate"}
+BUDGETS = ("max_flag_rate", "max_fpr")
+WITHIN_CLASS = {"min_recall", "max_fpr"}  # each counts the rows of one class alone
 _WORDS = {"precision": "best precision", "recall": "best recall", "fpr": "least false-positive rate"}
 
 
@@ -75,7 +77,7 @@ class Limits:
     def _delta(self) -> float:
         """The error of each. Two that rest on separate rows both hold with the product of their probabilities."""
         assert self.confidence is not None
-        if set(self.guaranteed) == {"min_recall", "max_fpr"}:
+        if set(self.guaranteed) == WITHIN_CLASS:
             return 1 - math.sqrt(self.confidence)
         return (1 - self.confidence) / len(self.guaranteed)
 
@@ -85,8 +87,7 @@ class Limits:
             counted = {"max_fpr": ("negative row", negatives), "max_flag_rate": ("row", positives + negatives)}
             noun, count = counted.get(name, ("positive row", positives))
             if self.right_rows(name, count) > count:
-                right = self._share_right(name)
-                needed = math.ceil(math.log(self._delta) / math.log(right)) if right else 1
+                needed = fewest_rows(self._share_right(name), self._delta)
                 return ImbalanceError(
                     f"guaranteeing {self} needs at least {plural(needed, noun)}, and there are "
                     f"{int(count):,}; use more rows, a looser limit or a lower confidence"

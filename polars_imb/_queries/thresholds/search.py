@@ -18,7 +18,7 @@ from polars_imb._queries.ranking import Side
 from polars_imb._queries.rates import MetricName, Rates
 from polars_imb._queries.scored import Scored, ScoredRows
 from polars_imb._queries.tables import then
-from polars_imb._queries.thresholds.limits import LIMITED_RATES, Limits
+from polars_imb._queries.thresholds.limits import BUDGETS, LIMITED_RATES, Limits
 from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
@@ -110,7 +110,7 @@ class Search:
             candidates = np.unique(rows.scores)
         else:  # the positives' scores, and the top score in case nothing beats it
             candidates = np.append(positives.scores, self._top)
-        budgets = [name for name in objective.limits.guaranteed if name.startswith("max")]
+        budgets = [name for name in objective.limits.guaranteed if name in BUDGETS]
         sides = {name: negatives if name == "max_fpr" else Side(rows.scores, rows.weights) for name in budgets}
         self._bound = max((self._least_guaranteed(name, side) for name, side in sides.items()), default=None)
         if self._bound is not None and self._bound < math.inf:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups, per_group
+from polars_imb._queries.tables import as_lists
 from polars_imb._utils.arrays import Ints, run_numbers
 from polars_imb._utils.columns import aliased, group_numbers
 
@@ -37,10 +37,6 @@ class RowWeights(ABC):
         def weights(table: pl.DataFrame, sizes: Ints) -> pl.Series:
             if len(sizes) == 1:
                 return self.of_rows(table, separately=True).implode()
-            import pyarrow as pa
-
-            group = run_numbers(sizes)
-            flat = self.of_rows(table, group, separately=True)
-            return pl.Series(pa.LargeListArray.from_arrays(np.append(0, sizes.cumsum()), flat.to_arrow()))
+            return as_lists(self.of_rows(table, run_numbers(sizes), separately=True), sizes)
 
         return per_group(self.inputs, weights, pl.List(pl.Float64)).explode(empty_as_null=False)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.weights.class_weights import Scheme, Weighting, WeightScheme
-from polars_imb._utils.columns import unknown_label, unused_name
+from polars_imb._utils.columns import unused_name
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._classifier import Delegate
 from polars_imb.model._fitted import Fitted
@@ -65,8 +65,7 @@ class WeightedClassifier(Delegate):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, cost_columns: Any = None, **fit_params: Any) -> Self:
         """Weight and fit. Expressions in `costs` are about `cost_columns`, a frame beside X, if that is given."""
         task = self._read(X, y, sample_weight, fit_params)
-        if unknown := [label for label in CostTable(self.costs or {}).labels if label not in task.classes.tolist()]:
-            raise unknown_label("y", unknown[0], task.classes.tolist())
+        CostTable(self.costs or {}).check_classes("y", task.classes.tolist())
         return self._fit_task(task if cost_columns is None else replace(task, table=as_frame(cost_columns)))
 
     def _fit(self, task: Task) -> None:

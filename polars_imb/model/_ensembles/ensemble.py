@@ -43,9 +43,6 @@ class Ensemble(Classifier):
     def estimators_(self) -> list[Any]:
         return [member.estimator for member in self.fitted_members_]
 
-    def _predict(self, rows: Any) -> Any:
-        return self.classes_[self._predict_proba(rows).argmax(axis=1)]
-
     def _predict_proba(self, rows: Any) -> Floats:
         x = self._member_rows(rows)
         jobs = (delayed(self._member_proba)(place, x) for place in range(len(self.fitted_members_)))

@@ -54,12 +54,12 @@ def final_step(estimator: Any) -> tuple[str, Any]:
 
 def weights_for(estimator: Any, weights: Any) -> dict[str, Any]:
     """The parameter that gives weights to an estimator, which is a copy of our own and is made to ask for them."""
-    last = final_step(estimator)[1]
+    prefix, last = final_step(estimator)
     takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in inspect.signature(last.fit).parameters.values())
     if not (takes_any or has_fit_parameter(last, "sample_weight")):
         raise ImbalanceError(f"{type(last).__name__} takes no `sample_weight`, so it cannot be fitted to weighted rows")
     if not get_config()["enable_metadata_routing"]:
-        return {f"{final_step(estimator)[0]}sample_weight": weights}
+        return {f"{prefix}sample_weight": weights}
     if isinstance(estimator, Pipeline):
         last.set_fit_request(sample_weight=True)
         for _, step in estimator.steps[:-1]:

@@ -24,10 +24,10 @@ def refuse_target_among(frame: pl.DataFrame, names: list[str], codes: Ints, sour
     sample = np.concatenate([places[:_ROWS_PER_CLASS] for places in members(codes, classes)])
     plain = frame[sample].drop(cs.nested() | cs.object())
     suspects = [frame[column.name] for column in plain if column.name == source or column.n_unique() == classes]
-    for column in suspects:
+    for column in (column for column in suspects if column.name in names):
         values = column.n_unique()
         decides = pl.DataFrame({"value": column, "code": codes}).n_unique() == values
-        if decides and column.name in names and (values == classes or column.name == source):
+        if decides and (values == classes or column.name == source):
             raise ImbalanceError(
                 f"column {column.name!r} of X gives y away in every row, so it seems to be the target; drop it, or "
                 "give the target by its name, as in `fit(frame, 'label')`, if this column is truly a feature"

@@ -78,7 +78,7 @@ def _clocks(frame: pl.DataFrame, codes: Ints, names: set[str]) -> dict[str, Role
     One is left as a feature if it parts the classes well by itself, as under a strong trend.
     """
     dated = [column for column in frame if column.name in names and column.dtype in (pl.Date, pl.Datetime)]
-    in_order = [column.name for column in dated if column.is_sorted() or column.is_sorted(descending=True)]
+    in_order = [column.name for column in dated if _is_in_order(column)]
     if not in_order or len(codes) < _LEAST_ROWS:
         return {}
     classes, stretch = int(codes.max()) + 1, np.arange(len(codes)) * _STRETCHES // len(codes)
@@ -133,7 +133,11 @@ def _numbers_rows(column: pl.Series) -> bool:
     if not column.head(_HEAD_ROWS).is_unique().all() or column.n_unique() < len(column):
         return False
     span = int(column.max()) - int(column.min())  # type: ignore[arg-type]
-    return span < _ID_SPAN_PER_ROW * len(column) or column.is_sorted() or column.is_sorted(descending=True)
+    return span < _ID_SPAN_PER_ROW * len(column) or _is_in_order(column)
+
+
+def _is_in_order(column: pl.Series) -> bool:
+    return column.is_sorted() or column.is_sorted(descending=True)
 
 
 def _is_fractional(column: pl.Series) -> bool:

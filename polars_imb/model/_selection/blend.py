@@ -88,14 +88,15 @@ class Blend(Classifier):
     def _predict_proba(self, rows: Any) -> Floats:
         return np.asarray(np.mean([scores.values for scores in self.fold_scores(rows)], axis=0))
 
-    def _predict(self, rows: Any) -> Any:
-        return self.classes_[self._predict_proba(rows).argmax(axis=1)]
-
     def _encode(self, rows: Any) -> Any:
         return self.folds_[0][0].encode(rows)
 
     def _importances(self) -> Floats:
-        return self._mean(lambda model: model.importances() / (model.importances().sum() or 1))
+        def shares(model: Fitted) -> Floats:
+            importances = model.importances()
+            return np.asarray(importances / (importances.sum() or 1))
+
+        return self._mean(shares)
 
     def _inner_estimators(self) -> list[Any]:
         return [model.estimator for model in self.folds_[0]]

@@ -11,11 +11,9 @@ from __future__ import annotations
 import numpy as np
 
 from polars_imb._queries.ranking import Side
-from polars_imb._queries.thresholds.limits import Limits
+from polars_imb._queries.thresholds.limits import BUDGETS, Limits
 from polars_imb._utils.arrays import Floats, Ints, renumbered
 from polars_imb.model._selection.truth import Truth
-
-BUDGETS = ("max_flag_rate", "max_fpr")
 
 _MOST_SHARE = 0.2  # of the negative rows
 _WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more would add nothing

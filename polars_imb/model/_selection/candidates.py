@@ -20,7 +20,7 @@ from polars_imb.model._balancing.chains import Methods, checked_links, named
 from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.sampler import Sampler
 from polars_imb.model._balancing.weighted import WeightedClassifier
-from polars_imb.model._classifier import check_classifier
+from polars_imb.model._classifier import check_classifier, is_model
 from polars_imb.model._ensembles.bagging import BalancedBaggingClassifier
 from polars_imb.model._ensembles.easy_ensemble import EasyEnsembleClassifier
 from polars_imb.model._ensembles.forest import BalancedRandomForestClassifier
@@ -63,18 +63,14 @@ def candidates(estimator: Any, methods: Methods, costs: Costs | None) -> dict[st
     found = {} if is_frozen(estimator) else {"class_weights": WeightedClassifier(estimator, costs=costs)}
     found[BASELINE] = estimator
     for name, method in named(methods, skipped=_ALWAYS).items():
-        if is_frozen(estimator) and not _is_model(method):
+        if is_frozen(estimator) and not is_model(method):
             raise ImbalanceError(f"the estimator is frozen, so it cannot be fitted with {name!r}; leave out `methods`")
         if isinstance(method, str):
             check_choice("method", method, [*SAMPLERS, *_ENSEMBLES])
             method = _ENSEMBLES[method](estimator) if method in _ENSEMBLES else method
-        found[name] = method if _is_model(method) else ResampledClassifier(estimator, checked_links(method))
+        found[name] = method if is_model(method) else ResampledClassifier(estimator, checked_links(method))
         check_classifier(found[name])
     return found
-
-
-def _is_model(given: Any) -> bool:
-    return hasattr(given, "fit") and hasattr(given, "predict")
 
 
 def _in_place_of(estimator: Any, model: Any) -> Any:

@@ -79,19 +79,19 @@ def _blended(comparison: Comparison, task: Task, trials: Trials, table: pl.DataF
         members.run({name: comparison.methods[name] for name in names}, folds)
     blend = Blend.of(members)
     scores = blend.combined([members.scores(name) for name in blend.methods_])
-    policy = _policy(comparison, scores, truth[members.rows()])
+    held_out = truth[members.rows()]
+    policy = _policy(comparison, scores, held_out)
     if len(members.unseen):
         probabilities = policy.probabilities([scores])
-        factor = _false_alarm_factor(blend, policy, members, probabilities)
-        policy.set_threshold(comparison.goal.objective, probabilities, truth[members.rows()], factor)
+        factor = _false_alarm_factor(blend, policy, members, probabilities, held_out)
+        policy.set_threshold(comparison.goal.objective, probabilities, held_out, factor)
     # The figures come from the scoring folds, which in time only look back.
     looking_back = blend.combined([trials.scores(name) for name in blend.methods_])
     expected = _expected(comparison, comparison.decided(trials, looking_back, len(scoring))[0], truth)
     return Shipped(blend, policy, dict(zip(blend.methods_, blend.weights_.tolist(), strict=True)), table, expected)
 
 
-def _false_alarm_factor(blend: Blend, policy: Policy, members: Trials, probabilities: Floats) -> float:
-    truth = members.truth[members.rows()]
+def _false_alarm_factor(blend: Blend, policy: Policy, members: Trials, probabilities: Floats, truth: Truth) -> float:
     flagged = policy.decide(probabilities, truth.row_costs) == truth.positive
     fpr = float(np.average(flagged, weights=truth.mass * (truth.codes != truth.positive)))
     of_folds = blend.fold_scores(take(members.task.x, members.unseen))

@@ -10,10 +10,9 @@ from scipy.special import logit
 
 from polars_imb._queries.rates import Rates
 from polars_imb._queries.scored import ScoredRows
-from polars_imb._queries.thresholds.limits import Limits
+from polars_imb._queries.thresholds.limits import BUDGETS, WITHIN_CLASS, Limits
 from polars_imb._queries.thresholds.search import Objective, rates_at
 from polars_imb._utils.arrays import Floats, Ints, sums
-from polars_imb.model._selection.budgets import BUDGETS
 from polars_imb.model._selection.calibration import equal_width_bins
 from polars_imb.model._selection.goal import ONE_SIDED
 from polars_imb.model._selection.truth import Truth
@@ -53,7 +52,7 @@ def within_limits(ideal: float, limits: Limits, priorities: Floats, truth: Truth
         expected = limits.met(replace(rates, fp=rates.fp * false_alarms), slack)
         met |= {name: allowed for name, allowed in expected.items() if name in BUDGETS}
     for name in limits.guaranteed if truth.groups is not None else ():
-        rows = independent_rows(truth, by_class=name in ("min_recall", "max_fpr"))
+        rows = independent_rows(truth, by_class=name in WITHIN_CLASS)
         rates = _rates(thresholds, priorities[rows], truth[rows])
         met[name] = met[name] & limits.met(rates, 0)[name]
     allowed = np.flatnonzero(np.logical_and.reduce(list(met.values())))

@@ -157,8 +157,7 @@ def _positive_code(target: str, positive: Any, labels: list[Any], codes: Ints) -
 
 def _with_costs(truth: Truth, table: pl.DataFrame, costs: CostTable, target: str) -> Truth:
     labels = truth.classes.tolist()
-    if unknown := [label for label in costs.labels if label not in labels]:
-        raise unknown_label(target, unknown[0], labels)
+    costs.check_classes(target, labels)
     varying, known_later = cost_values(table, costs, labels), []
     for cell, values in varying.items():
         charged, others = values[truth.codes == cell[0]], values[truth.codes != cell[0]]
