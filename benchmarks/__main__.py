@@ -2,11 +2,13 @@
 Time polars_imb against baselines in the same run, and print Markdown tables.
 
   real        five samplers on real tables, against imbalanced-learn (needs --data)
+  smote       SMOTE on those, as a first search and through `Sampler` (needs --data)
+  text        samplers on real embeddings and TF-IDF (needs --data, and downloads a model once)
   core        the first nine samplers, with a 1% minority
   catalogue   the other samplers
   thresholds  the best F1 threshold, against scikit-learn
   shapes      the first nine on other kinds of data
-  search      the neighbour search alone, against cKDTree, pykdtree and FAISS
+  search      the neighbour search alone, against cKDTree, pykdtree, FAISS and intelex (more with --data)
   backends    the compiled search on timestamps, missing-value codes and outliers, against our other backends
   calls       every other call through each interface, against scikit-learn, imbalanced-learn or NumPy
   classes     weighted metrics, as the classes grow
@@ -26,6 +28,7 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
   emotions    thresholds and sets for the 28 labels of goemotions (needs --data)
   release     against another checkout of this project (needs --release and --data)
+  groups      the same for thresholds, metrics and weights in many small groups (needs --release)
   large-file  the same for SMOTE on a Parquet file (needs --release)
   growth      our time and memory with ten times the rows (Linux)
   files       Parquet to Parquet, with peak memory (Linux)
@@ -55,8 +58,10 @@ from benchmarks import (
     release,
     samplers,
     search,
+    smote,
     study,
     targets,
+    text,
     thresholds,
 )
 from benchmarks.timing import Result
@@ -64,16 +69,19 @@ from polars_imb import ImbalanceWarning
 
 SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "real": lambda args: real.run(args.data, args.only),
+    "smote": lambda args: smote.run(args.data, args.only),
+    "text": lambda args: text.run(args.data, args.only),
     "core": lambda args: samplers.run(samplers.CORE, args.only),
     "catalogue": lambda args: samplers.run(samplers.CATALOGUE, args.only),
     "thresholds": lambda _: thresholds.run(),
     "shapes": lambda args: samplers.run(samplers.other_shapes(), args.only),
-    "search": lambda _: search.run(),
+    "search": lambda args: search.run(args.data, args.only),
     "backends": lambda _: backends.run(),
     "calls": lambda args: calls.run(args.only),
     "classes": lambda _: calls.by_classes(),
     "interfaces": lambda args: interfaces.run(args.data),
     "release": lambda args: release.run(args.release, args.data, args.only),
+    "groups": lambda args: release.small_groups(args.release, args.only),
     "large-file": lambda args: release.large_file(args.release, args.rows),
     "growth": lambda args: growth.run(args.only),
     "files": lambda args: files.run(args.rows, args.row_group, args.only),
@@ -103,8 +111,11 @@ NEEDS = {
     "fitting": ["data"],
     "predicting": ["data"],
     "real": ["data"],
+    "smote": ["data"],
+    "text": ["data"],
     "interfaces": ["data"],
     "release": ["data", "release"],
+    "groups": ["release"],
     "large-file": ["release"],
 }
 

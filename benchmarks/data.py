@@ -50,15 +50,39 @@ def load(data: Data) -> tuple[np.ndarray, np.ndarray, pl.DataFrame]:
     return x, y, pl.DataFrame(x).with_columns(y=y)
 
 
-REAL_TABLES = ["bank, numbers", "bank", "shuttle", "flights, numbers", "flights"]
-
-
 def real_table(folder: Path, name: str) -> pl.DataFrame:
-    """With the target `y`. Flights come without `tailnum` and `flight`, which identify more than they describe."""
-    if name.startswith("bank"):
-        frame = pl.read_parquet(folder / "bank.parquet").rename({"subscribed": "y"})
-    elif name.startswith("flights"):
-        frame = pl.read_parquet(folder / "flights.parquet").rename({"late": "y"}).drop("tailnum", "flight")
-    else:
-        frame = pl.read_csv(folder / "shuttle.csv").rename({"class": "y"})
+    """With the target `y`, and without the columns that identify more than they describe."""
+    if name == "wide integers":
+        return _wide_integers()
+    file, target, identifiers = _FILES[name.removesuffix(", numbers")]
+    frame = pl.read_csv(folder / file) if file.endswith("csv") else pl.read_parquet(folder / file)
+    frame = frame.rename({target: "y"}).drop(identifiers).cast({pl.Float32: pl.Float64})
     return frame.drop(cs.string() - cs.by_name("y")) if name.endswith("numbers") else frame
+
+
+_FILES = {
+    "bank": ("bank.parquet", "subscribed", []),
+    "shuttle": ("shuttle.csv", "class", []),
+    "flights": ("flights.parquet", "late", ["tailnum", "flight"]),
+    "creditcard": ("creditcard.parquet", "Class", []),
+    "diabetes": ("diabetes_readmission.parquet", "readmitted_30", ["encounter_id", "patient_nbr", cs.ends_with("_id")]),
+}
+
+
+def _wide_integers() -> pl.DataFrame:
+    """Generated like a network log: 494,000 rows of 8 flags, 24 counts and 6 rates, of which 0.3% are rare."""
+    rng, rows = np.random.default_rng(0), 494_000
+    y = rng.random(rows) < 0.003
+    flags = [(rng.random(rows) < 0.1 + 0.3 * y).astype(np.int64) for _ in range(8)]
+    counts = [rng.poisson(mean * (1 + y)) for mean in np.geomspace(0.05, 200, 24)]
+    rates = [rng.beta(0.3 + y, 1).round(2) for _ in range(6)]
+    return pl.DataFrame([*flags, *counts, *rates], orient="col").with_columns(y=y.astype(np.int64))
+
+
+def peer_arrays(frame: pl.DataFrame, *, scaled: bool) -> tuple[np.ndarray, np.ndarray]:
+    """X, with text one-hot, and y."""
+    features = frame.drop("y")
+    numbers = features.select((~cs.string()).to_physical().cast(pl.Float64)).to_numpy()
+    levels = [column.to_dummies().to_numpy() * np.sqrt(0.5) for column in features.select(cs.string())]
+    numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0) if scaled else numbers
+    return np.ascontiguousarray(np.hstack([numbers, *levels])), frame["y"].rank("dense").to_numpy()

@@ -1,4 +1,8 @@
-"""Times five samplers on real tables against imbalanced-learn, which is given scaled, one-hot NumPy and all cores."""
+"""
+Times five samplers on real tables against imbalanced-learn, called in the quicker of two ways.
+
+Those are its defaults on raw arrays, and all cores on scaled ones. Scaling and one-hot encoding are not in its time.
+"""
 
 from __future__ import annotations
 
@@ -9,33 +13,45 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
-import polars.selectors as cs
 from sklearn.base import clone
 
 from benchmarks.baselines import PAIRINGS
-from benchmarks.data import REAL_TABLES, real_table
+from benchmarks.data import peer_arrays, real_table
 from benchmarks.samplers import resample
-from benchmarks.timing import Result, best_time
+from benchmarks.timing import Result, best_time, duration
 
 CHAINS = ["smote", "adasyn", "tomek_links", "edited_nn", "smote + tomek_links"]
-# Among 128 one-hot columns, the baseline compares all pairs of flights, for many minutes.
-TOO_SLOW = {("flights", chain) for chain in CHAINS[2:]}
+# Among many columns the baseline compares all pairs of rows, and on the large tables its cleaning takes many minutes.
+NARROW_TABLES = {
+    "bank, numbers": CHAINS,
+    "bank": CHAINS,
+    "shuttle": CHAINS,
+    "flights, numbers": CHAINS,
+    "flights": CHAINS[:2],
+}
+WIDE_TABLES = {
+    "creditcard": CHAINS[:2],
+    "diabetes, numbers": CHAINS,
+    "diabetes": CHAINS[:1],
+    "wide integers": CHAINS[:1],
+}
+SMOTE_TARGETS = {"creditcard": 2.5, "wide integers": 2}
 
 
 def run(folder: Path, only: str) -> Iterator[Result | str]:
-    speedups = []
-    for name in REAL_TABLES:
+    of_quicker, of_scaled = [], []
+    for name, chains in (NARROW_TABLES | WIDE_TABLES).items():
         frame = real_table(folder, name)
-        x, y = _matrix(frame), frame["y"].rank("dense").to_numpy()
-        for chain in [chain for chain in CHAINS if only in chain and (name, chain) not in TOO_SLOW]:
-            ours, baseline = (
-                best_time(partial(run_chain, chain, frame))[0],
-                best_time(partial(_baseline, chain, x, y))[0],
-            )
-            speedups.append(baseline / ours)
-            yield Result(chain, name, baseline, ours, 2, "")
-    yield f"\nGeometric mean: {statistics.geometric_mean(speedups):.1f}× (target 15×)"
+        for chain in [chain for chain in chains if only in f"{chain}, {name}"]:
+            ours = best_time(partial(run_chain, chain, frame))[0]
+            raw, scaled = (baseline_time(chain, *peer_arrays(frame, scaled=way), way) for way in (False, True))
+            of_quicker.append(min(raw, scaled) / ours)
+            of_scaled += [scaled / ours] if name in NARROW_TABLES else []
+            both = f"raw {duration(raw)}, scaled {duration(scaled)}"
+            yield Result(chain, name, min(raw, scaled), ours, SMOTE_TARGETS.get(name, 4), both)
+    yield f"\nGeometric mean: {statistics.geometric_mean(of_quicker):.1f}×"
+    if of_scaled:
+        yield f"On bank, shuttle and flights, against scaled arrays: {statistics.geometric_mean(of_scaled):.1f}×"
 
 
 def run_chain(chain: str, frame: Any) -> Any:
@@ -44,14 +60,11 @@ def run_chain(chain: str, frame: Any) -> Any:
     return frame
 
 
-def _baseline(chain: str, x: np.ndarray, y: np.ndarray) -> None:
+def baseline_time(chain: str, x: Any, y: np.ndarray, all_cores: bool) -> float:
+    return best_time(partial(_baseline, chain, x, y, all_cores))[0]
+
+
+def _baseline(chain: str, x: Any, y: np.ndarray, all_cores: bool) -> None:
     for place, method in enumerate(chain.split(" + ")):
-        sampler = clone(PAIRINGS[method].baseline)
+        sampler = clone(PAIRINGS[method].baseline) if all_cores else type(PAIRINGS[method].baseline)()
         x, y = (sampler.set_params(sampling_strategy="all") if place else sampler).fit_resample(x, y)
-
-
-def _matrix(frame: pl.DataFrame) -> np.ndarray:
-    features = frame.drop("y")
-    numbers = features.select((~cs.string()).to_physical().cast(pl.Float64)).to_numpy()
-    levels = [column.to_dummies().to_numpy() * np.sqrt(0.5) for column in features.select(cs.string())]
-    return np.ascontiguousarray(np.hstack([(numbers - numbers.mean(axis=0)) / numbers.std(axis=0), *levels]))

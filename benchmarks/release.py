@@ -27,6 +27,26 @@ def work(frame):
         frame = getattr(frame.imb, method)("y", **options)
 print(best_time(lambda: work(rows))[0])
 """
+_GROUPS_SCRIPT = """
+import runpy, sys, numpy as np, polars as pl, polars_imb
+rng = np.random.default_rng(0)
+y = np.arange(10**6) % 20 < 4
+score = 1 / (1 + np.exp(1 - 2 * y - rng.normal(size=len(y))))
+rows = pl.DataFrame({"y": y, "score": score, "guess": score > 0.5, "group": np.arange(len(y)) // 20})
+rows = rows.with_columns(weight=rng.random(len(y))).sample(fraction=1, shuffle=True, seed=0)
+print(runpy.run_path(sys.argv[1])["best_time"](eval("lambda: rows." + sys.argv[2]))[0])
+"""
+GROUPED_CALLS = {
+    "best_threshold": 'imb.best_threshold("y", "score", by="group")',
+    "best_threshold, with costs": 'imb.best_threshold("y", "score", costs={(True, False): 5}, by="group")',
+    "best_threshold, weighted": 'imb.best_threshold("y", "score", weight="weight", by="group")',
+    "best_threshold, expression": 'group_by("group").agg(pl.col("score").imb.best_threshold("y"))',
+    "threshold_curve": 'imb.threshold_curve("y", "score", by="group")',
+    "metrics": 'imb.metrics("y", "guess", by="group")',
+    "metrics, with a score": 'imb.metrics("y", "guess", score="score", by="group")',
+    "with_weights": 'imb.with_weights("y", by="group")',
+    "weights, expression": 'select(pl.col("y").imb.weights().over("group"))',
+}
 _FILE_SCRIPT = """
 import sys, time, polars as pl, polars_imb
 started = time.perf_counter()
@@ -57,6 +77,14 @@ def run(release: Path, folder: Path, only: str) -> Iterator[Result]:
                 _rows(data, folder).write_parquet(path)
                 times = [_time(checkout, path, calls) for checkout in (release, Path(__file__).parent.parent)]
                 yield Result(name, str(data), *times, target, "")
+
+
+def small_groups(release: Path, only: str) -> Iterator[Result]:
+    checkouts, timing = (release, Path(__file__).parent.parent), Path(__file__).with_name("timing.py")
+    for name, call in GROUPED_CALLS.items():
+        if only in name:
+            times = [_python(checkout, _GROUPS_SCRIPT, timing, call) for checkout in checkouts]
+            yield Result(name, "50,000 groups of 20, shuffled", *times, 1, "")
 
 
 def large_file(release: Path, rows: int) -> Iterator[Result]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from polars_imb._engine.class_counts import ClassCounts, Group
 from polars_imb._execution.executor import SerialExecutor
@@ -18,6 +19,7 @@ from polars_imb._features.parts import FeatureRows, RawRows
 from polars_imb._neighbors.rows import Rows
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, members
+from polars_imb._utils.columns import gathered
 from polars_imb._utils.progress import steps
 from polars_imb._utils.threads import built_once
 
@@ -65,7 +67,14 @@ class _FrameChunk:
     def raw(self, which: Ints | slice, *, categories: bool = True) -> Floats:
         if not self._part.encoder.width:
             return np.empty((len(self.code[which]), 0))
-        return self._part.encoder.raw(self._features[self._places(which)], categories=categories)
+        return self._part.encoder.raw(self._rows(which), categories=categories)
+
+    def numbers(self, which: slice) -> list[NDArray[Any]]:
+        return self._part.encoder.numbers(self._rows(which))
+
+    def _rows(self, which: Ints | slice) -> pl.DataFrame:
+        places = self._places(which)
+        return self._features[places] if isinstance(places, slice) else gathered(self._features, places)
 
     def _places(self, which: Any) -> Any:
         return which if self._part.strata is None else self._selection[0][which]  # type: ignore[index]

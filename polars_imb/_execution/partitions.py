@@ -10,6 +10,7 @@ from typing import Protocol
 import polars as pl
 
 from polars_imb._utils.arrays import Ints
+from polars_imb._utils.columns import gathered
 
 
 class Partition(Protocol):
@@ -27,12 +28,14 @@ class MemoryPartition:
     in_memory: bool = True  # False for a piece of a stream, which goes once it has been used
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self.rows if columns == self.rows.columns else self.rows[list(columns)]
+        if columns == self.rows.columns:
+            return self.rows
+        return pl.DataFrame([self.rows.get_column(name) for name in columns])
 
 
 def pick(partition: Partition, piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
     """Some rows of a piece that was read from a partition, in a form that does not keep the rest in memory."""
-    picked = piece[rows]
+    picked = gathered(piece, rows)
     if partition.in_memory or 2 * len(rows) > piece.height:
         return picked
     return pl.DataFrame([_repacked(column) for column in picked])

@@ -13,11 +13,12 @@ from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ColumnRoles, Feature
 from polars_imb._features.moments import Moments
 from polars_imb._utils.arrays import Floats
-from polars_imb._utils.columns import is_categorical
+from polars_imb._utils.columns import is_categorical, physical
 from polars_imb._utils.errors import ImbalanceError
 
 LARGEST_VALUE = 1e140  # squares of larger values, summed, would overflow
 _EXACT = 2**52  # whole numbers up to here, and their differences, are exact as floats
+_NUMPY_INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 _EPSILONS: dict[pl.DataType, float] = {pl.Float16(): 2.0**-10, pl.Float32(): 2.0**-23}
 
 
@@ -43,15 +44,20 @@ class Encoder:
     def width(self) -> int:
         return len(self.units) + len(self.categorical)
 
+    def numbers(self, frame: pl.DataFrame) -> list[NDArray[Any]]:
+        """The raw columns of each numeric feature, as they are stored wherever NumPy can read that."""
+        found = [self._numbers(feature, frame).reshape(-1, feature.width) for feature in self.numeric]
+        return found or [np.empty((frame.height, 0))]
+
     def raw(self, frame: pl.DataFrame, *, categories: bool = True) -> Floats:
         """The matrix for some rows, in whichever memory order most of the frame has."""
         widest = max((feature.width for feature in self.numeric), default=0)
         shape = (frame.height, self.width if categories else len(self.units))
-        columns = np.empty(shape, order="C" if 2 * widest > max(self.width, 32) else "F").T
+        columns = np.empty(shape, order="C" if 2 * widest > self.width + 1 else "F").T
         start = 0
-        for feature in self.numeric:
-            columns[start : start + feature.width] = self._numbers(feature, frame).reshape(-1, feature.width).T
-            start += feature.width
+        for values in self.numbers(frame):
+            columns[start : start + values.shape[1]] = values.T
+            start += values.shape[1]
         for codes, feature in zip(columns[start:], self.categorical, strict=False):
             np.multiply(as_levels(frame.get_column(feature.key)).hash().to_numpy() >> 11, 2.0**-53, out=codes)
         return columns.T
@@ -61,10 +67,12 @@ class Encoder:
         extreme = np.fmax(-moments.low, moments.high)
         for column in np.flatnonzero(extreme > LARGEST_VALUE)[:1]:
             ends = np.cumsum([feature.width for feature in self.numeric])
-            name = self.numeric[np.searchsorted(ends, column, side="right")].name
+            place = ends.searchsorted(column, side="right")
+            name, width = self.numeric[place].name, self.numeric[place].width
+            where = f" at place {column - ends[place] + width}" if self.numeric[place].shape else ""
             found = "an infinite value" if np.isinf(extreme[column]) else f"a value as large as {extreme[column]:.3g}"
             raise ImbalanceError(
-                f"feature {name!r} has {found}, and distances need values within ±{LARGEST_VALUE:g}; "
+                f"feature {name!r} has {found}{where}, and distances need values within ±{LARGEST_VALUE:g}; "
                 "replace it with null, clip the column, or leave it out of `features`"
             )
 
@@ -72,10 +80,10 @@ class Encoder:
         values = feature.flat(frame.get_column(feature.key))
         if feature.scalar.is_float():
             return values.to_numpy()
-        values = values.to_physical()
+        values = physical(values)
         if origin := self.origins.get(feature.key):
             values = values.cast(pl.Int128) - pl.Series([origin], dtype=pl.Int128)
-        plain = values.dtype in (pl.Int64, pl.Int32) and not values.has_nulls()
+        plain = type(values.dtype) in _NUMPY_INTEGERS and not values.has_nulls()
         return (values if plain else values.cast(pl.Float64)).to_numpy()
 
 
@@ -113,7 +121,7 @@ def _origins(numeric: list[Feature], table: Table) -> dict[str, int]:
 def _extremes(part: Placed, features: list[Feature]) -> dict[str, list[Any]]:
     frame, found = part.partition.read([feature.key for feature in features]), {}
     for feature in features:
-        values = feature.flat(frame.get_column(feature.key)).to_physical()
+        values = physical(feature.flat(frame.get_column(feature.key)))
         first = values[0]
         ends = [first] if first is not None and abs(first) <= _EXACT else [values.min(), values.max()]
         found[feature.key] = [end for end in ends if end is not None]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Ints, Mask, spans
+from polars_imb._utils import pooled, tuning
+from polars_imb._utils.arrays import Floats, Ints, Mask
+
+_SHORT_ROW = 64  # columns: NumPy is quicker to turn shorter rows into columns than to loop over them
 
 
 @dataclass(frozen=True)
@@ -23,25 +28,11 @@ class Moments:
     binary: Mask  # whether a column holds nothing but 0 and 1
 
     @staticmethod
-    def of(block: Floats) -> Moments:
-        columns = block.T if block.shape[1] > 16 else np.ascontiguousarray(block.T)  # short rows make slow loops
-        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
-        binary = ~((low < 0) | (high > 1))
-        if np.count_nonzero(binary):
-            binary[binary] = ~((columns[binary] > 0) & (columns[binary] < 1)).any(axis=1)
+    def of(blocks: Iterable[NDArray[Any]]) -> Moments:
+        """For the same rows of some matrices, side by side."""
         with np.errstate(all="ignore"):  # infinities are reported later, by name
-            total, count = columns.sum(axis=1), np.full(len(columns), len(block))
-            if np.isnan(total).any():
-                present = ~np.isnan(columns)
-                columns, count = np.where(present, columns, 0), present.sum(axis=1)
-                total = columns.sum(axis=1)
-                squares = _squares((columns - (total / np.maximum(count, 1))[:, None]) * present)
-            elif block.size <= tuning.DISTANCE_CELLS:
-                squares = _squares(columns - (total / len(block))[:, None])
-            else:  # a few columns at a time, so that the deviations stay in the cache
-                parts = spans(len(columns), max(1, tuning.DISTANCE_CELLS // len(block)))
-                squares = np.concatenate([_squares(columns[p] - (total[p] / len(block))[:, None]) for p in parts])
-        return Moments(len(block), count, total, squares, low, high, binary)
+            rows, *fields = zip(*map(_of_columns, _stacked(blocks)), strict=True)
+        return Moments(rows[0], *(own[0] if len(rows) == 1 else np.concatenate(own) for own in fields))
 
     def __add__(self, other: Moments) -> Moments:
         count = self.count + other.count
@@ -60,6 +51,47 @@ class Moments:
         return np.sqrt(self.squares / np.maximum(self.count, 1))
 
 
-def _squares(deviations: Floats) -> Floats:
-    sums: Floats = np.einsum("ij,ij->i", deviations, deviations)
-    return sums
+def _stacked(blocks: Iterable[NDArray[Any]]) -> Iterator[Floats]:
+    """Copies with a line for each column, of as many blocks as stay in the cache together."""
+    waiting: list[NDArray[Any]] = []
+    cells = 0
+    for block in blocks:
+        if waiting and (cells + block.size > tuning.COLUMN_GROUP_CELLS or _has_long_rows(block)):
+            yield _as_lines(waiting)
+            waiting, cells = [], 0
+        waiting.append(block)
+        cells += block.size
+    yield _as_lines(waiting)
+
+
+def _has_long_rows(block: NDArray[Any]) -> bool:
+    return bool(block.shape[1] > _SHORT_ROW)
+
+
+def _as_lines(blocks: list[NDArray[Any]]) -> Floats:
+    shape = (sum(block.shape[1] for block in blocks), len(blocks[0]))
+    lines = pooled.empty(shape[::-1]).T if _has_long_rows(blocks[0]) else pooled.empty(shape)
+    return np.concatenate([block.T for block in blocks], out=lines, casting="unsafe")
+
+
+def _of_columns(columns: Floats) -> tuple[Any, ...]:
+    """The fields of `Moments`. The values are used up."""
+    rows = columns.shape[1]
+    low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+    binary = ~((low < 0) | (high > 1))
+    if binary.any():
+        binary[binary] = _are_whole(columns if binary.all() else columns[binary])
+    total, count = np.einsum("ij->i", columns), np.full(len(columns), rows)
+    missing = np.isnan(columns) if np.isnan(total).any() else None
+    if missing is not None:
+        columns[missing] = 0
+        total, count = np.einsum("ij->i", columns), count - missing.sum(axis=1)
+    columns -= (total / np.maximum(count, 1))[:, None]
+    if missing is not None:
+        columns[missing] = 0
+    return rows, count, total, np.einsum("ij,ij->i", columns, columns), low, high, binary
+
+
+def _are_whole(shares: Floats) -> Mask:
+    """Which lines of numbers in [0, 1] hold nothing between the two."""
+    return np.asarray(~((shares > 0) & (shares < 1)).any(axis=1))

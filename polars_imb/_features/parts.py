@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polars_imb._execution.executor import Executor
 from polars_imb._features.encoder import Encoder
@@ -33,6 +34,12 @@ class Chunk(Protocol):
 
     def raw(self, which: Ints | slice, *, categories: bool = True) -> Floats:
         """A new matrix for some of the rows (see `Encoder`)."""
+
+    def numbers(self, which: slice) -> list[NDArray[Any]]:
+        """The numeric columns of that matrix, in as many pieces as it takes not to copy them."""
+
+
+Reader: TypeAlias = Callable[[Chunk, slice], list[NDArray[Any]]]
 
 
 class Part(Protocol):
@@ -69,6 +76,9 @@ class RawRows:
     def raw(self, which: Ints | slice, *, categories: bool = True) -> Floats:
         return self.matrix[which, : None if categories else self.numeric].copy()
 
+    def numbers(self, which: slice) -> list[NDArray[Any]]:
+        return [self.matrix[which, : self.numeric]]
+
 
 class _Stretch(NamedTuple):
     """Some consecutive parts, and the rows that are wanted of them, counted from the first."""
@@ -86,14 +96,16 @@ class FeatureRows:
         results = self.executor.map(function, items, *shared)
         return results if len(items) == 1 else steps(results, stage, len(items))
 
-    def map_blocks(self, stage: str, function: Callable[..., R], *shared: Any, categories: bool = False) -> Iterator[R]:
+    def map_blocks(
+        self, stage: str, read: Reader, function: Callable[..., R], *shared: Any, rows: int | None = None
+    ) -> Iterator[R]:
         """
-        Yield `function(raw, codes, *shared)` for blocks that do not depend on how the rows are cut into parts.
+        Yield `function(arrays, *shared)` for what is `read` from each block of this many `rows`.
 
-        A float sum depends on its cuts. Codes are given only with categories.
+        A float sum depends on its cuts, so the blocks do not depend on how the rows are cut into parts.
         """
-        size = max(constants.MIN_MOMENT_ROWS, constants.MOMENT_CELLS // max(self.encoder.width, 4))
-        for results in self.map(stage, _map_blocks, self._stretches(size), size, categories, function, shared):
+        size = max(constants.MIN_MOMENT_ROWS, rows or constants.MOMENT_CELLS // max(self.encoder.width, 4))
+        for results in self.map(stage, _map_blocks, self._stretches(size), size, read, function, shared):
             yield from results
 
     def distinct_columns(self) -> tuple[int, ...]:
@@ -126,28 +138,29 @@ class FeatureRows:
         return stretches
 
 
+def raw_numbers(chunk: Chunk, span: slice) -> list[NDArray[Any]]:
+    return [chunk.raw(span, categories=False)]
+
+
 def _map_blocks(
-    stretch: _Stretch, size: int, categories: bool, function: Callable[..., R], shared: tuple[Any, ...]
+    stretch: _Stretch, size: int, read: Reader, function: Callable[..., R], shared: tuple[Any, ...]
 ) -> list[R]:
     results: list[R] = []
-    pieces: list[tuple[Floats, Ints | None]] = []
+    pieces: list[list[NDArray[Any]]] = []
     done, offset = stretch.rows.start, 0
     for part in stretch.parts:
         chunk = part.load()
         while done < min(offset + part.height, stretch.rows.stop):
             block_end = min(done + size - (done - stretch.rows.start) % size, stretch.rows.stop)
             span = slice(done - offset, min(block_end - offset, part.height))
-            pieces.append((chunk.raw(span, categories=categories), chunk.code[span] if categories else None))
+            pieces.append(read(chunk, span))
             done = offset + span.stop
             if done == block_end:
-                results.append(function(*(_joined(column) for column in zip(*pieces, strict=True)), *shared))
+                arrays = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+                results.append(function(arrays, *shared))
                 pieces = []
         offset += part.height
     return results
-
-
-def _joined(pieces: tuple[Any, ...]) -> Any:
-    return pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces)
 
 
 def _head(part: Part, columns: Ints) -> Floats:

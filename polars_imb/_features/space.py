@@ -6,14 +6,16 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from polars_imb._features.column_roles import FeatureOptions, Scale
 from polars_imb._features.moments import Moments
-from polars_imb._features.parts import FeatureRows
+from polars_imb._features.parts import Chunk, FeatureRows
 from polars_imb._features.transforms import Directions, ValueDifferences, Whitening
 from polars_imb._neighbors.distance import Distance
+from polars_imb._utils import constants
 from polars_imb._utils.arrays import Floats
 
 _POWERS = {"manhattan": 1, "chebyshev": np.inf}
@@ -42,7 +44,7 @@ class Space:
 def fit_space(options: FeatureOptions, rows: FeatureRows) -> Space:
     if not rows.encoder.width:
         return _NO_FEATURES
-    moments = reduce(operator.add, rows.map_blocks("scaling", _moments))
+    moments = fit_moments(rows)
     rows.encoder.check(moments)
     if options.metric == "vdm":
         differences = ValueDifferences.fit(rows)
@@ -63,8 +65,15 @@ def fit_space(options: FeatureOptions, rows: FeatureRows) -> Space:
     return Space(replace(distance, ids=len(ids)) if ids else distance, moments, fill, transform, ids)
 
 
-def _moments(raw: Floats, _: None) -> Moments:
-    return Moments.of(raw)
+def fit_moments(rows: FeatureRows) -> Moments:
+    """In long blocks, whose columns are read a few at a time."""
+    widths, cells = [feature.width for feature in rows.encoder.numeric], constants.MOMENT_CELLS
+    size = min(cells // 8, cells // 2 // max(widths, default=1), 4 * cells // max(1, sum(widths)))
+    return reduce(operator.add, rows.map_blocks("scaling", _numbers, Moments.of, rows=size))
+
+
+def _numbers(chunk: Chunk, span: slice) -> list[Any]:
+    return chunk.numbers(span)
 
 
 def minkowski(options: FeatureOptions, factors: Floats) -> Distance:
@@ -87,4 +96,4 @@ def scale_factors(scale: Scale, moments: Moments, units: Floats) -> Floats:
     return factors
 
 
-_NO_FEATURES = Space(Distance(np.empty(0)), Moments.of(np.empty((1, 0))))
+_NO_FEATURES = Space(Distance(np.empty(0)), Moments.of([np.empty((1, 0))]))

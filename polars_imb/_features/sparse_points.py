@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import diags_array, hstack
@@ -12,53 +12,56 @@ from polars_imb._features.encoder import LARGEST_VALUE
 from polars_imb._features.moments import Moments
 from polars_imb._features.space import minkowski, scale_factors
 from polars_imb._neighbors.distance import Distance
-from polars_imb._utils.arrays import Mask, sums
+from polars_imb._utils.arrays import Floats, Ints, Mask, starts
 from polars_imb._utils.errors import ImbalanceError
 
 
-def sparse_flags(matrix: Any) -> Mask:
-    """Mark the columns of only 0 and 1."""
-    flags = np.ones(matrix.shape[1], bool)
-    flags[matrix.indices[(matrix.data != 0) & (matrix.data != 1)]] = False
-    return flags
+class SparsePoints(NamedTuple):
+    """The matrix that is searched, whose rows may be unsorted; their distance; and the columns of only 0 and 1."""
+
+    matrix: Any
+    distance: Distance
+    flags: Mask
 
 
-def _without_empty_columns(matrix: Any) -> Any:
-    """The same distances in float64. Much of the work is for each column, and most may be empty."""
-    filled = np.zeros(matrix.shape[1], bool)
-    filled[matrix.indices], filled[:1] = True, True
-    places = np.cumsum(filled, dtype=matrix.indices.dtype) - 1
-    parts = matrix.data.astype(np.float64, copy=False), places.take(matrix.indices), matrix.indptr
-    return type(matrix)(parts, (matrix.shape[0], int(places[-1]) + 1))
-
-
-def _moments(matrix: Any) -> Moments:
-    (rows, width), values, columns = matrix.shape, matrix.data, matrix.indices.astype(np.intp)
-    stored, total = np.bincount(columns, minlength=width), sums(columns, values, width)
-    mean = total / rows
-    squares = sums(columns, np.square(values - mean[columns]), width) + (rows - stored) * np.square(mean)
-    low, high = np.where(stored < rows, 0, np.inf), np.where(stored < rows, 0, -np.inf)
-    np.minimum.at(low, columns, values)
-    np.maximum.at(high, columns, values)
-    return Moments(rows, np.full(width, rows), total, squares, low, high, np.zeros(width, bool))
-
-
-def sparse_points(matrix: Any, options: FeatureOptions) -> tuple[Any, Distance]:
-    """The matrix that is searched, and the distance between its rows."""
-    points = _without_empty_columns(matrix)
-    ones = np.ones(points.shape[1])
-    if not max(-points.data.min(initial=0), points.data.max(initial=0)) <= LARGEST_VALUE:
+def sparse_points(matrix: Any, options: FeatureOptions) -> SparsePoints:
+    columns = matrix.tocsc()
+    columns.sum_duplicates()
+    values, stored = columns.data.astype(np.float64, copy=False), np.diff(columns.indptr)
+    if not max(-values.min(initial=0), values.max(initial=0)) <= LARGEST_VALUE:
         raise ImbalanceError(f"a sparse X must have values within ±{LARGEST_VALUE:g}, and no NaN; replace the others")
+    filled, flags = stored > 0, np.ones(len(stored), bool)
+    moments = _moments(values, stored[filled], matrix.shape[0])
+    flags[filled] = moments.binary
+    points, ones = _of_columns(matrix, filled), np.ones(len(moments.count))
     if options.metric == "euclidean":
-        factors = ones if options.scale is None else scale_factors(options.scale, _moments(points), ones)
-        return points, minkowski(options, factors)
+        return SparsePoints(points, minkowski(options, scale_factors(options.scale, moments, ones)), flags)
     if options.metric != "cosine" or options.scale is not None:
         raise ImbalanceError(
             'a sparse X takes metric="euclidean", or metric="cosine" with scale=None; the others need dense data'
         )
+    points = points.copy()
     lengths = np.sqrt(points.power(2) @ ones)
     points = diags_array(1 / np.where(lengths > 0, lengths, 1)) @ points
     # A zero vector is at right angles to all others, in a direction of its own.
     points = hstack([points, diags_array(np.where(lengths > 0, 0.0, 1.0))], format="csr")
-    points.sum_duplicates()
-    return points, Distance(np.ones(points.shape[1]), squared=True)
+    return SparsePoints(points, Distance(np.ones(points.shape[1]), squared=True), flags)
+
+
+def _of_columns(matrix: Any, kept: Mask) -> Any:
+    """The same distances in float64. Much of the work is for each column, and most may be empty."""
+    indices = matrix.indices if kept.all() else (np.cumsum(kept, dtype=matrix.indices.dtype) - 1).take(matrix.indices)
+    parts = matrix.data.astype(np.float64, copy=False), indices, matrix.indptr
+    return type(matrix)(parts, (matrix.shape[0], np.count_nonzero(kept)))
+
+
+def _moments(values: Floats, stored: Ints, rows: int) -> Moments:
+    """For columns whose values lie end to end, each with one or more of them `stored`."""
+    firsts, has_zeros = starts(stored), stored < rows
+    total = np.add.reduceat(values, firsts)
+    mean = total / rows
+    squares = np.add.reduceat(np.square(values - mean.repeat(stored)), firsts) + (rows - stored) * np.square(mean)
+    low = np.minimum(np.minimum.reduceat(values, firsts), np.where(has_zeros, 0, np.inf))
+    high = np.maximum(np.maximum.reduceat(values, firsts), np.where(has_zeros, 0, -np.inf))
+    binary = np.logical_and.reduceat((values == 0) | (values == 1), firsts)
+    return Moments(rows, np.full(len(stored), rows), total, squares, low, high, binary)

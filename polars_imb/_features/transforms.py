@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_imb._features.moments import Moments
-from polars_imb._features.parts import FeatureRows
+from polars_imb._features.parts import Chunk, FeatureRows, raw_numbers
 from polars_imb._neighbors.distance import Distance
-from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.threads import serial_blas
 
 _SOLVER_ERROR = 1e-13  # in standard deviations
@@ -47,7 +49,7 @@ class Whitening:
     def fit(rows: FeatureRows, moments: Moments, factors: Floats) -> Whitening:
         # A covariance matrix would square the deviations, and lose a small one such as end - start. QR does not.
         triangle: Floats = np.zeros((len(factors), len(factors)))
-        for block in rows.map_blocks("fitting the metric", _standard_triangle, moments.mean, factors):
+        for block in rows.map_blocks("fitting the metric", raw_numbers, _standard_triangle, moments.mean, factors):
             triangle = _triangle(np.vstack([triangle, block]))
         with serial_blas():
             _, deviations, axes = np.linalg.svd(triangle / np.sqrt(moments.rows))
@@ -70,7 +72,7 @@ class ValueDifferences:
 
     @staticmethod
     def fit(rows: FeatureRows) -> ValueDifferences:
-        blocks = rows.map_blocks("fitting the metric", _level_counts, categories=True)
+        blocks = rows.map_blocks("fitting the metric", _levels_and_codes, _level_counts)
         tables = reduce(lambda a, b: [_summed(pl.concat(pair)) for pair in zip(a, b, strict=True)], blocks)
         levels, shares = [], []
         for table in tables:
@@ -90,7 +92,8 @@ class ValueDifferences:
         return np.hstack([shares[levels.searchsorted(codes)] for levels, shares, codes in columns])
 
 
-def _standard_triangle(raw: Floats, _: None, mean: Floats, factors: Floats) -> Floats:
+def _standard_triangle(arrays: Iterable[Floats], mean: Floats, factors: Floats) -> Floats:
+    (raw,) = arrays
     return _triangle(np.nan_to_num((raw - mean) * factors))
 
 
@@ -99,7 +102,12 @@ def _triangle(matrix: Floats) -> Floats:
         return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
-def _level_counts(raw: Floats, codes: Ints) -> list[pl.DataFrame]:
+def _levels_and_codes(chunk: Chunk, span: slice) -> list[Any]:
+    return [chunk.raw(span), chunk.code[span]]
+
+
+def _level_counts(arrays: Iterable[Any]) -> list[pl.DataFrame]:
+    raw, codes = arrays
     return [_summed(pl.DataFrame({"level": levels, "code": codes.astype(np.int64), "rows": 1.0})) for levels in raw.T]
 
 

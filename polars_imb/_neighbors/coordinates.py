@@ -10,11 +10,12 @@ import numpy as np
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.threads import built
+from polars_imb._utils.threads import built, built_once
 
 T = TypeVar("T")
 
 _CENTRE_SAMPLE_ROWS = 64
+_COST_SAMPLE_ROWS = 512
 _SHORT_ROW = 6  # columns: too short an inner loop for NumPy, which then had better go down the rows
 
 
@@ -27,6 +28,12 @@ class References:
     @property
     def coordinates(self) -> SearchCoordinates:
         return self.built(SearchCoordinates)
+
+    @built_once
+    def sample(self) -> References:
+        """Enough of the points to estimate a cost from."""
+        step = len(self.points) // _COST_SAMPLE_ROWS
+        return References(self.distance, self.points[::step] if step > 1 else self.points)
 
     def has(self, build: Callable[[References], Any]) -> bool:
         return build.__name__ in vars(self)

@@ -28,4 +28,4 @@ def farthest(distance: Distance, references: Floats, queries: Floats, k: int) ->
         return np.sort(distance.between(part[:, None], far), axis=1)
 
     size = max(1, tuning.SCORE_CELLS // (references.size if products is None else len(references)))
-    return np.concatenate(in_parallel(batch, spans(len(queries), size), "searching"))
+    return np.concatenate(in_parallel(batch, spans(len(queries), size), "searching", blas=True))

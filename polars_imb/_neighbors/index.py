@@ -45,6 +45,7 @@ class Index:
     ) -> backends.Backend:
         """The backend of least estimated cost."""
         usable = [backend for backend in self._backends if backend is not but]
+        usable.sort(key=lambda backend: backend.turn)
         best, least = usable[0], math.inf
         for backend in usable:
             cost = backend.cost(queries, k, to_beat=least, rivals=rivals)
@@ -118,12 +119,11 @@ class Index:
                 pairs = self._measure(queries, query, point, k, _at(prefer, batch))
                 best, slot = (pairs if best is None else best.joined(pairs)).nearest(k)
             if best is not None:
-                cells = batch[best.query] * k + slot
-                found.row.put(cells, best.row)
-                found.code.put(cells, self.rows.code[best.row])
-                found.distance.put(cells, best.distance)
+                cells, row = batch[best.query] * k + slot, best.row
+                for column, values in zip(found, (row, self.rows.code.take(row), best.distance), strict=True):
+                    column.reshape(-1)[cells] = values
 
-        in_parallel(search_batch, even_spans(len(points), batch_rows), "searching")
+        in_parallel(search_batch, even_spans(len(points), batch_rows), "searching", blas=backend.uses_blas)
         if len(left := np.flatnonzero(declined)):
             found.put(left, self._search(points[left], k, _at(prefer, left), _at(radius, left), but=backend))
         return found

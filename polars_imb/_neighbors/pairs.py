@@ -8,28 +8,30 @@ import numpy as np
 
 from polars_imb._utils.arrays import Floats, Ints, Mask, starts
 
-_BEYOND_ANY_ROW = np.int64(2**62)
+_ROW_BITS = 35  # which leaves 27 for the pairs of one batch
 
 
 class Pairs(NamedTuple):
+    """Among equally distant rows, the lower `tie_rank` wins: any preferred rows come first, and then the earlier."""
+
     query: Ints
-    row: Ints
     distance: Floats
     tie_rank: Ints
 
     @staticmethod
     def of(query: Ints, row: Ints, distance: Floats, preferred: Mask | None) -> Pairs:
-        """Among equally distant rows, any preferred ones come first, and then the earlier."""
-        return Pairs(
-            query, row, distance, row if preferred is None else np.where(preferred, row, row + _BEYOND_ANY_ROW)
-        )
+        return Pairs(query, distance, row if preferred is None else row + ~preferred * np.int64(2**_ROW_BITS))
+
+    @property
+    def row(self) -> Ints:
+        return self.tie_rank & np.int64(2**_ROW_BITS - 1)
 
     def joined(self, other: Pairs) -> Pairs:
         return Pairs._make(np.concatenate(both) for both in zip(self, other, strict=True))
 
     def nearest(self, k: int) -> tuple[Pairs, Ints]:
         """Each query's first k pairs, with the slot of each among them."""
-        pairs = self._sorted()
+        pairs = self._by_distance()._by_tie_rank()
         sizes = np.bincount(pairs.query)
         slot = np.arange(len(pairs.query)) - starts(sizes)[pairs.query]
         if sizes.max(initial=0) <= k:
@@ -40,19 +42,32 @@ class Pairs(NamedTuple):
     def _at(self, which: Ints) -> Pairs:
         return Pairs._make(column.take(which) for column in self)
 
-    def _sorted(self) -> Pairs:
-        pairs = self
-        if (pairs.query[1:] < pairs.query[:-1]).any():
-            # Two plain sorts are several times quicker than a lexsort, which only ties then need.
-            order = np.argsort(pairs.distance)
-            query = pairs.query[order].astype(np.min_scalar_type(pairs.query.max()))
-            pairs = pairs._at(order[np.argsort(query, kind="stable")])
-        query, _, distance, rank = pairs
-        earlier = (distance[1:] < distance[:-1]) | (distance[1:] == distance[:-1]) & (rank[1:] < rank[:-1])
-        disordered = query[1:][earlier & (query[1:] == query[:-1])]
+    def _by_distance(self) -> Pairs:
+        """In the order of the queries, and within each of the distances. Most come in that order already."""
+        query, distance, _ = self
+        if (query[1:] < query[:-1]).any():
+            return self._at(_order(query, distance))
+        disordered = query[1:][(distance[1:] < distance[:-1]) & (query[1:] == query[:-1])]
         if not len(disordered):
-            return pairs
+            return self
         order = np.arange(len(query))
         unsorted = np.flatnonzero(np.bincount(disordered, minlength=query[-1] + 1)[query])
-        order[unsorted] = unsorted[np.lexsort((rank[unsorted], distance[unsorted], query[unsorted]))]
-        return pairs._at(order)
+        order[unsorted] = unsorted[_order(query[unsorted], distance[unsorted])]
+        return self._at(order)
+
+    def _by_tie_rank(self) -> Pairs:
+        """Tied pairs differ in nothing else, so one sort of ranks, behind the number of their tie, orders them all."""
+        query, distance, rank = self
+        apart = (distance[1:] != distance[:-1]) | (query[1:] != query[:-1])
+        if (apart | (rank[1:] > rank[:-1])).all():
+            return self
+        keys = rank.astype(np.int64)
+        keys[1:] += apart.cumsum() << _ROW_BITS + 1
+        keys.sort()
+        return self._replace(tie_rank=keys & 2 ** (_ROW_BITS + 1) - 1)
+
+
+def _order(query: Ints, distance: Floats) -> Ints:
+    """Two plain sorts are several times quicker than a lexsort."""
+    order = np.argsort(distance)
+    return order[np.argsort(query[order].astype(np.min_scalar_type(query.max())), kind="stable")]

@@ -17,6 +17,13 @@ from polars_imb._utils.threads import built_once, even_spans, in_parallel
 _ROUNDING = 2.0**-50  # of a sum of squares, for each of its terms
 
 
+def sorted_rows(matrix: Any, rows: Ints) -> Any:
+    """A copy of some rows with each column stored once, in order, so that equal rows give equal sums."""
+    taken = matrix[rows]
+    taken.sum_duplicates()
+    return taken
+
+
 class _Products:
     """-2 a·b for some rows b. Columns that many of them fill are multiplied as dense ones, which is far quicker."""
 
@@ -55,14 +62,15 @@ class SparseIndex(Index):
             columns = best.row, self.rows.code[best.row], best.distance
             found.put(span, Neighbors._make(column.reshape(-1, k) for column in columns))
 
-        in_parallel(search, even_spans(len(points), max(1, tuning.SPARSE_SCORE_CELLS // len(self.rows))), "searching")
+        batches = even_spans(len(points), max(1, tuning.SPARSE_SCORE_CELLS // len(self.rows)))
+        in_parallel(search, batches, "searching", blas=True)
         return found
 
     def witnesses(self, places: Ints, k: int, others: Index) -> None:
         return None
 
     def _at(self, points: Floats) -> Any:
-        return self._matrix[points[:, 0].astype(np.int64)]
+        return sorted_rows(self._matrix, points[:, 0].astype(np.int64))
 
     def _squares(self, rows: Any) -> Floats:
         return np.asarray(rows.power(2) @ self.distance.weights)
@@ -70,7 +78,7 @@ class SparseIndex(Index):
     @built_once
     def _references(self) -> tuple[Any, _Products, Floats]:
         """The rows, their products and their squared lengths."""
-        rows = self._matrix if len(self.rows) == self._matrix.shape[0] else self._at(self.rows.points)
+        rows = self._at(self.rows.points)
         return rows, _Products(rows, self.distance.weights), self._squares(rows)
 
     @built_once

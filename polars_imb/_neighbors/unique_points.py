@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,6 +12,7 @@ from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, ranges
 
+_SAMPLE_ROOTS = 16  # times the square root of the rows: enough to hold dozens of pairs of copies, if they matter
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -27,20 +29,12 @@ class UniquePoints:
         """Group the points by value, and by class if codes are given; or return None if few are repeated."""
         if len(points) <= tuning.DEDUPLICATE_ROWS:
             return None
-        direction = _direction(points.shape[1]).copy()
-        direction[: len(distance.scales)] *= distance.scales
-        # One sort, of keys that hold a hash of the point and its class above the number of the row.
-        keys = np.einsum("ij,j->i", points, direction).view(np.uint64)
-        keys ^= keys >> 32
-        if codes is not None:
-            keys += codes.astype(np.uint64)
-        row_bits = len(points).bit_length()
-        keys = np.sort(keys * _MIXER >> row_bits << row_bits | np.arange(len(points), dtype=np.uint64))
+        if len(points) > tuning.SAMPLED_DUPLICATE_ROWS and not _may_repeat(distance, points):
+            return None
+        keys, row_bits = _sorted_keys(distance, points, codes)
         same = (keys[1:] ^ keys[:-1]) < 2**row_bits
-        # Left as they are, the copies of a point cost a search about the square of their number.
         pairs = np.flatnonzero(same)
-        copies = np.diff(np.flatnonzero(np.diff(pairs, prepend=-2, append=-2) != 1))
-        if np.square(copies).sum() <= tuning.DUPLICATE_SHARE * len(points):
+        if _cost_of_copies(pairs) <= tuning.DUPLICATE_SHARE * len(points):
             return None
         # Equal hashes only suggest equal points. One that differs merely splits a group in two.
         order = (keys & 2**row_bits - 1).view(np.int64)
@@ -67,6 +61,33 @@ class UniquePoints:
     def rows(self, points: Ints, counts: Ints) -> Ints:
         """The first `counts[i]` rows of each `points[i]`, end to end."""
         return self.order[ranges(self.start[points], counts)]
+
+
+def _sorted_keys(distance: Distance, points: Floats, codes: Ints | None) -> tuple[Ints, int]:
+    """Keys that hold a hash of each point and its class, above this many bits for the number of its row."""
+    direction = _direction(points.shape[1]).copy()
+    direction[: len(distance.scales)] *= distance.scales
+    keys = np.einsum("ij,j->i", points, direction).view(np.uint64)
+    keys ^= keys >> 32
+    if codes is not None:
+        keys += codes.astype(np.uint64)
+    row_bits = len(points).bit_length()
+    return np.sort(keys * _MIXER >> row_bits << row_bits | np.arange(len(points), dtype=np.uint64)), row_bits
+
+
+def _cost_of_copies(pairs: Ints) -> int:
+    """Left as they are, the copies of a point cost a search about the square of their number."""
+    copies = np.diff(np.flatnonzero(np.diff(pairs, prepend=-2, append=-2) != 1))
+    return int(np.square(copies).sum())
+
+
+def _may_repeat(distance: Distance, points: Floats) -> bool:
+    """Judge by a sample, in which a share s of the rows keeps about s² of the cost of copies."""
+    draws = np.sort(np.random.default_rng(0).integers(len(points), size=_SAMPLE_ROOTS * math.isqrt(len(points))))
+    sample = draws[np.diff(draws, prepend=-1) > 0]
+    keys, row_bits = _sorted_keys(distance, points.take(sample, axis=0), None)
+    cost = _cost_of_copies(np.flatnonzero((keys[1:] ^ keys[:-1]) < 2**row_bits))
+    return cost > tuning.DUPLICATE_SHARE / 2 * len(sample) ** 2 / len(points)
 
 
 @cache

@@ -7,10 +7,12 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._utils import constants
+from polars_imb._utils import constants, tuning
+from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError, TooManyClassesError, listing, plural
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
@@ -208,3 +210,21 @@ def indicator_target(name: str, array: pl.Array | None = None) -> ImbalanceError
         f"`pl.col({name!r}){as_list}.list.eval((pl.element() == 1).arg_true())`, or into one class with "
         f"`pl.col({name!r}){as_list}.list.arg_max()`"
     )
+
+
+def physical(column: pl.Series) -> pl.Series:
+    """The numbers that a column is stored as. Polars runs a query to find that, even if they are the column itself."""
+    return column.to_physical() if column.dtype.is_temporal() or column.dtype.is_decimal() else column
+
+
+def as_index(rows: Ints) -> pl.Series:
+    """Places to gather from, in the dtype that Polars takes without converting and checking each."""
+    return pl.Series(rows.astype(np.uint32 if pl.get_index_type() == pl.UInt32 else np.uint64, copy=False))
+
+
+def gathered(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Some rows. A frame's own gather wakes Polars' threads, which takes longer than a small job does."""
+    index = as_index(rows)
+    if len(rows) * frame.width > tuning.SERIAL_GATHER_CELLS or not frame.width:
+        return frame[index]
+    return pl.DataFrame([column[index] for column in frame])

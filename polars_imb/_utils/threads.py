@@ -72,8 +72,8 @@ def thread_map(task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterat
             future.cancel()
 
 
-def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[R]:
-    """Apply a short task to every item, and return the results in order."""
+def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str, *, blas: bool = False) -> list[R]:
+    """Apply a short task to every item, and return the results in order. Say if it multiplies matrices with `blas`."""
     if len(items) <= 1 and not _is_worker():
         return [task(item) for item in steps(items, stage)]
 
@@ -81,8 +81,9 @@ def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str) -> list[
         with _blas_limit_of_thread():
             return task(item)
 
-    with _blas_limit_of_process():
-        return list(steps(thread_map(with_serial_blas, items, 8 * thread_count()), stage, len(items)))
+    with _blas_limit_of_process() if blas else nullcontext():
+        results = thread_map(with_serial_blas if blas else task, items, 8 * thread_count())
+        return list(steps(results, stage, len(items)))
 
 
 def in_background(task: Callable[[], R], stage: str) -> R:

@@ -7,6 +7,7 @@ Read them as `tuning.NAME` where they are used, so that tests can shrink them an
 # Reading and holding rows
 PARTITION_CELLS = 2**23  # feature values in one partition of a DataFrame
 SERIAL_CELLS = 2**14  # a DataFrame this small is not worth handing to other threads
+SERIAL_GATHER_CELLS = 2**17  # and this many of its values are gathered on the caller's thread
 PARQUET_BYTES = 24 * 10**6  # of one partition of a Parquet file, once read
 PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this large
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
@@ -18,6 +19,9 @@ GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to co
 COUNT_TABLES = 32  # partial tables of counts that are held before they are added up
 HASHED_ROWS = 2**22  # codes held at once in the test for a column that differs in every row
 ENCODE_CELLS = 2**18  # feature values turned into points at once
+COLUMN_GROUP_CELLS = 2**18  # values of several columns that are summed up, or made, in one step
+POOLED_BYTES = 2**17  # from here on, an array that is made and dropped many times comes from Arrow's memory pool
+SPARSE_NEW_ROWS = 2**13  # new rows of a sparse matrix that are made in one step
 HELD_ROWS = 256  # a frame or group this small is encoded once, whichever rows are asked for
 HELD_BUDGETS = 4  # editing holds all rows if they take at most this many memory budgets
 CHECKED_BYTES = 50 * 10**6  # before more than this is gathered, the free memory is checked
@@ -28,6 +32,7 @@ EAGER_SEARCH_BYTES = 512 * 10**6  # how much of a DataFrame is searched at once
 SORT_PAIRS = 1024  # up to this many pairs, all distances are simply sorted
 DEDUPLICATE_ROWS = 64  # above this, identical points are searched once,
 DUPLICATE_SHARE = 0.5  # if the squares of their numbers come to more than this share of the rows
+SAMPLED_DUPLICATE_ROWS = 2**13  # above this, a sample says whether to look for them
 DISTANCE_CELLS = 2**16  # differences held at once while measuring exactly
 QUERY_ROWS = 2**17  # rows whose neighbours are asked for at once
 MIN_INDEX_ROWS = 2**14  # however small the memory budget, an index takes this many rows

@@ -262,7 +262,7 @@ class PerThreadBlas(threading.local):
 def test_each_task_has_one_blas_thread_where_the_limit_is_kept_by_thread():
     blas = PerThreadBlas()
     with mock.patch.object(threads, "native_pools", return_value=blas):
-        assert threads.in_parallel(lambda _: blas.num_threads, range(8), "testing") == [1] * 8
+        assert threads.in_parallel(lambda _: blas.num_threads, range(8), "testing", blas=True) == [1] * 8
         with threads.serial_blas():
             assert blas.num_threads == 1
     assert blas.num_threads == 4

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,10 @@ from polars_imb._engine.plan import SampleBatch
 from polars_imb._engine.targets.label_sets import LabelSets
 from polars_imb._features.column_roles import Feature
 from polars_imb._features.encoder import as_levels
+from polars_imb._utils import pooled
 from polars_imb._utils.arrays import Floats, Ints, Mask, plurality
+from polars_imb._utils.columns import as_index, physical
+from polars_imb._utils.threads import built_once
 
 # Whole numbers below this can be added and subtracted in int64. Larger ones become Python integers.
 _ROOMY = 2**61
@@ -30,51 +34,90 @@ class Limits(NamedTuple):
     binary: Mask
 
 
+class Batch:
+    """Some new rows' draws, with what all their columns need worked out once."""
+
+    def __init__(self, draws: SampleBatch, limits: Limits) -> None:
+        self.base, self.neighbor, self.gap, self.shift = draws
+        self.limits = limits
+        self.extrapolates = self.gap is not None and bool(self.gap.min() < 0)
+
+    @built_once
+    def nearer(self) -> Ints:
+        """The parent that each row is closer to."""
+        if self.neighbor is None or self.gap is None:
+            return self.base
+        return np.asarray(self.base + (self.neighbor - self.base) * (self.gap > 0.5))  # a choice would mispredict
+
+    @built_once
+    def base_index(self) -> pl.Series:
+        return as_index(self.base)
+
+    @built_once
+    def nearer_index(self) -> pl.Series:
+        return as_index(self.nearer)
+
+    def either(self, missing: Mask) -> Mask:
+        """Where either parent lacks a value."""
+        return missing[self.base] if self.neighbor is None else missing[self.base] | missing[self.neighbor]
+
+
 class Numbers:
-    """One numeric, temporal or boolean feature. `columns` is its place among the raw numeric columns."""
+    """
+    One Array feature, or some features of one numeric, temporal or boolean dtype, as a matrix with a line for each row.
 
-    def __init__(self, feature: Feature, parents: pl.Series, columns: slice, origin: int, *, clip: bool) -> None:
-        self._feature, self._parents, self._columns = feature, parents, columns
-        self._flat, self._clip = feature.flat(parents), clip
-        self._kind = _Reals(self._flat) if feature.scalar.is_float() else _Wholes(self._flat, origin)
-        self._values = self._kind.values.reshape(len(parents), feature.width)
-        missing = self._kind.missing.reshape(self._values.shape)
-        self._missing = missing if missing.any() else None
+    `columns` are their places among the raw numeric columns.
+    """
 
-    def cells(self, batch: SampleBatch, limits: Limits) -> pl.Series:
-        flat = self._kind.series(self._made(batch, limits).ravel())
-        if self._missing is None:
-            return self._shaped(flat)
-        nearer, width = _nearer(batch), self._feature.width
-        inherited = self._flat.gather((nearer[:, None].astype(np.int64) * width + np.arange(width)).ravel())
-        cells = self._shaped(inherited.zip_with(pl.Series(_either(self._missing, batch).ravel()), flat))
-        if self._feature.shape and self._parents.has_nulls():
-            whole = self._parents.gather(nearer)
-            return whole.zip_with(whole.is_null(), cells)
-        return cells
+    def __init__(
+        self, features: Sequence[Feature], parents: pl.DataFrame, columns: Ints, origin: int, *, clip: bool
+    ) -> None:
+        self.keys, self._shape = [feature.key for feature in features], features[0].shape
+        self._first, self._columns, self._clip = parents[self.keys[0]], columns, clip
+        self._order: Literal["C", "F"] = "C" if self._shape else "F"  # in which the values lie end to end
+        self._flat = pl.concat([feature.flat(parents[feature.key]) for feature in features])
+        self._kind = _Reals(self._flat) if features[0].scalar.is_float() else _Wholes(self._flat, origin)
+        self._values = self._matrix(self._kind.values)
+        self._missing = None if self._kind.missing is None else self._matrix(self._kind.missing)
 
-    def _made(self, batch: SampleBatch, limits: Limits) -> NDArray[Any]:
-        made = base = self._values.take(batch.base, axis=0)
-        outside = False
+    def cells(self, batch: Batch) -> list[pl.Series]:
+        flat, rows = self._kind.series(self._made(batch).ravel(self._order)), len(batch.base)
+        if self._missing is not None:
+            sources = self._matrix(np.arange(len(self._flat)))[batch.nearer].ravel(self._order)
+            lacking = pl.Series(batch.either(self._missing).ravel(self._order))
+            flat = self._flat.gather(as_index(sources)).zip_with(lacking, flat)
+        if not self._shape:
+            return [flat.slice(place * rows, rows).alias(key) for place, key in enumerate(self.keys)]
+        arrays = flat.reshape((-1, *self._shape))
+        if self._first.has_nulls():
+            whole = self._first.gather(batch.nearer_index)
+            return [whole.zip_with(whole.is_null(), arrays)]
+        return [arrays]
+
+    def _matrix(self, flat: NDArray[Any]) -> NDArray[Any]:
+        return flat.reshape((len(self._first), -1), order=self._order)
+
+    def _made(self, batch: Batch) -> NDArray[Any]:
+        made = base = pooled.take(self._values, batch.base)
+        limits, outside = batch.limits, batch.extrapolates or batch.shift is not None
         if batch.neighbor is not None and batch.gap is not None:
-            outside = bool(batch.gap.min() < 0)
-            neighbor = self._values.take(batch.neighbor, axis=0)
-            made = self._kind.between(base, neighbor, batch.gap[:, None], outside=outside)
+            neighbor = pooled.take(self._values, batch.neighbor)
+            made = self._kind.between(base, neighbor, batch.gap[:, None], outside=batch.extrapolates)
         if batch.shift is not None:
-            made, outside = self._kind.shifted(made, batch.shift[:, self._columns]), True
+            made = self._kind.shifted(made, batch.shift[:, self._columns])
         if outside and self._clip:
             low, high = self._kind.bounds(limits.low[:, self._columns], limits.high[:, self._columns])
             made = np.minimum(np.maximum(made, low), high)
             if made.dtype == object:  # limits that were moved inwards must not move a row from where it is
                 made = np.where((base < low) | (base > high), self._kind.exact(base), made)
+        if isinstance(self._kind, _Wholes) and not outside:  # rounding has chosen the nearer parent's flag
+            return made
         # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
         flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
-        if not flags.any():
-            return made
-        return np.where(flags, self._kind.exact(self._values.take(_nearer(batch), axis=0)), made)
-
-    def _shaped(self, flat: pl.Series) -> pl.Series:
-        return flat.reshape((-1, *self._feature.shape)) if self._feature.shape else flat
+        for start, stop in np.flatnonzero(np.diff(flags.any(axis=0), prepend=False, append=False)).reshape(-1, 2):
+            inherited, own = pooled.take(self._values[:, start:stop], batch.nearer), flags[:, start:stop]
+            np.copyto(made[:, start:stop], self._kind.exact(inherited), casting="unsafe", where=bool(own.all()) or own)
+        return made
 
 
 class _Reals:
@@ -86,7 +129,8 @@ class _Reals:
         # Float32 halves the memory traffic, wherever a difference cannot overflow it.
         self._single = self._dtype == np.float32 and not (np.abs(stored) > _SINGLE_ROOM).any()
         self.values: Floats = stored if self._single else stored.astype(np.float64, copy=False)
-        self.missing: Mask = np.isnan(stored)
+        missing = np.isnan(stored)
+        self.missing: Mask | None = missing if missing.any() else None
 
     def between(self, base: Floats, neighbor: Floats, gap: Floats, *, outside: bool) -> Floats:
         if self._single:
@@ -118,10 +162,10 @@ class _Wholes:
     def __init__(self, parents: pl.Series, origin: int) -> None:
         self._name, self._dtype, self._origin = parents.name, parents.dtype, origin
         self.counts_from_zero = origin == 0
-        stored = parents.cast(pl.UInt8) if parents.dtype == pl.Boolean else parents.to_physical()
+        stored = parents.cast(pl.UInt8) if self._dtype == pl.Boolean else physical(parents)
         self._storage = stored.dtype
-        self.missing: Mask = stored.is_null().to_numpy()
-        stored = stored.fill_null(0) if stored.has_nulls() else stored
+        self.missing: Mask | None = stored.is_null().to_numpy() if stored.has_nulls() else None
+        stored = stored if self.missing is None else stored.fill_null(0)
         low, high = int(stored.min()), int(stored.max())  # type: ignore[arg-type]
         self._huge, self._as_floats = max(-low, high) >= _ROOMY, max(-low, high) < _EXACT // 4
         self.values = np.array(stored.to_list(), object) if self._huge else stored.cast(pl.Int64).to_numpy()
@@ -151,8 +195,11 @@ class _Wholes:
         return values.astype(np.int64) if self._as_floats else values
 
     def series(self, values: NDArray[Any]) -> pl.Series:
-        values = values.astype(np.int64) if values.dtype == np.float64 else values
-        stored = pl.Series(self._name, values.tolist() if values.dtype == object else values, self._storage)
+        values = pooled.converted(values, np.int64) if values.dtype == np.float64 else values
+        if values.dtype == object:
+            stored = pl.Series(self._name, values.tolist(), self._storage)
+        else:
+            stored = pl.Series(self._name, values).cast(self._storage)
         return stored.reinterpret(dtype=self._dtype) if self._dtype.is_decimal() else stored.cast(self._dtype)
 
     def _stepped(self, base: NDArray[Any], step: Floats, *, clip: bool) -> NDArray[Any]:
@@ -179,7 +226,7 @@ class Categories:
     """One categorical feature: the nearer parent's, or with `voters` the vote of a base row and its neighbours."""
 
     def __init__(self, parents: pl.Series, voters: Ints | None) -> None:
-        self._parents = parents
+        self.keys, self._parents = [parents.name], parents
         self._elected: Ints | None = None
         if voters is not None:
             levels = as_levels(parents)
@@ -187,30 +234,20 @@ class Categories:
             codes = np.append(levels.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy(), -1)  # nulls abstain
             self._elected = voters[np.arange(len(voters)), plurality(codes[voters])]
 
-    def cells(self, batch: SampleBatch, _: Limits) -> pl.Series:
-        source = _nearer(batch)
-        if self._elected is not None:
-            source = np.where(_either(self._missing, batch), source, self._elected[batch.base])
-        return self._parents.gather(source)
+    def cells(self, batch: Batch) -> list[pl.Series]:
+        if self._elected is None:
+            return [self._parents[batch.nearer_index]]
+        source = np.where(batch.either(self._missing), batch.nearer, self._elected[batch.base])
+        return [self._parents[as_index(source)]]
 
 
 class LabelVote:
     """A list of the labels that more than half of a base row and its neighbours have. They all share one."""
 
     def __init__(self, parents: pl.Series, voters: Ints) -> None:
+        self.keys = [parents.name]
         alone = pl.Series(voters[:, 0] == voters[:, 1])  # and so copied as it is
         self._elected = parents.zip_with(alone, LabelSets.of(parents.name, parents).majority(voters).lists())
 
-    def cells(self, batch: SampleBatch, _: Limits) -> pl.Series:
-        return self._elected.gather(batch.base)
-
-
-def _either(missing: Mask, batch: SampleBatch) -> Mask:
-    """Where either parent lacks a value."""
-    return missing[batch.base] if batch.neighbor is None else missing[batch.base] | missing[batch.neighbor]
-
-
-def _nearer(batch: SampleBatch) -> Ints:
-    if batch.neighbor is None or batch.gap is None:
-        return batch.base
-    return np.where(batch.gap > 0.5, batch.neighbor, batch.base)
+    def cells(self, batch: Batch) -> list[pl.Series]:
+        return [self._elected[batch.base_index]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +14,14 @@ import polars as pl
 from polars_imb._engine.output import Output
 from polars_imb._engine.plan import SampleBatch, SynthesisPlan
 from polars_imb._engine.synthesis import provenance
-from polars_imb._engine.synthesis.cells import Categories, LabelVote, Limits, Numbers
+from polars_imb._engine.synthesis.cells import Batch, Categories, LabelVote, Limits, Numbers
 from polars_imb._execution.executor import Shared
 from polars_imb._execution.table import Table
 from polars_imb._features.column_roles import Feature
 from polars_imb._features.encoder import Encoder
 from polars_imb._features.moments import Moments
-from polars_imb._utils import constants
-from polars_imb._utils.arrays import Ints, spans
+from polars_imb._utils import constants, tuning
+from polars_imb._utils.arrays import Ints, ranges, spans, starts
 
 
 def batch_rows(numeric: int) -> int:
@@ -47,18 +48,14 @@ class Synthesis(Shared):
             np.array([getattr(of_plan, name) for of_plan in moments]) for name in Limits._fields
         )
 
-        self._makers: dict[str, Numbers | Categories | LabelVote] = {}
-        start = 0
-        for feature in roles.numeric:
-            columns, origin = slice(start, start + feature.width), encoder.origins.get(feature.key, 0)
-            parents = self._parents[feature.key]
-            self._makers[feature.key] = Numbers(feature, parents, columns, origin, clip=roles.options.clip)
-            start = columns.stop
+        self._makers: list[Numbers | Categories | LabelVote] = []
+        for features, columns in _alike(roles.numeric, encoder.origins, min(self._size, sum(p.count for p in plans))):
+            origin = encoder.origins.get(features[0].key, 0)
+            self._makers.append(Numbers(features, self._parents, columns, origin, clip=roles.options.clip))
         voters = self._voters() if roles.categorical and roles.votes else None
-        for feature in roles.categorical:
-            self._makers[feature.key] = Categories(self._parents[feature.key], voters)
+        self._makers += [Categories(self._parents[feature.key], voters) for feature in roles.categorical]
         if roles.derived:
-            self._make_target(start)
+            self._make_target(len(encoder.units))
 
     def partitions(self) -> Iterator[NewRows]:
         """Each has one batch, or several that are small."""
@@ -76,14 +73,14 @@ class Synthesis(Shared):
 
     def rows(self, batches: list[tuple[int, int]], columns: Sequence[str]) -> pl.DataFrame:
         """Some columns of some batches, each named by the place of its plan and its number there."""
-        batch, places = self._drawn(batches)
-        limits = Limits._make(table[places] for table in self._limits)
+        draws, places = self._drawn(batches)
+        batch = Batch(draws, Limits._make(table[places] for table in self._limits))
         wanted = {*columns, *self._output.inputs_for(columns)}
         keys = [key for key in self._parents.columns if key in wanted]
-        carried = [key for key in keys if key not in self._makers]
-        found = {column.name: column for column in self._parents[carried][batch.base]} if carried else {}
-        found |= {key: self._makers[key].cells(batch, limits) for key in keys if key in self._makers}
-        rows = provenance.mark(self._output.roles, pl.DataFrame([found[key] for key in keys]), batch, self._parents)
+        makers = [maker for maker in self._makers if not wanted.isdisjoint(maker.keys)]
+        found = {column.name: column for maker in makers for column in maker.cells(batch)}
+        found |= {key: self._parents[key][batch.base_index] for key in keys if key not in found}
+        rows = provenance.mark(self._output.roles, pl.DataFrame([found[key] for key in keys]), draws, self._parents)
         return self._output.finished(rows, columns)
 
     def _make_target(self, column: int) -> None:
@@ -92,7 +89,7 @@ class Synthesis(Shared):
         parents = self._parents[roles.key(roles.target)]
         if isinstance(parents.dtype, pl.List):
             if (voters := self._voters()) is not None:
-                self._makers[parents.name] = LabelVote(parents, voters)
+                self._makers.append(LabelVote(parents, voters))
             return
         values, firsts = parents.to_physical().cast(pl.Float64).to_numpy(), self._offsets[:-1]
         of_target = (
@@ -102,7 +99,7 @@ class Synthesis(Shared):
         )
         self._limits = Limits._make(np.column_stack(pair) for pair in zip(self._limits, of_target, strict=True))
         feature = Feature(roles.target, parents.name, parents.dtype, ())
-        self._makers[parents.name] = Numbers(feature, parents, slice(column, column + 1), 0, clip=True)
+        self._makers.append(Numbers([feature], self._parents, np.array([column]), 0, clip=True))
 
     def _drawn(self, batches: list[tuple[int, int]]) -> tuple[SampleBatch, Ints]:
         """The batches as one, counted within all the parents, with the plan of each row or one for all rows."""
@@ -116,7 +113,8 @@ class Synthesis(Shared):
                 None if field[0] is None else np.concatenate(field) for field in zip(*drawn, strict=True)
             )
             offsets = np.repeat([self._offsets[place] for place, _ in batches], sizes)
-            places = places.repeat(sizes) if self._output.roles.by or self._output.roles.derived else places[:1]
+            limits_differ = len(set(places)) > 1 and (self._output.roles.by or self._output.roles.derived)
+            places = places.repeat(sizes) if limits_differ else places[:1]
         if len(self._plans) == 1:
             return batch, places
         neighbor = None if batch.neighbor is None else batch.neighbor + offsets
@@ -132,6 +130,22 @@ class Synthesis(Shared):
         for table, offset in zip(tables, self._offsets, strict=False):
             voters[offset : offset + len(table), 1 : 1 + table.shape[1]] = np.where(table < 0, -1, table + offset)
         return voters
+
+
+def _alike(features: list[Feature], origins: dict[str, int], rows: int) -> Iterator[tuple[list[Feature], Ints]]:
+    """
+    The features that are made together, with their places among the raw columns.
+
+    A step on one short column is over before another thread has woken, so those of one dtype go a few at a time.
+    """
+    kinds = defaultdict[object, list[int]](list)
+    for place, feature in enumerate(features):
+        kinds[feature.key if feature.shape or feature.key in origins else feature.scalar].append(place)
+    widths = np.array([feature.width for feature in features], np.int64)
+    firsts = starts(widths)
+    for places in kinds.values():
+        for span in spans(len(places), max(1, tuning.COLUMN_GROUP_CELLS // rows)):
+            yield [features[place] for place in places[span]], ranges(firsts[places[span]], widths[places[span]])
 
 
 @dataclass(frozen=True)

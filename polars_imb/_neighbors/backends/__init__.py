@@ -26,6 +26,12 @@ from polars_imb._utils.arrays import Floats, Ints
 
 
 class Backend(Protocol):
+    uses_blas: bool
+
+    @property
+    def turn(self) -> int:
+        """When it is asked for its cost. A low cost that is known early spares the others' estimates."""
+
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         """
         Estimated nanoseconds to build and to search; infinite for a distance that it cannot serve.

@@ -110,9 +110,16 @@ class _Tree:
 
 
 class CompiledSearch:
+    uses_blas = False
+
     def __init__(self, references: References) -> None:
         self._references = references
         self._query_costs: dict[int, float] = {}
+
+    @property
+    def turn(self) -> int:
+        """Last while the kernels are not loaded, as only the least of the other costs says whether they would pay."""
+        return 2 if _KERNELS in sys.modules else 4
 
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, columns = map(int, self._references.points.shape)

@@ -15,6 +15,9 @@ _BLOCKS_PER_BATCH = 64
 
 
 class ExhaustiveSearch:
+    turn = 0
+    uses_blas = False
+
     def __init__(self, references: References) -> None:
         self._distance, self._points = references.distance, references.points
 

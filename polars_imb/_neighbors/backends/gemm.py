@@ -12,14 +12,19 @@ from polars_imb._neighbors.products import Factors, Products
 from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, spans, starts
-from polars_imb._utils.threads import even_spans, in_parallel
+from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 _TILE_ROWS = 16
+_BATCH_ROWS = 1024
+_BATCH_PRODUCTS = 2**35  # multiplications, about half a second's
 _PRODUCT_ROWS = 512  # queries in one product against the other classes
 _SAMPLE_SHARE = 8  # past an eighth of the points, the queries without witnesses are better off with a search
 
 
 class GemmSearch:
+    turn = 1
+    uses_blas = True
+
     def __init__(self, references: References) -> None:
         self._references = references
 
@@ -28,15 +33,18 @@ class GemmSearch:
         build = 0 if self._references.has(_single) else tuning.GEMM_BUILD_NANOSECONDS + 3 * size * (columns + 4)
         if build >= to_beat or self._references.distance.power != 2:
             return math.inf
-        coordinates = self._references.coordinates
+        coordinates = self._references.sample.coordinates
         pair = 0.3 + 0.025 * coordinates.width + 0.8 * len(coordinates.wide)
         share = 1 if rivals is None else min(1, rivals + 0.5 / _SAMPLE_SHARE)
         return build + len(queries) * (share * size * pair + 150 * k)
 
     def prepare(self, queries: Floats, k: int) -> tuple[None, int]:
-        references = self._single.references
-        fewest = 256 if references.matrix.shape[1] < 64 else 128
-        return None, min(max(fewest, 4 * tuning.SCORE_CELLS // len(references)), 4096)
+        """BLAS packs the references anew for each batch, so those are as large as memory and Ctrl-C allow."""
+        matrix = self._single.references.matrix
+        fewest = 256 if matrix.shape[1] < 64 else 128
+        fitting = min(4 * tuning.SCORE_CELLS // (2 * _TILE_ROWS * k), _BATCH_PRODUCTS // matrix.size)
+        shared = min(_BATCH_ROWS, fitting, len(queries) // thread_count() + 1)
+        return None, min(max(fewest, shared, 4 * tuning.SCORE_CELLS // len(matrix)), 4096)
 
     def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:
         factors = self._single.factors(queries, query=True)
@@ -76,7 +84,7 @@ class GemmSearch:
                 rows, factors, floor, filled, start = rows[left], factors[left], floor[left], filled[left], block.stop
 
         batch_rows = max(256, min(8192, 2**28 // (len(rivals) + len(sample))))
-        in_parallel(search_batch, even_spans(len(queries), batch_rows), "prefiltering")
+        in_parallel(search_batch, even_spans(len(queries), batch_rows), "prefiltering", blas=True)
         return found
 
     @property

@@ -22,13 +22,17 @@ _TINY = 1e-150  # its square is still above zero
 
 
 class KDTreeSearch:
+    turn = 3
+    uses_blas = False
+
     def __init__(self, references: References) -> None:
         self._references = references
 
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, width = map(int, self._references.points.shape)
         build = 0 if self._references.has(_tree_of) else tuning.TREE_BUILD_NANOSECONDS + size * (150 + 12 * width)
-        if build + 2 * tuning.TREE_BUILD_NANOSECONDS >= to_beat or self._references.coordinates.wide:
+        least = build + 2 * tuning.TREE_BUILD_NANOSECONDS + len(queries) * _least_query_cost(k)
+        if least >= to_beat or self._references.sample.coordinates.wide or self._references.coordinates.wide:
             return math.inf
         return build + len(queries) * self._query_cost(k)
 
@@ -59,7 +63,7 @@ class KDTreeSearch:
         size, columns = map(int, self._references.points.shape)
         dimension = min(columns, self._references.built(_dimension)) if columns > _LOW_DIMENSION else columns
         visited = min(size, math.sqrt(k) * 8 * 2.0**dimension)
-        return 400 + 120 * k + visited * (2 + 0.5 * self._references.coordinates.width)
+        return _least_query_cost(k) + visited * (2 + 0.5 * self._references.coordinates.width)
 
     def _nearest(self, coordinates: Floats, pending: Ints, k: int, bound: float) -> Iterator[tuple[Ints, Ints]]:
         asked, power = k + 1, self._references.distance.power
@@ -81,6 +85,10 @@ class KDTreeSearch:
         error = 4 * (coordinates.shape[1] + 8) * np.finfo(np.float64).eps
         widened: Floats = length + error * (length + np.einsum("ij->i", np.abs(coordinates)))
         return widened
+
+
+def _least_query_cost(k: int) -> float:
+    return 400 + 120 * k
 
 
 def _dimension(references: References) -> float:

@@ -52,4 +52,4 @@ def _decision(model: Any, matrix: Floats) -> Floats:
         values: Floats = np.exp(kernel, out=kernel) @ model.dual_coef_[0] + model.intercept_
         return values
 
-    return np.concatenate([[], *in_parallel(batch, spans(len(matrix), 128), "checking the margin")])
+    return np.concatenate([[], *in_parallel(batch, spans(len(matrix), 128), "checking the margin", blas=True)])

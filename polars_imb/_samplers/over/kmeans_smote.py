@@ -57,4 +57,5 @@ def _mean_distance(distance: Distance, points: Floats) -> float:
 
     parts = spans(len(sample), max(1, constants.CLUSTER_SUM_CELLS // sample.size))
     to_themselves = float(distance.true_length(np.zeros(len(sample))).sum())
-    return (sum(in_parallel(total, parts, "measuring clusters")) - to_themselves) / (len(sample) * (len(sample) - 1))
+    totals = in_parallel(total, parts, "measuring clusters", blas=True)
+    return (sum(totals) - to_themselves) / (len(sample) * (len(sample) - 1))

@@ -24,8 +24,10 @@ from polars_imb.model._inputs.tables import (
     as_frame,
     as_given,
     as_labels,
+    as_matrix,
     height,
     is_frame,
+    is_matrix,
     is_sparse,
     mixed_columns,
     take,
@@ -106,6 +108,9 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
             result = take(X, self.sample_indices_)
         elif is_sparse(X):
             result, self.sample_indices_ = sparse_resampled(self.method, self._arguments([]), X, labels)
+        elif self._takes_whole_rows(X):
+            after, self.sample_indices_ = self._resampled(pl.Series("X", X).to_frame(), labels)
+            result = as_matrix(after["X"], X.dtype)
         else:
             frame = as_frame(X, category_codes=True)
             if not isinstance(X, pl.DataFrame):
@@ -127,6 +132,11 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
     def _needs_labels_only(self, X: Any) -> bool:
         own_columns = is_frame(X) and any(str(name).startswith("imb_") for name in X.columns)
         return self.method in _RANDOM and self._options.get("by") is None and not own_columns
+
+    def _takes_whole_rows(self, X: Any) -> bool:
+        """Whether X can be one Array column as it lies in memory, which saves turning it into columns and back."""
+        is_plain = is_matrix(X) and X.flags.c_contiguous and X.dtype.kind != "b" and X.dtype.isnative and X.size > 0
+        return is_plain and all(self._options.get(name) is None for name in ("features", "categorical", "by"))
 
     def _resampled(self, frame: pl.DataFrame, labels: pl.Series) -> tuple[pl.DataFrame, Ints]:
         """The resampled frame, and the position of each of its rows."""

@@ -37,9 +37,6 @@ def sparse_resampled(method: str, options: dict[str, Any], x: Any, labels: pl.Se
     matrix = csr_array(x if is_sparse_matrix(x) else x.sparse.to_coo())
     if matrix.ndim != 2:
         raise ImbalanceError(f"X must have two dimensions, got the shape {matrix.shape}")
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
     result, positions = resample_sparse(sampler_job(labels, method, **options), matrix, labels)
     if is_sparse_matrix(x):
         return type(x)(result), positions

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing  # public, in spite of its name
 
-from polars_imb._utils.arrays import Ints
+from polars_imb._utils import pooled, tuning
+from polars_imb._utils.arrays import Ints, spans, starts
 from polars_imb._utils.arrow import to_table
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import classes_of
+from polars_imb._utils.threads import in_parallel
 
 
 def is_pandas_frame(data: Any) -> bool:
@@ -110,14 +112,21 @@ def as_given(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> A
     if isinstance(x, np.ndarray) and x.dtype.kind in "biuf":
         return after.to_numpy(order="c", writable=True).astype(x.dtype, copy=False)
     if is_frame(x):
-        result = take(x, rows)
-        for place, column, changed in _changes(before, after, rows):
-            result.isetitem(place, _to_pandas(result.iloc[:, place], column, changed))
-        return result
+        return _as_pandas(x, before, after, rows)
     result = np.asarray(x, dtype=object if isinstance(x, list) else None)[rows]
     for place, column, changed in _changes(before, after, rows):
         result[changed, place] = column[changed].to_list()
     return result.tolist() if isinstance(x, list) else result
+
+
+def as_matrix(rows: pl.Series, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An Array column as a new matrix. Its chunks are copied in on all threads."""
+    matrix, pieces = pooled.empty((len(rows), rows.dtype.size), dtype), []  # type: ignore[attr-defined]
+    for start, chunk in zip(starts(np.array(rows.chunk_lengths())), rows.get_chunks(), strict=True):
+        size = max(1, tuning.COLUMN_GROUP_CELLS // matrix.shape[1])
+        pieces += [(matrix[start:][span], chunk[span]) for span in spans(len(chunk), size)]
+    in_parallel(lambda piece: np.copyto(piece[0], piece[1].to_numpy()), pieces, "copying")
+    return matrix
 
 
 def height(data: Any) -> int:
@@ -158,6 +167,20 @@ def take(data: Any, rows: Ints) -> Any:
         return tuple(taken) if isinstance(data, tuple) else taken
     taken = _safe_indexing(data if hasattr(data, "__getitem__") else np.asarray(data), rows)
     return taken.reset_index(drop=True) if _is_pandas(data) and (rows[1:] <= rows[:-1]).any() else taken
+
+
+def _as_pandas(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Any:
+    """Columns of plain numbers come whole from Polars. The others are rows of `x`, with the changed cells put in."""
+    import pandas as pd
+
+    is_plain = np.array([isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in x.dtypes], bool)
+    plain, others = np.flatnonzero(is_plain), np.flatnonzero(~is_plain).tolist()
+    result = take(x.iloc[:, others], rows)
+    for place, column, changed in _changes(before[:, others], after[:, others], rows):
+        result.isetitem(place, _to_pandas(result.iloc[:, place], column, changed))
+    numbers = in_parallel(lambda place: after.to_series(place).to_numpy(writable=True), plain.tolist(), "copying")
+    both = pd.concat([result, pd.DataFrame(dict(enumerate(numbers)), result.index, copy=False)], axis=1)
+    return both.iloc[:, np.argsort([*others, *plain])].set_axis(x.columns, axis=1).__finalize__(x)
 
 
 def _changes(before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Iterator[tuple[int, pl.Series, Ints]]:
