@@ -43,14 +43,16 @@ def partitions(rows: int, only: str) -> Iterator[str]:
 
 def workers() -> Iterator[str]:
     """A job that is mostly search: Tomek links among 4M rows of fourteen features, with 2% rare."""
-    yield "| runs on | time | against local threads | client and scheduler CPU | bytes moved |\n|---|--:|--:|--:|--:|"
+    yield "| runs on | time | against local threads | client and scheduler CPU | with no tasks to start | bytes moved |"
+    yield "|---|--:|--:|--:|--:|--:|"
     with tempfile.TemporaryDirectory() as folder:
         _write(Path(folder), 4_000_000, features=14, rare=0.02)
         size, local = sum(path.stat().st_size for path in Path(folder).iterdir()), 0.0
         for count, name in enumerate(["local threads", "one worker of one thread", "two such workers"]):
             found = _in_process("tomek_links", folder, count)
             local = local or found["seconds"]
-            moved = f"{found['cpu']:.2f} s | {found['bytes'] / 1e6:.0f} MB of {size / 1e6:.0f} MB" if count else " | "
+            cpu = f"{found['cpu']:.2f} s | {found['idle']:.2f} s"
+            moved = f"{cpu} | {found['bytes'] / 1e6:.0f} MB of {size / 1e6:.0f} MB" if count else " | | "
             yield f"| {name} | {found['seconds']:.1f} s | {found['seconds'] / local:.2f}× | {moved} |"
 
 
@@ -83,9 +85,19 @@ def _measure(name: str, folder: str, workers: int) -> None:
         started = clocks()
         JOBS[name](scan_parquet(folder, client=client)).sink_parquet(output, compression="uncompressed")
         seconds, cpu, moved = clocks() - started
-    print(json.dumps({"seconds": seconds, "cpu": cpu, "bytes": moved, "peak": megabytes("VmHWM")}))
-    if client is not None:
+    peak, idle = megabytes("VmHWM"), 0.0
+    if client is not None:  # what Dask's own heartbeats and monitors take, while the workers are busy for as long
+        started = clocks()
+        client.gather(client.map(_keep_busy, [seconds] * workers, pure=False))
+        idle = (clocks() - started)[1]
         client.close()
+    print(json.dumps({"seconds": seconds, "cpu": cpu, "idle": idle, "bytes": moved, "peak": peak}))
+
+
+def _keep_busy(seconds: float) -> None:
+    values, end = np.ones(10**6), time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        np.sqrt(values, out=values)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.index import Index
 from polars_imb._neighbors.prefilter import neighbors_or_witnesses
 from polars_imb._neighbors.rows import Neighbors, Rows
-from polars_imb._neighbors.search import Block, Queries, search_blocks
+from polars_imb._neighbors.search import Block, Queries, search_blocks, single_above
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, members, spans
 from polars_imb._utils.errors import ImbalanceError
@@ -154,7 +154,9 @@ class Dataset:
         if self._is_held and not len(without):
             return self._index.own_neighbors(rows, k, own_class_first=own_class_first, radius=radius)
         if radius is None and len(rows) > k:  # their distances among themselves are one
-            radius = self.nearest(rows, rows.points, k + 1).distance[:, k].copy()
+            radius = np.empty(len(rows))
+            for places, found_radius in self._ask(_radius, rows, Queries(rows.points, None, None), k + 1):
+                radius[places] = found_radius
         found = self._search(blocks, Queries(rows.points, prefer, radius), min(k + 1, self.height - len(without)))
         return found.without(rows.position)
 
@@ -165,18 +167,24 @@ class Dataset:
 
     def nearest(self, among: Rows, points: Floats, k: int, prefer: Ints | None = None) -> Neighbors:
         """The k nearest of some held rows to each point, by their places among those rows."""
-        index, executor = self.index(among), self._executor
-        if not executor.remote or len(points) <= tuning.REMOTE_QUERY_ROWS:
-            return index.kneighbors(points, k, prefer)
-        order = np.argsort(points[:, 0])  # so that a task's points are near each other, and share the work
-        size = max(tuning.REMOTE_QUERY_ROWS, min(tuning.QUERY_ROWS, len(points) // (4 * executor.workers) + 1))
-        parts = [order[span] for span in spans(len(points), size)]
-        tasks = (Queries(points[places], None if prefer is None else prefer[places], None) for places in parts)
-        found = Neighbors.empty(len(points), min(k, len(among)), among.code.dtype)
-        results = steps(executor.map(_nearest, tasks, index, k), "searching", len(parts))
-        for places, part in zip(parts, results, strict=True):
+        found = None
+        for places, part in self._ask(_nearest, among, Queries(points, prefer, None), k):
+            if len(part.row) == len(points):
+                return part
+            found = found or Neighbors.empty(len(points), min(k, len(among)), among.code.dtype)
             found.put(places, part)
+        assert found is not None
         return found
+
+    def _ask(self, task: Callable[..., R], among: Rows, queries: Queries, k: int) -> Iterable[tuple[Ints | slice, R]]:
+        """A task's results for the queries at some places: all at once, or in shares for a cluster's workers."""
+        index, executor, count = self.index(among), self._executor, len(queries.points)
+        if not executor.remote or count <= tuning.REMOTE_QUERY_ROWS:
+            return [(slice(None), task(slice(None), index, queries, k))]
+        order = np.argsort(queries.points[:, 0])  # so that a task's points are near each other, and share the work
+        size = max(tuning.REMOTE_QUERY_ROWS, min(tuning.QUERY_ROWS, count // (4 * executor.workers) + 1))
+        parts = [order[span] for span in spans(count, size)]
+        return zip(parts, steps(executor.map(task, parts, index, queries, k), "searching", len(parts)), strict=True)
 
     def neighbors_or_witnesses(self, subjects: Ints, k: int, *, own_class_first: bool = False) -> Ints:
         """For some places in `rows()`, k places whose classes are those of the k nearest neighbours."""
@@ -233,8 +241,15 @@ def _map_block(block: Block, function: Callable[..., R], shared: tuple[Any, ...]
     return function(block.load(), *shared)
 
 
-def _nearest(queries: Queries, index: Index, k: int) -> Neighbors:
-    return index.kneighbors(queries.points, k, queries.prefer)
+def _nearest(places: Ints | slice, index: Index, queries: Queries, k: int) -> Neighbors:
+    points, prefer, _ = queries
+    if not isinstance(places, slice):
+        points, prefer = points[places], None if prefer is None else prefer[places]
+    return index.kneighbors(points, k, prefer)
+
+
+def _radius(places: Ints | slice, index: Index, queries: Queries, k: int) -> Floats:
+    return single_above(_nearest(places, index, queries, k).distance[:, -1])
 
 
 def _positions(part: Part) -> Ints:

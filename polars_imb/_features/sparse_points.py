@@ -58,9 +58,10 @@ def _of_columns(matrix: Any, kept: Mask) -> Any:
 def _moments(values: Floats, stored: Ints, rows: int) -> Moments:
     """For columns whose values lie end to end, each with one or more of them `stored`."""
     firsts, has_zeros = starts(stored), stored < rows
-    total = np.add.reduceat(values, firsts)
+    total: Floats = np.add.reduceat(values, firsts)
     mean = total / rows
-    squares = np.add.reduceat(np.square(values - mean.repeat(stored)), firsts) + (rows - stored) * np.square(mean)
+    squares: Floats = np.add.reduceat(np.square(values - mean.repeat(stored)), firsts)
+    squares += (rows - stored) * np.square(mean)
     low = np.minimum(np.minimum.reduceat(values, firsts), np.where(has_zeros, 0, np.inf))
     high = np.maximum(np.maximum.reduceat(values, firsts), np.where(has_zeros, 0, -np.inf))
     binary = np.logical_and.reduceat((values == 0) | (values == 1), firsts)

@@ -85,7 +85,7 @@ class Decisions(LabelDecisions[FrameT, TableT]):
             self._schema, target, score, weight, positive, None if costs is None else CostTable(costs)
         )
         groups = Groups(self._schema, by, target, score)
-        return self._table(threshold_curve(self._require_local("threshold_curve"), scored, groups))
+        return self._table(threshold_curve(self._rows, scored, groups))
 
     @overload
     def best_threshold(

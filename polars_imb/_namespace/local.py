@@ -61,7 +61,7 @@ class Local(Base[FrameT, FrameT]):
         return self._with_columns(weighting.within(groups).alias(WEIGHT))
 
     def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> Frame:
-        return self._frame.select(**groups.columns, **scored.inputs)
+        return scored.table(self._frame, groups)
 
     def _as_arrow(self, frame: pl.DataFrame) -> Any:
         given = cast(Any, self._given).schema

@@ -47,7 +47,7 @@ class Ranking(Base[FrameT, TableT]):
         [(0.6, 3, 2.0), (0.3, 3, 1.0), (0.1, 3, 0.0)]
         """
         scored, groups = Scored.named(self._schema, target, score, weight, positive), Groups(self._schema, by, target)
-        return self._table(gains(self._require_local("gains"), scored, groups, check_int("bins", bins)))
+        return self._table(gains(self._rows, scored, groups, check_int("bins", bins)))
 
     @documented
     def net_benefit(
@@ -77,9 +77,7 @@ class Ranking(Base[FrameT, TableT]):
         (0.25, 0.222, 0.111)
         """
         scored, groups = Scored.named(self._schema, target, score, weight, positive), Groups(self._schema, by, target)
-        return self._table(
-            net_benefit(self._require_local("net_benefit"), scored, groups, checked_thresholds(thresholds))
-        )
+        return self._table(net_benefit(self._rows, scored, groups, checked_thresholds(thresholds)))
 
     @documented
     def compare_scores(

@@ -163,10 +163,8 @@ class Scoring(Base[FrameT, TableT]):
         table = None if costs is None else CostTable(costs)
         outcomes = None if prediction is None else Outcomes(self._schema, target, prediction, positive, weight, table)
         scores = None if score is None else ScoreColumns(self._schema, target, score, weight, positive, max_fpr)
-        summary = Summary(target, keys, outcomes, scores, intervals)
-        if scores is None and intervals is None:
-            return self._table(summary.of_sums(self._rows))
-        return self._table(summary.of_rows(self._require_local("metrics with a score or an interval")))
+        rows = self._rows if intervals is None else self._require_local("an interval")
+        return self._table(Summary(target, keys, outcomes, scores, intervals).of(rows))
 
     @documented
     def calibration(
@@ -209,4 +207,4 @@ class Scoring(Base[FrameT, TableT]):
         scored = Scored.named(self._schema, target, score, weight, positive)
         binning = Binning(check_int("bins", bins), check_float("confidence", confidence, 0, 1, strict=True))
         groups = Groups(self._schema, by, target, score)
-        return self._table(calibration(self._require_local("calibration"), scored, groups, binning))
+        return self._table(calibration(self._rows, scored, groups, binning))

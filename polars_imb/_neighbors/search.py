@@ -37,13 +37,21 @@ def search_blocks(blocks: Sequence[Block], queries: Queries, found: Neighbors, r
     done, k = 0, found.row.shape[1]
     while done < len(blocks):
         wave = blocks[done : done + max(at_once, 3 * done)]
-        for improvements in steps(run(_search_block, wave, queries, k), "searching", len(wave)):
+        asked = queries if queries.radius is None else queries._replace(radius=single_above(queries.radius))
+        for improvements in steps(run(_search_block, wave, asked, k), "searching", len(wave)):
             for which, nearer in improvements:
                 prefer = None if queries.prefer is None else queries.prefer[which]
                 found.put(which, found.of(which).merged(nearer, prefer))
         done += len(wave)
         farthest = found.distance[:, -1]
         queries = queries._replace(radius=farthest if queries.radius is None else np.minimum(farthest, queries.radius))
+
+
+def single_above(radius: Floats) -> Floats:
+    """A radius only prunes, so it may travel as the next float32."""
+    with np.errstate(over="ignore"):
+        single = radius.astype(np.float32)
+        return np.where(single < radius, np.nextafter(single, np.float32(np.inf)), single).astype(np.float64)
 
 
 def _search_block(block: Block, queries: Queries, k: int) -> list[tuple[Ints, Neighbors]]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polars_imb._queries.rates import fraction
+from polars_imb._queries.small_groups import RankedGroups, map_ranked
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, spans
 
@@ -69,8 +71,8 @@ def ranking_metrics(mass: Floats, tp: Floats, fp: Floats, fp_above: Floats, nega
         precision = (mass * fraction(tp, tp + fp)).sum(axis=-1, keepdims=True) / positives
         auc = 1 - (mass * (fp + fp_above)).sum(axis=-1, keepdims=True) / 2 / positives / negatives
         ks = (tp / positives - fp / negatives).max(axis=-1, keepdims=True, initial=0)
-        partial = auc if max_fpr == 1 else _partial_auc(mass / positives, fp_above / negatives, fp / negatives, max_fpr)
-    return np.where((positives > 0) & (negatives > 0), [precision, auc, ks, partial], np.nan)[..., 0]
+        area = auc if max_fpr == 1 else _partial_auc(mass / positives, fp_above / negatives, fp / negatives, max_fpr)
+    return np.where((positives > 0) & (negatives > 0), [precision, auc, ks, area], np.nan)[..., 0]
 
 
 def _partial_auc(share: Floats, start: Floats, end: Floats, max_fpr: float) -> Floats:
@@ -82,8 +84,8 @@ def _partial_auc(share: Floats, start: Floats, end: Floats, max_fpr: float) -> F
 
 
 def with_losses(ranking: Floats, brier: Any, log_loss: Any) -> ScoreMetrics:
-    precision, auc, ks, partial = ranking
-    return ScoreMetrics(precision, auc, brier, log_loss, ks, 2 * auc - 1, partial)
+    precision, auc, ks, area = ranking
+    return ScoreMetrics(precision, auc, brier, log_loss, ks, 2 * auc - 1, area)
 
 
 def log_loss_of(probability: Floats) -> Floats:
@@ -106,6 +108,32 @@ def class_score_metrics(
     columns: Sequence[tuple[Floats, Mask]], weights: Floats | None, max_fpr: float = 1
 ) -> list[ScoreMetrics]:
     return [_of_class(*column, weights, max_fpr, alone=len(columns) == 1) for column in columns]
+
+
+def small_group_metrics(
+    columns: Sequence[tuple[Floats, Mask]], weights: Floats | None, max_fpr: float, sizes: Ints
+) -> ScoreMetrics:
+    """`score_metrics` for each of many groups of rows, which lie end to end."""
+
+    def of_class(positive: Mask, ranked: RankedGroups) -> ScoreMetrics:
+        (mass, others), scores = ranked.sides(positive, weights), ranked.scores
+        tp, fp, chances = ranked.reaching(mass), ranked.reaching(others), scores.clip(0, 1)
+        ranking = ranking_metrics(mass, tp, fp, ranked.above(others), fp[:, -1], max_fpr)
+        total = np.where((scores[:, 0] <= 1) & (scores[:, -1] >= 0), tp[:, -1] + fp[:, -1], np.nan)
+        losses = row_losses(chances, mass > 0, alone=len(columns) == 1)
+        with np.errstate(invalid="ignore"):
+            return with_losses(ranking, *(((mass + others) * loss).sum(axis=1) / total for loss in losses))
+
+    found = np.empty((len(columns), len(ScoreMetrics._fields), len(sizes)))
+    for own, (scores, positive) in zip(found, columns, strict=True):
+        for groups, figures in map_ranked(partial(of_class, positive), scores, sizes):
+            own[:, groups] = figures
+    return over_classes([ScoreMetrics(*own) for own in found])
+
+
+def row_losses(scores: Floats, positive: Mask, *, alone: bool) -> tuple[Floats, Floats]:
+    """Each row's Brier score and log loss. Unless a class's scores are `alone`, other rows pay in their own columns."""
+    return np.square(scores - positive), log_loss_of(np.where(positive, scores, 1 - scores if alone else 1))
 
 
 def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:

@@ -16,7 +16,7 @@ from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side, are_probabilities
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, group_sums, then
-from polars_imb._utils.arrays import Floats, Mask
+from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb._utils.columns import Frame, Schema, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.labels import check_label_rows, label_codes
@@ -26,17 +26,27 @@ _NUMPY_FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32():
 
 @dataclass(frozen=True)
 class ScoredRows:
-    """Where costs differ by row, `flagged` and `passed` are what each decision adds to the fixed ones."""
+    """
+    Where costs differ by row, `flagged` and `passed` are what each decision adds to the fixed ones.
+
+    Lines that are sums have their numbers of `rows`, and the `squares` of those rows' weights.
+    """
 
     scores: Floats
     positive: Mask
     weights: Floats | None = None
     flagged: Floats | None = None
     passed: Floats | None = None
+    rows: Ints | None = None
+    squares: Floats | None = None
 
-    def __getitem__(self, rows: slice) -> ScoredRows:
-        amounts = (None if values is None else values[rows] for values in (self.weights, self.flagged, self.passed))
-        return ScoredRows(self.scores[rows], self.positive[rows], *amounts)
+    def __getitem__(self, lines: slice) -> ScoredRows:
+        columns: list[Any] = [None if values is None else values[lines] for values in vars(self).values()]
+        return ScoredRows(*columns)
+
+    @property
+    def height(self) -> int:
+        return len(self.scores) if self.rows is None else int(self.rows.sum())
 
     def sides(self) -> tuple[Side, Side]:
         return Side(self.scores, self.weights, self.positive), Side(self.scores, self.weights, ~self.positive)
@@ -75,22 +85,18 @@ class Scored:
     def inputs(self) -> dict[str, pl.Expr]:
         return {"label": self.labels.expr, "score": self.score.floats, **self.amounts.columns}
 
+    def table(self, frame: AnyFrame, groups: Groups) -> Frame:
+        """The `inputs` of each row or, where the rows are not one frame, their sums."""
+        if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            return frame.select(**groups.columns, **self.inputs)
+        return self.summed(frame, groups, None)
+
     def summed(self, frame: AnyFrame, groups: Groups, levels: Floats | None) -> Frame:
-        """
-        Add up equal rows, after lowering each score to one of some ascending `levels`, or to minus infinity.
-
-        At those thresholds, every count is as it was.
-        """
-        score = self.score.floats
-        if levels is not None:
-            floors = np.append(-np.inf, levels)
-
-            def lowered(scores: pl.Series) -> pl.Series:
-                values = scores.to_numpy()
-                return pl.Series(np.where(np.isnan(values), np.nan, floors[levels.searchsorted(values, "right")]))
-
-            score = score.map_batches(lowered, pl.Float64, is_elementwise=True)
-        return group_sums(frame, {**groups.columns, "label": self.labels.expr, "score": score}, self.amounts.columns)
+        """Add up equal rows, after their scores are `lowered` to any levels."""
+        score, values = self.score.floats, self.amounts.columns
+        keys = {"label": self.labels.expr, "score": score if levels is None else lowered(score, levels)}
+        squares = {"squares": values["mass"] ** 2} if "mass" in values else {}
+        return group_sums(frame, groups.columns | keys, values | squares)
 
     def rounded(self, thresholds: Floats) -> Floats:
         """At the precision of the scores, as they are compared."""
@@ -101,9 +107,10 @@ class Scored:
         return _NUMPY_FLOATS.get(self.score.dtype, np.float64)
 
     def tabulated(
-        self, frame: Frame, groups: Groups, figures: Callable[[ScoredRows], Figures], schema: Schema
+        self, frame: AnyFrame, groups: Groups, figures: Callable[[ScoredRows], Figures], schema: Schema
     ) -> Frame:
         """Some lines of figures for each group's rows."""
+        result = groups.schema(schema)
 
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             table, sizes = groups.sort(table)
@@ -113,7 +120,7 @@ class Scored:
             columns = as_series({name: np.concatenate([own[name] for own in each]) for name in schema})
             return groups.result(table, sizes, lines, [column.cast(schema[column.name]) for column in columns])
 
-        return then(frame.select(**groups.columns, **self.inputs), finish, groups.schema(schema))
+        return then(self.table(frame, groups), finish, result)
 
     def check_probabilities(self, rows: ScoredRows, purpose: str) -> None:
         if not are_probabilities(rows.scores):
@@ -139,8 +146,10 @@ class Scored:
             raise unknown_label(self.labels.name, self.positive, labels.unique().sort())
         if self.costs is not None:
             self._check_two_classes(labels, positive)
-        varying = [table[name].to_numpy() for name in ("flagged", "passed") if name in self.amounts.columns]
-        return ScoredRows(table["score"].to_numpy(), positive, weights, *varying)
+        amounts = {name: table[name].to_numpy() for name in ("flagged", "passed", "rows", "squares") if name in table}
+        if "rows" in amounts:
+            amounts.setdefault("squares", amounts["rows"])  # each weighs 1
+        return ScoredRows(table["score"].to_numpy(), positive, weights, **amounts)
 
     def _check_two_classes(self, labels: pl.Series, positive: Mask) -> None:
         if positive.all():
@@ -152,3 +161,14 @@ class Scored:
                 f"`costs` and `positive` name {listing(named)}, but column {self.labels.name!r} has the classes "
                 f"{listing(labels.unique().sort())}; a threshold needs two classes, and the costs must name those"
             )
+
+
+def lowered(score: pl.Expr, levels: Floats) -> pl.Expr:
+    """Each score as the highest of some ascending levels that it reaches, or minus infinity. Counts there are kept."""
+    floors = np.append(-np.inf, levels)
+
+    def lower(scores: pl.Series) -> pl.Series:
+        values = scores.to_numpy()
+        return pl.Series(np.where(np.isnan(values), np.nan, floors[levels.searchsorted(values, "right")]))
+
+    return score.map_batches(lower, pl.Float64, is_elementwise=True)

@@ -62,7 +62,7 @@ def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints
     else:
         distinct, place = np.unique(values, return_inverse=True)
         mass = np.bincount(place, weights)
-    cuts: Floats = distinct[bin_starts(mass, min(bins, len(values)))]
+    cuts: Floats = distinct[bin_starts(mass, bins)]
     return cuts.searchsorted(values, "right")
 
 

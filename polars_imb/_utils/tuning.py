@@ -39,6 +39,7 @@ MIN_INDEX_ROWS = 2**14  # however small the memory budget, an index takes this m
 INDEX_ROWS_PER_QUERY = 8  # a streamed index has at least this many rows for each query
 INDEX_BYTES = 150 * 10**6  # up to this size, and beyond it one row for each
 REMOTE_QUERY_ROWS = 2048  # above this, a search among held rows is shared among a cluster's workers
+SHARED_ARRAY_BYTES = 2**14  # a larger array travels to a cluster's workers once, in the narrowest exact dtype
 DOUBTFUL_ROWS = 2**19  # rows that editing holds before it searches all blocks for them
 PREFILTER_ROWS = 2048  # above this, editing first tries to clear rows without a full search
 AXIS_LEVELS = 16  # a category of up to this many levels is searched as one-hot columns
@@ -59,5 +60,8 @@ DENSE_COLUMN_SHARE = 0.08  # a sparse column that more of the rows fill is multi
 FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 
 # Algorithms
+MANY_GROUPS = 16  # from here on, groups of scores are ranked together,
+SMALL_GROUP_ROWS = 400  # if their mean size is at most this
+GROUP_MATRIX_CELLS = 2**15  # scores that are ranked in one step
 CURVE_ROWS = 2**14  # thresholds whose metrics are worked out at once
 BACKGROUND_FIT_ROWS = 1000  # from here on, a model is fitted on a thread that Ctrl-C can leave

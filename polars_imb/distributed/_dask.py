@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import io
 import itertools
 import os
-import pickle
 import uuid
 import warnings
+import weakref
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
 from polars_imb._execution.executor import Shared, ThreadExecutor
@@ -24,9 +25,10 @@ from polars_imb._utils.threads import SharedContext, single_threaded
 from polars_imb.distributed._worker_warnings import recorded_warnings
 
 try:
-    import cloudpickle
     import dask
     from distributed import Client, get_worker
+
+    from polars_imb.distributed._transport import Parcel, dumps, is_large_array, loads
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "a `client` needs Dask: install polars_imb with its `dask` extra, or run `pip install 'dask[distributed]'`",
@@ -37,6 +39,7 @@ R = TypeVar("R")
 
 _THIS_PROCESS = uuid.uuid4()
 _WAIT_FOR_WORKERS_SECONDS = 300
+_TASK_ITEMS = 4
 
 _large_tasks_allowed = SharedContext(
     lambda: dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"})
@@ -57,6 +60,12 @@ class _Call(Shared):
     shared: tuple[Any, ...]
 
 
+class _Sent(NamedTuple):
+    key: str
+    parcels: dict[str, Any]  # the futures of its own, and of those that it refers to
+    holder: object  # keeps its `id` from being used again
+
+
 class DaskExecutor:
     remote = True
 
@@ -66,7 +75,8 @@ class DaskExecutor:
         if not client.nthreads():  # an adaptive cluster starts a worker only once it has a task
             client.submit(os.getpid, pure=False).result(_WAIT_FOR_WORKERS_SECONDS)
         self._client, self._origin = client, _Origin(_THIS_PROCESS, settings, _polars_build())
-        self._sent: dict[int, tuple[Shared, Any]] = {}
+        self._sent: dict[int, _Sent] = {}
+        self._arrays: dict[tuple[int, int], _Sent] = {}
         self._warned: dict[Any, Any] = {}
         self.workers: int = max(1, sum(client.nthreads().values()))
 
@@ -80,68 +90,73 @@ class DaskExecutor:
         threads = [worker for worker, count in self._client.nthreads().items() for _ in range(count)]
         self.workers = max(self.workers, len(threads))  # the cluster may have grown
         try:
-            for item, worker in zip(items, itertools.cycle(threads or [None]), strict=False):
-                futures.append(self._submit(_run, (call, item), function.__name__, worker))
+            for batch, worker in zip(self._batches(items), itertools.cycle(threads or [None]), strict=False):
+                futures.append(self._task(call, batch, worker))
                 if len(futures) > 3 * self.workers:
-                    yield self._result(futures.popleft())
+                    yield from self._results(futures.popleft())
             while futures:
-                yield self._result(futures.popleft())
+                yield from self._results(futures.popleft())
         finally:
             self._sent.pop(id(call), None)
             if futures:
                 self._client.cancel(list(futures))
 
-    def _result(self, future: Any) -> Any:
-        result, raised = future.result()
+    def _batches(self, items: Iterable[Any]) -> Iterator[list[Any]]:
+        """Each task costs the scheduler a few milliseconds, so one takes several items if all workers stay busy."""
+        size = len(items) // (2 * self.workers) if isinstance(items, Sized) else 1
+        remaining = iter(items)
+        while batch := list(itertools.islice(remaining, min(max(size, 1), _TASK_ITEMS))):
+            yield batch
+
+    def _results(self, future: Any) -> Any:
+        results, raised = loads(future.result(), {})
         for message, category, file, line in raised:
             warnings.warn_explicit(message, category, file, line, registry=self._warned)
-        return result
+        return results
 
-    def _submit(self, task: Callable[..., Any], content: object, name: str, worker: str | None = None) -> Any:
-        """Each `Shared` inside the content is a task of its own, which Dask can repeat if it loses a worker."""
-        needed: list[Any] = []
+    def _task(self, call: _Call, items: list[Any], worker: str | None) -> Any:
+        data, parcels = self._pickled((call, items))
+        task, placed = partial(_run, self._origin, list(parcels)), worker is not None
+        name = call.function.__name__.strip("_").replace("_", "-")
+        return self._submit(name, task, data, *parcels.values(), workers=worker, allow_other_workers=placed)
 
-        def reference(part: object) -> int | None:
-            if not isinstance(part, Shared) or part is content:
+    def _pickled(self, content: object) -> tuple[bytes, dict[str, Any]]:
+        """With the futures of all the parcels that it needs: one for each `Shared`, and each large array of a call."""
+        parcels: dict[str, Any] = {}
+
+        def reference(part: Any) -> str | None:
+            if isinstance(part, Shared) and part is not content:
+                if id(part) not in self._sent:
+                    self._sent[id(part)] = self._send(part, part)
+                sent = self._sent[id(part)]
+            elif isinstance(content, _Call) and is_large_array(part):
+                sent = self._sent_array(part)
+            else:
                 return None
-            if id(part) not in self._sent:
-                self._sent[id(part)] = part, self._submit(_load, part, "shared")
-            needed.append(self._sent[id(part)][1])
-            return len(needed) - 1
+            parcels.update(sent.parcels)
+            return sent.key
 
-        stream = io.BytesIO()
-        _Pickler(stream, reference).dump(content)
+        return dumps(content, reference), parcels
+
+    def _sent_array(self, values: Any) -> _Sent:
+        """Several passes ask about the same points. The workers keep them for as long as they exist here, unchanged."""
+        key, arrays = (id(values), zlib.crc32(np.ascontiguousarray(values).view(np.uint8).data)), self._arrays
+        if key not in arrays:
+            arrays[key] = self._send(values, weakref.ref(values, lambda _: arrays.pop(key, None)))
+        return arrays[key]
+
+    def _send(self, part: object, holder: object) -> _Sent:
+        """A parcel is made by a task, which Dask can repeat if it loses a worker."""
+        data, parcels = self._pickled(part)
+        future = self._submit("shared", Parcel, data)
+        return _Sent(future.key, {**parcels, future.key: future}, holder)
+
+    def _submit(self, name: str, *task: Any, **options: Any) -> Any:
         with _large_tasks_allowed():
-            key = f"imb-{name.strip('_').replace('_', '-')}-{uuid.uuid4().hex}"
-            return self._client.submit(
-                partial(task, self._origin),
-                stream.getvalue(),
-                *needed,
-                key=key,
-                workers=worker,
-                allow_other_workers=worker is not None,
-            )
+            return self._client.submit(*task, key=f"imb-{name}-{uuid.uuid4().hex}", **options)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, stream: io.BytesIO, reference: Callable[[object], int | None]) -> None:
-        super().__init__(stream)
-        self._reference = reference
-
-    def persistent_id(self, part: object) -> int | None:
-        return self._reference(part)
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, data: bytes, needed: tuple[Any, ...]) -> None:
-        super().__init__(io.BytesIO(data))
-        self._needed = needed
-
-    def persistent_load(self, place: int) -> Any:
-        return self._needed[place]
-
-
-def _load(origin: _Origin, data: bytes, *needed: Any) -> Any:
+def _run(origin: _Origin, keys: list[str], data: bytes, *parcels: Parcel) -> bytes:
     if origin.process != _THIS_PROCESS:
         _limit_threads()
     if origin.polars != _polars_build():
@@ -149,15 +164,12 @@ def _load(origin: _Origin, data: bytes, *needed: Any) -> Any:
             f"a worker has Polars {pl.__version__} and the client {origin.polars[0]}; "
             "they must have the same version, on the same kind of processor, to agree on categories"
         )
-    return _Unpickler(data, needed).load()
-
-
-def _run(origin: _Origin, data: bytes, *needed: Any) -> tuple[Any, list[Any]]:
-    call, item = _load(origin, data, *needed)
+    call, items = loads(data, dict(zip(keys, parcels, strict=True)))
     # A worker in the client's own process shares its warning filters, and warns there directly.
     recording: Any = nullcontext([]) if origin.process == _THIS_PROCESS else recorded_warnings()
     with origin.settings.in_force(), single_threaded(), recording as raised:
-        return call.function(item, *call.shared), raised
+        results = [call.function(item, *call.shared) for item in items]
+    return dumps((results, raised))
 
 
 @cache

@@ -16,12 +16,15 @@ from polars_imb._execution.sources import PartitionedSource
 from polars_imb._utils import tuning
 from polars_imb._utils.columns import col
 from polars_imb._utils.config import Settings
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps, watched
 from polars_imb.distributed._namespace import PartitionedNamespace, Step
 from polars_imb.distributed._parquet import ParquetFiles
 from polars_imb.distributed._sink import Sink
 
 R = TypeVar("R")
+
+_MERGING_COPIES = 6  # of the tables so far, by the time that twice as many have been merged
 
 
 class Run(NamedTuple):
@@ -139,7 +142,9 @@ class PartitionedFrame:
             parts, tables = [MappedPartition(part, columns, step) for part in self._partitions(run)], [empty]
             for summed in steps(run.executor.map(read_columns, parts, empty.columns), "reading", len(parts)):
                 tables.append(summed)
-                if len(tables) >= tuning.COUNT_TABLES:
+                # Merging only once the new lines outnumber the old keeps the work linear, if they hardly shrink.
+                if len(tables) >= tuning.COUNT_TABLES and sum(map(len, tables[1:])) >= len(tables[0]):
+                    _check_room(tables, run.executor)
                     tables = [merge(pl.concat(tables).lazy()).collect()]
             return merge(pl.concat(tables).lazy()).collect()
 
@@ -160,3 +165,12 @@ class PartitionedFrame:
 
         (result,) = watched(name, work(), progress=settings.progress)
         return result
+
+
+def _check_room(tables: list[pl.DataFrame], executor: Executor) -> None:
+    needed = _MERGING_COPIES * sum(table.estimated_size() for table in tables)
+    if needed > tuning.CHECKED_BYTES and needed > executor.memory():
+        raise ImbalanceError(
+            f"the counts for over {sum(map(len, tables)):,} distinct scores, labels and keys do not fit in memory; "
+            "round the scores first, with `map_partitions`, or use fewer groups"
+        )

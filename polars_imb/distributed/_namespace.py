@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
@@ -25,6 +24,7 @@ from polars_imb._utils import unstable
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame, Schema, aliased, requires, unused_name
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.threads import built_once
 
 Step: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -44,12 +44,17 @@ class Partitioned(Protocol):
 P = TypeVar("P", bound=Partitioned)
 
 
-@dataclass(frozen=True)
 class _Summable:
-    frame: Partitioned
+    def __init__(self, frame: Partitioned) -> None:
+        self._given = frame
+
+    @built_once
+    def frame(self) -> Partitioned:
+        """With its samplers planned once, for any number of passes."""
+        return self._given._execute("plan", self._given._planned)
 
     def collect_schema(self) -> Schema:
-        return self.frame.collect_schema()
+        return self._given.collect_schema()
 
     def group_sums(self, keys: Mapping[str, pl.Expr], values: Mapping[str, pl.Expr]) -> pl.DataFrame:
         def step(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -113,9 +118,9 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
         )
 
     def _for_thresholds(self, objective: Objective, scored: Scored, groups: Groups) -> Frame:
-        frame = self._frame._execute("plan", self._frame._planned)
-        levels = None if objective.needs_every_score(scored.positive) else _candidates(frame, scored, groups)
-        return scored.summed(_Summable(frame), groups, levels)
+        rows = self._rows
+        levels = None if objective.needs_every_score(scored.positive) else _candidates(rows.frame, scored, groups)
+        return scored.summed(rows, groups, levels)
 
 
 def _candidates(frame: Partitioned, scored: Scored, groups: Groups) -> Floats:

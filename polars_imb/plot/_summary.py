@@ -61,7 +61,7 @@ def summary(
         dict[str, Any](positive=options.get("positive"), weight=options.get("weight")),
     )
     columns, intervals = ScoreColumns(schema, target, score, **shared), Intervals.of(schema, target, 0.95, groups, seed)
-    figures = collected(Summary(target, NO_GROUPS, None, columns, intervals).of_rows(frame)).row(0, named=True)
+    figures = collected(Summary(target, NO_GROUPS, None, columns, intervals).of(frame)).row(0, named=True)
     drawn: list[Any] = [
         precision_recall,
         roc,

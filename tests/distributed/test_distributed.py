@@ -1,5 +1,6 @@
 """Partitioned Parquet frames give the rows of the lazy query, on threads and on worker processes."""
 
+import gc
 import os
 import sys
 import warnings
@@ -21,7 +22,8 @@ from polars_imb._engine.dataset import Dataset
 from polars_imb._execution.executor import ThreadExecutor
 from polars_imb._utils import progress, tuning
 from polars_imb._utils.config import Settings
-from polars_imb.distributed import scan_parquet
+from polars_imb.distributed import _transport, scan_parquet
+from polars_imb.distributed._dask import DaskExecutor
 from tests.helpers import assert_same, blobs, call, frame_of, samplers, shrunk_thresholds, takes
 
 pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.xdist_group("cluster")]
@@ -60,7 +62,7 @@ def scan(request):
 @pytest.fixture
 def small_blocks():
     sizes = {"MIN_INDEX_ROWS": 100, "HELD_ROWS": 4, "REMOTE_QUERY_ROWS": 30, "PARQUET_BYTES": 8000, "DOUBTFUL_ROWS": 60}
-    with mock.patch.multiple(tuning, **sizes), Config(memory_budget=0):
+    with mock.patch.multiple(tuning, SHARED_ARRAY_BYTES=200, **sizes), Config(memory_budget=0):
         yield
 
 
@@ -147,7 +149,26 @@ def flagged(rows):
     return rows.imb.with_threshold("x0", 1)
 
 
+def with_chance(rows):
+    chance = (1 / (1 + (1 - pl.col("x0") - pl.col("x2")).exp())).round(2)
+    columns = {"chance": chance, "rest": 1 - chance, "rank": pl.col("x2").cast(pl.Int64)}
+    if isinstance(rows, pl.DataFrame):
+        return rows.with_columns(**columns).imb
+    return rows.map_partitions(lambda part: part.with_columns(**columns)).imb
+
+
 QUERIES = {
+    "curve": lambda rows: flagged(rows).imb.threshold_curve("imb_prediction", "x2", costs={(True, False): pl.col("w")}),
+    "curve by": lambda rows: rows.imb.threshold_curve("label", "x2", positive=2, by="shop", weight="w"),
+    "gains": lambda rows: rows.imb.gains("label", "x2", positive=2, by="group", bins=40),
+    "calibration": lambda rows: with_chance(rows).calibration("label", "chance", positive=1),
+    "weighted calibration": lambda rows: with_chance(rows).calibration("label", "chance", positive=1, weight="w"),
+    "net_benefit": lambda rows: with_chance(rows).net_benefit("label", "chance", positive=1, by="shop"),
+    "score": lambda rows: with_chance(rows).metrics("label", "group", "chance", positive=1, max_fpr=0.2, by="shop"),
+    "weighted score": lambda rows: with_chance(rows).metrics("label", score="chance", positive=2, weight="w"),
+    "no probability": lambda rows: rows.imb.metrics("label", score="x1", positive=2),
+    "whole scores": lambda rows: with_chance(rows).metrics("label", score="rank", positive=2),
+    "class scores": lambda rows: with_chance(rows).metrics("label", score={0: "rest", 1: "chance", 2: "w"}),
     "class_counts": lambda rows: rows.imb.class_counts("label", by="shop"),
     "ratio": lambda rows: rows.imb.smote("label", ratio=2).imb.ratio("label"),
     "class_weights": lambda rows: rows.imb.class_weights("label", scheme="sqrt", weight="w"),
@@ -185,6 +206,11 @@ def test_the_other_methods_agree_with_the_eager_ones(name, scan, folder):
         (lambda rows: rows.imb.with_weights("label", weight="w").collect(), pl.col("w").replace(1, -1)),
         (lambda rows: rows.imb.best_threshold("label", "x2", positive=2), pl.col("x2").replace(0, None)),
         (lambda rows: rows.imb.best_threshold("label", "x2"), pl.col("x2")),
+        (
+            lambda rows: rows.imb.metrics("label", score="x2", positive=2).lazy().collect(),
+            pl.col("x2").replace(0, None),
+        ),
+        (lambda rows: rows.imb.gains("label", "x2", positive=2).lazy().collect(), pl.col("label").replace(1, None)),
         (lambda rows: rows.imb.smote("label").imb.split("label")[0].collect(), pl.col("x2")),
     ],
 )
@@ -200,7 +226,7 @@ def test_an_error_about_the_data_is_the_same(attempt, spoil, scan, folder):
     ("attempt", "message"),
     [
         (lambda rows: rows.imb.with_threshold("x0", pl.col("x0").mean()), "looks at other rows"),
-        (lambda rows: rows.imb.threshold_curve("label", "x0", positive=1), "all rows in one place"),
+        (lambda rows: rows.imb.metrics("label", "group", confidence=0.9), "all rows in one place"),
     ],
 )
 def test_what_needs_all_rows_at_once_is_refused(attempt, message, folder):
@@ -401,6 +427,42 @@ def test_rows_that_cannot_fit_are_refused_before_their_features_are_read(method,
     no_reading = mock.patch("polars_imb._engine.dataset.fit_space", side_effect=AssertionError)
     with shrunk_thresholds(), no_room, no_reading, pytest.raises(ImbalanceError, match="rows in one place"):
         call(scan_parquet(folder), method).collect()
+
+
+def test_counts_that_cannot_fit_are_refused(folder):
+    no_room = mock.patch.object(ThreadExecutor, "memory", return_value=1000)
+    with shrunk_thresholds(), no_room, pytest.raises(ImbalanceError, match="round the scores"):
+        scan_parquet(folder).imb.gains("label", "x0", positive=2)
+
+
+@pytest.mark.parametrize(
+    ("values", "share"),
+    [
+        (np.arange(10**4) / 8, 0.5),
+        (np.append(np.arange(10**4), [np.inf, -0.0]), 0.5),
+        (np.arange(10**4) / 7, 1),
+        (np.full(10**4, 1e300), 1),
+        (np.arange(10**4).reshape(-1, 4)[:, ::2], 0.5),
+        (np.arange(10**4) + 2**31 - 5, 1),
+    ],
+)
+def test_an_array_travels_in_half_the_bytes_only_if_no_value_changes(values, share):
+    data = _transport.dumps(values)
+    arrived = _transport.loads(data, {})
+    assert (arrived.tobytes(), arrived.dtype, arrived.shape) == (values.tobytes(), values.dtype, values.shape)
+    assert len(data) == pytest.approx(share * values.nbytes, rel=0.02)
+
+
+def test_points_travel_once_unless_they_change_and_are_dropped_with_the_array(client):
+    executor, values = DaskExecutor(client, Settings()), np.ones(10**4)
+    with mock.patch.object(executor, "_send", wraps=executor._send) as send:
+        totals = [next(executor.map(np.dot, [np.ones(10**4)], values)) for _ in range(2)]
+        values[0] = 2
+        totals += executor.map(np.dot, [np.ones(10**4)], values)
+        assert (totals, sum(sent.args[0] is values for sent in send.call_args_list)) == ([10**4, 10**4, 10**4 + 1], 2)
+    del send, values
+    gc.collect()
+    assert not executor._arrays
 
 
 def test_nothing_is_copied_to_a_temporary_file_and_dask_is_not_needed(folder):

@@ -178,3 +178,38 @@ def test_sparse_rows_that_share_no_column_all_tie(sizes_of_work, method):
         seeded(method, scale=None),
     )
     np.testing.assert_allclose(sampler.fit_resample(sparse.csr_array(x), Y)[0].toarray(), sampler.fit_resample(x, Y)[0])
+
+
+@pytest.mark.parametrize("method", ["smote", "rose", "svm_smote", "cluster_centroids", "edited_nn"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_a_matrix_gives_the_rows_of_its_columns_in_any_memory_order(sizes_of_work, method, dtype):
+    x = np.column_stack([X * 20, X[:, :2] > 0.5, X[:, 0] * 7, Y == 1]).astype(dtype)
+    expected = seeded(method).fit_resample(pl.DataFrame(x), Y)[0].to_numpy()
+    for given_x in (x, np.asfortranarray(x), pd.DataFrame(x)):
+        found = seeded(method).fit_resample(given_x, Y)[0]
+        np.testing.assert_array_equal(found, expected, strict=True)
+        assert not np.shares_memory(found, given_x)
+    assert seeded(method).fit_resample(x, Y)[0].flags.writeable
+
+
+def test_a_bad_value_in_a_matrix_is_named_by_its_place():
+    with pytest.raises(ImbalanceError, match="'X' has an infinite value at place 1"):
+        seeded("smote").fit_resample(np.where(np.arange(X.shape[1]) == 1, np.inf, X), Y)
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine", "scale": None}])
+@pytest.mark.parametrize("method", ["smote", "tomek_links"])
+def test_sparse_rows_may_be_unsorted_and_repeat_a_column_and_stay_so(method, options):
+    plain = sparse.csr_array(np.round(X * 4))
+    order = np.concatenate([np.tile(row[::-1], 2) for row in np.split(np.arange(plain.nnz), plain.indptr[1:-1])])
+    given_x = sparse.csr_array((plain.data[order] / 2, plain.indices[order], plain.indptr * 2), plain.shape)
+    found, expected = (seeded(method, **options).fit_resample(x, Y)[0] for x in (given_x, plain))
+    np.testing.assert_array_equal(found.toarray(), expected.toarray())
+    np.testing.assert_array_equal(given_x.data, plain.data[order] / 2)
+    np.testing.assert_array_equal(given_x.indices, plain.indices[order])
+
+
+@pytest.mark.parametrize("method", ["smote", "tomek_links"])
+def test_a_sparse_matrix_of_nothing_but_zeros(method):
+    found, expected = (seeded(method).fit_resample(x, Y)[0] for x in (sparse.csr_array(X * 0), X * 0))
+    np.testing.assert_array_equal(found.toarray(), expected)

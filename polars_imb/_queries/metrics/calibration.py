@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored, ScoredRows
-from polars_imb._queries.tables import Figures
+from polars_imb._queries.tables import AnyFrame, Figures
 from polars_imb._utils.arrays import Floats, equal_bins, sums
 from polars_imb._utils.columns import Frame
 
@@ -22,7 +22,7 @@ class Binning(NamedTuple):
     confidence: float
 
 
-def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) -> Frame:
+def calibration(frame: AnyFrame, scored: Scored, groups: Groups, binning: Binning) -> Frame:
     def figures(rows: ScoredRows) -> Figures:
         scored.check_probabilities(rows, "calibration")
         return dict(zip(_FIGURES, _bins(rows, binning), strict=True))
@@ -33,12 +33,11 @@ def calibration(frame: Frame, scored: Scored, groups: Groups, binning: Binning) 
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:
     """The figures of each bin, with the shape (figures, bins)."""
-    bins, mass = equal_bins(rows.scores, binning.bins, rows.weights), rows.weights
-    amounts = (
-        [None, rows.scores, rows.positive, None]
-        if mass is None
-        else [mass, mass * rows.scores, mass * rows.positive, mass**2]
-    )
+    bins, mass = equal_bins(rows.scores, min(binning.bins, rows.height), rows.weights), rows.weights
+    if mass is None:
+        amounts = [None, rows.scores, rows.positive, None]
+    else:
+        amounts = [mass, mass * rows.scores, mass * rows.positive, mass**2 if rows.squares is None else rows.squares]
     table = np.array([sums(bins, values) for values in amounts])
     count, predicted, positives, squares = table[:, table[0] > 0]
     observed = positives / count

@@ -21,9 +21,9 @@ from polars_imb._queries.metrics.outcomes import Cells
 from polars_imb._queries.ranking import (
     ScoreMetrics,
     are_probabilities,
-    log_loss_of,
     over_classes,
     ranking_metrics,
+    row_losses,
     score_metrics,
     with_losses,
 )
@@ -175,10 +175,7 @@ class Bootstrap:
             ranking = np.clip(ranking + shift[:, None], 0, 1)
         if not are_probabilities(scores):
             return with_losses(ranking, *np.full((2, len(counts)), np.nan))
-        losses = (
-            np.square(scores - positive),
-            log_loss_of(np.where(positive, scores, 1 - scores if columns == 1 else 1)),
-        )
+        losses = row_losses(scores, positive, alone=columns == 1)
         with np.errstate(invalid="ignore"):
             return with_losses(ranking, *(self.total(mass * loss) / self.total(mass) for loss in losses))
 

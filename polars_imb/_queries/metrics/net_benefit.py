@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored, ScoredRows
-from polars_imb._queries.tables import Figures
+from polars_imb._queries.tables import AnyFrame, Figures
 from polars_imb._queries.thresholds.search import rates_at
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Frame
@@ -29,7 +29,7 @@ def checked_thresholds(thresholds: float | Iterable[float] | None) -> Floats:
     return found
 
 
-def net_benefit(frame: Frame, scored: Scored, groups: Groups, thresholds: Floats) -> Frame:
+def net_benefit(frame: AnyFrame, scored: Scored, groups: Groups, thresholds: Floats) -> Frame:
     def figures(rows: ScoredRows) -> Figures:
         scored.check_probabilities(rows, "net benefit")
         rates, odds = rates_at(*rows.sides(), scored.rounded(thresholds)), thresholds / (1 - thresholds)

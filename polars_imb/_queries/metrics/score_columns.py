@@ -10,18 +10,23 @@ import polars as pl
 
 from polars_imb._queries.amounts import Amounts, check_present
 from polars_imb._queries.columns import Column, beyond_floats
-from polars_imb._queries.groups import runs
+from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.metrics.intervals import Bootstrap
-from polars_imb._queries.ranking import ScoreMetrics, score_metrics
-from polars_imb._queries.tables import Figures
+from polars_imb._queries.ranking import ScoreMetrics, row_losses, score_metrics, small_group_metrics
+from polars_imb._queries.rates import fraction
+from polars_imb._queries.scored import lowered
+from polars_imb._queries.small_groups import are_small
+from polars_imb._queries.tables import AnyFrame, Figures
 from polars_imb._queries.thresholds.decisions import probability_columns
-from polars_imb._utils.arrays import Floats, Ints, Mask
-from polars_imb._utils.columns import Schema
+from polars_imb._utils.arrays import Floats, Ints, Mask, run_numbers, sums
+from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import check_label_rows, label_codes
 from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_float
+
+_LOSSES = ("brier", "log_loss")
 
 
 class ScoreColumns:
@@ -58,10 +63,26 @@ class ScoreColumns:
         }
         return {"actual": self._labels.expr, **scores, **self._amounts.columns}
 
+    def table(self, frame: AnyFrame, groups: Groups) -> Frame:
+        """The `inputs` of each row or, where the rows are not one frame, their sums."""
+        if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            return frame.select(**groups.columns, **self.inputs)
+        values = dict(self._amounts.columns)
+        keys = {name: column for name, column in self.inputs.items() if name not in values}
+        ((label, column), *others) = self._columns.items()
+        if not others and not column.may_round:
+            # A ranking tells the other rows apart only by where they fall among the positives, and by [0, 1].
+            positive = self._labels.equal(label)
+            own = frame.group_sums({"score": pl.when(positive).then(column.floats)}, {})["score"].to_numpy()
+            marks = np.append(own[~np.isnan(own)], [0, 1])
+            keys["score0"] = lowered(column.floats, np.union1d(marks, np.nextafter(marks, np.inf)))
+            values |= {name: _loss(column, positive, name) * values.get("mass", 1) for name in _LOSSES}
+        return frame.group_sums(groups.columns | keys, values)
+
     def read(self, table: pl.DataFrame) -> tuple[list[tuple[Floats, Mask]], Floats | None]:
         """Check a table of the `inputs`. Give the scores that count, each with its class's rows, and any weights."""
         labels = table["actual"]
-        check_label_rows(self._labels.name, labels)
+        check_label_rows(self._labels.name, labels, table.get_column("rows", default=None))
         codes = label_codes(labels, list(self._columns))
         if self._each_class and codes.max(initial=0) == len(self._columns):
             raise self._no_column(labels[int(codes.argmax())])
@@ -83,8 +104,14 @@ class Ranked:
 
     def __init__(self, scores: ScoreColumns, table: pl.DataFrame, sizes: Ints) -> None:
         self._scores, (self._columns, self._weights) = scores, scores.read(table)
-        found = [score_metrics(*self._at(rows)) for rows in steps(runs(sizes), "groups")]
-        self.figures = self._wanted(ScoreMetrics(*np.array(found).T))
+        if are_small(sizes):
+            found = small_group_metrics(*self._at(slice(None)), sizes)
+        else:
+            found = ScoreMetrics(*np.array([score_metrics(*self._at(run)) for run in steps(runs(sizes), "groups")]).T)
+        self.figures = self._wanted(found)
+        for name in [name for name in _LOSSES if name in table]:  # whose scores were lowered
+            totals, mass = (sums(run_numbers(sizes), values) for values in (table[name].to_numpy(), self._weights))
+            self.figures[name] = np.where(np.isnan(self.figures[name]), np.nan, fraction(totals, mass))
 
     def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
         return self._wanted(bootstrap.of_scores(*self._at(rows)))
@@ -95,6 +122,15 @@ class Ranked:
     def _at(self, rows: slice) -> tuple[list[tuple[Floats, Mask]], Floats | None, float]:
         columns = [(scores[rows], positive[rows]) for scores, positive in self._columns]
         return columns, None if self._weights is None else self._weights[rows], self._scores.max_fpr
+
+
+def _loss(scores: Column, positive: pl.Expr, name: str) -> pl.Expr:
+    def of_rows(rows: pl.Series) -> pl.Series:
+        score, is_positive = (column.to_numpy() for column in rows.struct.unnest())
+        return pl.Series(row_losses(score.clip(0, 1), is_positive, alone=True)[_LOSSES.index(name)])
+
+    rows = pl.struct(score=scores.floats, positive=positive.fill_null(False))
+    return rows.map_batches(of_rows, pl.Float64, is_elementwise=True)
 
 
 def _as_floats(scores: pl.Series) -> Floats:

@@ -27,22 +27,23 @@ class Summary:
     scores: ScoreColumns | None
     intervals: Intervals | None = None
 
-    def of_sums(self, frame: AnyFrame) -> Frame:
-        """Predictions need only the sums for each pair of labels."""
-        assert self.outcomes is not None
-        return then(self.outcomes.summed(frame, self.groups), self._finish, self._schema())
-
-    def of_rows(self, frame: Frame) -> Frame:
-        """Scores and intervals need every row."""
-        if self.outcomes is not None and self.scores is not None and self.intervals is None:
-            decided, ranked = replace(self, scores=None).of_sums(frame), replace(self, outcomes=None).of_rows(frame)
-            parts: list[Any] = [decided, ranked.select(self.scores.metrics)]
-            self._schema()  # refuses a key with the name of a metric
-            return cast(Frame, pl.concat(parts, how="horizontal"))
-        inputs = self.groups.columns
-        for part in (self.scores, self.outcomes):
-            inputs |= {} if part is None else part.inputs
-        return then(frame.select(**inputs, **cluster_input(self.intervals)), self._finish, self._schema())
+    def of(self, frame: AnyFrame) -> Frame:
+        """Intervals need every row. Otherwise the predictions and the scores each have a table of their own."""
+        if self.intervals is not None:
+            assert isinstance(frame, pl.DataFrame | pl.LazyFrame)
+            inputs = self.groups.columns
+            for part in (self.scores, self.outcomes):
+                inputs |= {} if part is None else part.inputs
+            return then(frame.select(**inputs, **cluster_input(self.intervals)), self._finish, self._schema())
+        schema = self._schema()  # refuses a key with the name of a metric
+        if self.outcomes is None:
+            assert self.scores is not None
+            return then(self.scores.table(frame, self.groups), self._finish, schema)
+        if self.scores is None:
+            return then(self.outcomes.summed(frame, self.groups), self._finish, schema)
+        decided, ranked = replace(self, scores=None).of(frame), replace(self, outcomes=None).of(frame)
+        parts: list[Any] = [decided, ranked.select(self.scores.metrics)]
+        return cast(Frame, pl.concat(parts, how="horizontal"))
 
     def _schema(self) -> Schema:
         names: list[str] = []

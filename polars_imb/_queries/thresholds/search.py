@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, get_args
 
@@ -17,13 +18,18 @@ from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side
 from polars_imb._queries.rates import MetricName, Rates
 from polars_imb._queries.scored import Scored, ScoredRows
+from polars_imb._queries.small_groups import RankedGroups, are_small, map_ranked
 from polars_imb._queries.tables import then
 from polars_imb._queries.thresholds.limits import BUDGETS, LIMITED_RATES, Limits
-from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_choice, check_float
+
+# Values this close are equal but for rounding, of which sums of weights or costs have more.
+_ROUNDING, _ROUNDING_OF_SUMS = 2**-50, 1e-12
+_ONE_BEFORE = [(0, 0), (1, 0)]  # a column of padding
 
 
 class ThresholdOptions(TypedDict, total=False):
@@ -95,8 +101,41 @@ class Objective:
 
     def of_groups(self, scored: Scored, table: pl.DataFrame, sizes: Ints, *, whole: bool) -> pl.Series:
         rows = scored.read(table, whole=whole)
-        found = [Search(self, scored, rows[run]).best() for run in steps(runs(sizes), "groups")]
-        return pl.Series("threshold", np.array(found, np.float64), nan_to_null=True)
+        if self.limits.guaranteed or not are_small(sizes):
+            found = np.array([Search(self, scored, rows[run]).best() for run in steps(runs(sizes), "groups")])
+        else:
+            found = np.full(len(sizes), Search(self, scored, rows[:0]).best())  # for a group without rows
+            for groups, best in map_ranked(partial(self._of_small_groups, scored, rows), rows.scores, sizes):
+                found[groups] = best
+        return pl.Series("threshold", found, pl.Float64, nan_to_null=True)
+
+    def _of_small_groups(self, scored: Scored, rows: ScoredRows, ranked: RankedGroups) -> Floats:
+        """Every score is tried."""
+        thresholds, rates = ranked.scores, ranked.rates(rows.positive, rows.weights)
+        varying = varying_costs(ranked, rows)
+        if self.costs is not None:  # as is flagging nothing
+            thresholds = np.pad(thresholds, _ONE_BEFORE, constant_values=np.nan)
+            rates = replace(rates, tp=np.pad(rates.tp, _ONE_BEFORE), fp=np.pad(rates.fp, _ONE_BEFORE))
+            varying = np.column_stack([ranked.of_rows(rows.passed).sum(axis=1), varying]) if np.ndim(varying) else 0
+        values = self.metric_of(rates) if self.costs is None else -(fixed_costs(scored, rates) + varying)
+        ties = self.ties(values, self.met(scored, rates), scored, rates)
+        best = np.take_along_axis(thresholds, ties.argmax(axis=1, keepdims=True), axis=1)[:, 0]
+        flags_nothing = np.isnan(best) & ties.any(axis=1)
+        _check_below_infinity(scored, ranked.scores[flags_nothing, 0].max(initial=0))
+        return np.where(flags_nothing, np.inf, np.where(ties.any(axis=1), best, np.nan))
+
+    def metric_of(self, rates: Rates) -> Floats:
+        return rates.named(self.metric, beta=self.beta)[self.metric]
+
+    def met(self, scored: Scored, rates: Rates) -> dict[str, Mask]:
+        return self.limits.met(rates, 0 if scored.amounts.weight is None else _ROUNDING_OF_SUMS)
+
+    def ties(self, values: Floats, met: dict[str, Mask], scored: Scored, rates: Rates) -> Mask:
+        """Along the last axis, the best values among those that meet all limits. Only a cost needs no positive row."""
+        for allowed in [*met.values(), *([] if self.costs is not None else [rates.positives > 0])]:
+            values = np.where(allowed, values, np.nan)
+        most = np.fmax.reduce(values, axis=-1, keepdims=True)
+        return np.asarray(values >= most - (_ROUNDING_OF_SUMS if scored.amounts.columns else _ROUNDING) * abs(most))
 
 
 class Search:
@@ -118,39 +157,28 @@ class Search:
         # NaN sorts above infinity, so it stands for flagging nothing.
         self.thresholds = candidates if objective.costs is None else np.append(candidates, np.nan)
         self.rates = rates_at(positives, negatives, self.thresholds)
-        # Values this close are equal but for rounding, of which sums of weights have more.
-        exact = scored.amounts.weight is None
-        self._slack = 2**-50 if exact and rows.flagged is None else 1e-12
-        self._met = objective.limits.met(self.rates, 0 if exact else self._slack)
+        self._met = objective.met(scored, self.rates)
 
     def best(self) -> float:
         """The highest of the best thresholds, or NaN if there is none."""
-        objective = self._objective
-        if objective.costs is None and not self.rates.positives > 0:
-            return math.nan
-        values = self.values_at(self.thresholds, self.rates)
-        for met in self._met.values():
-            values = np.where(met, values, np.nan)
-        most = np.fmax.reduce(values)
-        ties = self.thresholds[values >= most - self._slack * abs(most)]
+        objective, values = self._objective, self.values_at(self.thresholds, self.rates)
+        ties = self.thresholds[objective.ties(values, self._met, self._scored, self.rates)]
         if not len(ties):
             return math.nan
         is_guaranteed = ties[0] == self._bound or "min_precision" in objective.limits.guaranteed
         if objective.metric == "recall" and is_guaranteed:  # and the lowest finds the most on new rows
             return float(ties[0])
-        if math.isnan(ties[-1]) and self._top == math.inf:
-            raise ImbalanceError(
-                f"it costs least to flag nothing, but column {self._scored.score.name!r} has infinite scores, "
-                "which reach any threshold; clip them to a finite value"
-            )
-        return math.inf if math.isnan(ties[-1]) else float(ties[-1])
+        if math.isnan(ties[-1]):
+            _check_below_infinity(self._scored, self._top)
+            return math.inf
+        return float(ties[-1])
 
     def values_at(self, thresholds: Floats, rates: Rates | None = None) -> Floats:
         """The metric, or minus the cost, whatever the limits."""
         objective, rates = self._objective, rates or rates_at(*self._sides, thresholds)
         if objective.costs is not None:
             return -costs_at(self._scored, self._rows, thresholds, rates)
-        return rates.named(objective.metric, beta=objective.beta)[objective.metric]
+        return objective.metric_of(rates)
 
     def out_of_reach(self) -> ImbalanceError:
         labels, limits = self._scored.labels, self._objective.limits
@@ -173,13 +201,34 @@ class Search:
         return float(np.nextafter(kind(side.scores[passed.searchsorted(k)]), kind(np.inf)))
 
 
-def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:
-    """The total cost at some thresholds, whose `rates` may be known already."""
+def _check_below_infinity(scored: Scored, top: float) -> None:
+    """For the highest score of rows that had best not be flagged."""
+    if top == math.inf:
+        raise ImbalanceError(
+            f"it costs least to flag nothing, but column {scored.score.name!r} has infinite scores, "
+            "which reach any threshold; clip them to a finite value"
+        )
+
+
+def fixed_costs(scored: Scored, rates: Rates) -> Floats:
     assert scored.costs is not None
-    rates, cells = rates or rates_at(*rows.sides(), thresholds), scored.costs.cells(scored.positive)
-    total = np.zeros(len(thresholds))
+    total, cells = np.zeros(rates.tp.shape), scored.costs.cells(scored.positive)
     for name, count in rates.named(*cells).items():
         total += count * cells[name]
+    return total
+
+
+def varying_costs(ranked: RankedGroups, rows: ScoredRows) -> Any:
+    """What the costs that differ by row add at each score, or 0."""
+    if rows.flagged is None:
+        return 0
+    passed = ranked.reaching(ranked.of_rows(rows.passed))
+    return ranked.reaching(ranked.of_rows(rows.flagged)) + (passed[:, -1:] - passed)
+
+
+def costs_at(scored: Scored, rows: ScoredRows, thresholds: Floats, rates: Rates | None = None) -> Floats:
+    """The total cost at some thresholds, whose `rates` may be known already."""
+    total = fixed_costs(scored, rates or rates_at(*rows.sides(), thresholds))
     if rows.flagged is not None and rows.passed is not None:
         passed = Side(rows.scores, rows.passed)
         total += Side(rows.scores, rows.flagged).reaching(thresholds) + (passed.total - passed.reaching(thresholds))
