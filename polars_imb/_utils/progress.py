@@ -32,9 +32,9 @@ def checkpoint() -> None:
 class _Bar:
     """One job's progress bar. It follows the outermost stage, and appears only once the job is slow."""
 
-    def __init__(self, name: str, *, always: bool) -> None:
+    def __init__(self, name: str, *, always: bool, quiet_share: float) -> None:
         self.name, self.always = name, always
-        self.due = time.monotonic() + QUIET_SECONDS
+        self.due = time.monotonic() + quiet_share * QUIET_SECONDS
         self.busy = False
         self.shown: Any = None
 
@@ -58,9 +58,9 @@ class _Bar:
 _bar: ContextVar[_Bar | None] = ContextVar("bar", default=None)
 
 
-def watched(name: str, work: Generator[T], *, progress: bool | None) -> Generator[T]:
-    """Run a generator under one progress bar, whichever threads come to advance it."""
-    bar, context = _Bar(name, always=progress is True), Context()
+def watched(name: str, work: Generator[T], *, progress: bool | None, quiet_share: float = 1) -> Generator[T]:
+    """Run a generator under one progress bar, whichever threads advance it. A small `quiet_share` shows it sooner."""
+    bar, context = _Bar(name, always=progress is True, quiet_share=quiet_share), Context()
     if progress is not False:
         context.run(_bar.set, bar)
     try:

@@ -10,7 +10,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from polars_imb import Config
 from polars_imb._neighbors.backends import _box_search, _box_tree, _jit, compiled
+from polars_imb._utils.threads import in_parallel
 from tests.helpers import ROOT, assert_same, blobs, frame_of, shrunk_thresholds
 
 
@@ -68,3 +70,10 @@ def test_kernels_that_fail_to_compile_leave_the_work_to_the_others(module, name)
     with shrunk_thresholds(), failing as tried, afresh:
         assert_same(frame.imb.edited_nn("label"), expected)
     assert tried.called
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_compiling_shows_progress_whichever_thread_meets_it(progress, capsys):
+    with mock.patch("polars_imb._utils.progress.QUIET_SECONDS", 0), Config(progress=progress):
+        assert in_parallel(compiled._kernels_run.__wrapped__, [2, 2], "searching") == [True, True]
+    assert ("compiling the search" in capsys.readouterr().err) == progress

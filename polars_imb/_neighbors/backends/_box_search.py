@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_imb._neighbors.backends._box_tree import FANOUT, LEAF, BoxTree
-from polars_imb._neighbors.backends._jit import borrowing_kernel, inline, kernel
+from polars_imb._neighbors.backends._jit import inline, kernel
 from polars_imb._neighbors.backends._vectors import (
     differs,
     lanes_at_most,
@@ -43,7 +43,7 @@ class Search(NamedTuple):
     k: int
     limit: Floats  # points beyond this cannot matter; it shrinks as nearer ones are found
     enough: Floats  # once k points are within this, any nearer ones need not be found
-    distance: Floats  # (query, slot), ascending
+    distance: Floats  # (query, slot), ascending, and NaN where it is not filled
     point: Ints
     filled: Ints
     overflow: Ints  # how many more points may find no slot; below 0, the query was given up
@@ -56,7 +56,7 @@ def home_leaves(tree: BoxTree, queries: Floats) -> Ints:
     return homes
 
 
-@borrowing_kernel
+@kernel
 def _descend(columns: Ints, values: Floats, queries: Floats, homes: Ints) -> None:
     for start in range(0, len(queries), TILE):  # level by level, so that the queries' loads overlap
         half = np.uint32(len(columns) // 2)
@@ -92,25 +92,26 @@ def _walker(power: float) -> Callable[[BoxTree, Search, Ints, _Path], int]:
     def walk_at_power(tree: BoxTree, search: Search, homes: Ints, path: _Path) -> int:
         return _walk(tree, search, homes, path, power)
 
-    return borrowing_kernel(walk_at_power, f"_{power:g}")
+    return kernel(walk_at_power, f"_{power:g}")
 
 
 @inline
 def _walk(tree: BoxTree, search: Search, homes: Ints, path: _Path, power: float) -> int:
     levels, work = len(tree.children), len(homes)
+    zero: Any = np.int64(0)  # a literal would have each part compiled once more, for it alone
     for start in range(0, len(homes), TILE):
-        level, kept = levels - 1, 0
+        level, kept = levels - 1, zero
         for query in range(start, min(start + TILE, len(homes))):
-            _scan_leaf(tree, search, homes[query], query, power)  # for a good limit from the start
+            _scan_leaf(tree, search, zero + homes[query], query, power)  # for a good limit from the start
             path.active[levels, kept] = query
             kept += search.limit[query] >= 0
-        _open_node(tree, search, path, level, 0, kept, power)
+        _open_node(tree, search, path, level, zero, kept, power)
         while level < levels:
             lane = _next_child(path, level)
             if lane < 0:
                 level += 1
                 continue
-            child, kept = path.node[level] * FANOUT + lane, 0
+            child, kept = path.node[level] * FANOUT + lane, zero
             for place in range(path.actives[level + 1]):
                 query = path.active[level + 1, place]
                 path.active[level, kept] = query
@@ -126,22 +127,13 @@ def _walk(tree: BoxTree, search: Search, homes: Ints, path: _Path, power: float)
     return work
 
 
-@kernel
 def found_pairs(search: Search) -> tuple[Ints, Ints, Ints]:
     """The pairs within the final limits; and the queries that had too few slots for theirs, and are left out."""
-    slots = search.point.shape[1]
-    query, point = np.empty(search.point.size, np.int64), np.empty(search.point.size, np.int64)
-    crowded, pairs, crowds = np.empty(len(search.filled), np.int64), 0, 0
-    for asked in range(len(search.filled)):
-        full = search.filled[asked] == slots and search.distance[asked, slots - 1] <= search.limit[asked]
-        if full or search.overflow[asked] < 0:
-            crowded[crowds] = asked
-            crowds += 1
-            continue
-        for slot in range(search.filled[asked]):
-            query[pairs], point[pairs] = asked, search.point[asked, slot]
-            pairs += search.distance[asked, slot] <= search.limit[asked]
-    return query[:pairs], point[:pairs], crowded[:crowds]
+    within = search.distance <= search.limit[:, None]
+    crowded = np.flatnonzero(within[:, -1] | (search.overflow < 0))
+    within[crowded] = False
+    cells = np.flatnonzero(within)
+    return cells // within.shape[1], search.point.take(cells).astype(np.int64), crowded
 
 
 @inline

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_imb._neighbors.backends._jit import borrowing_kernel, inline, kernel
+from polars_imb._neighbors.backends._jit import inline, kernel
 from polars_imb._neighbors.coordinates import centre_of
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
@@ -57,7 +57,7 @@ def fit_encoding(distance: Distance, points: Floats) -> Encoding:
         encoding = Encoding(
             centre_of(points[:, :numeric]), distance.scales, np.full(shape, -1.0), np.full(shape, -1, np.float32)
         )
-        if _number_levels(points, encoding):
+        if _number_levels(points, encoding, np.zeros(shape[0], np.int64)):
             return encoding
         slots *= 8
 
@@ -123,10 +123,9 @@ def _slot(codes: Floats, category: int, code: float) -> int:
 
 
 @kernel
-def _number_levels(points: Floats, encoding: Encoding) -> bool:
-    """Fill the tables, or say that they are too small."""
+def _number_levels(points: Floats, encoding: Encoding, found: Ints) -> bool:
+    """Fill the tables and count the levels `found`, or say that they are too small."""
     codes, levels, numeric = encoding.codes, encoding.levels, len(encoding.centre)
-    found = np.zeros(len(codes), np.int64)
     for row in range(len(points) if len(codes) else 0):
         for category in range(len(codes)):
             slot = _slot(codes, category, points[row, numeric + category])
@@ -138,7 +137,7 @@ def _number_levels(points: Floats, encoding: Encoding) -> bool:
     return True
 
 
-@borrowing_kernel
+@kernel
 def _encode(points: Floats, encoding: Encoding, out: Floats) -> None:
     centre, scales, codes, levels = encoding
     for row in range(len(points)):
@@ -149,7 +148,7 @@ def _encode(points: Floats, encoding: Encoding, out: Floats) -> None:
             out[row, column] = levels[category, _slot(codes, category, points[row, column])]
 
 
-@borrowing_kernel
+@kernel
 def _split(coordinates: Floats, order: Ints, tree: BoxTree, leaves: int, first: int) -> None:
     """Split the points of some leaves, a power of two of them, at the middle leaf. `order` has each in its low half."""
     start, middle, stop = first * LEAF, (first + leaves // 2) * LEAF, min((first + leaves) * LEAF, len(order))
@@ -208,7 +207,7 @@ def _select(keys: Ints, start: int, stop: int, nth: int) -> None:
         start, stop = (split + 1, stop) if split < nth else (start, split)
 
 
-@borrowing_kernel
+@kernel
 def _build_subtree(coordinates: Floats, order: Ints, tree: BoxTree, leaves: int, first: int) -> None:
     last, size = min(first + leaves, len(tree.leaves)), leaves
     while size > 1:

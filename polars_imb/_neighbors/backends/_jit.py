@@ -14,7 +14,9 @@ from numba.core.caching import FunctionCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Float32 sums only propose candidates, with an allowance for rounding that covers fused and reordered arithmetic.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nnan", "nsz"}}
+_FASTMATH = {"contract", "reassoc", "nnan", "nsz"}
+# Kernels make no arrays, and so need not count references to them: that would be most of their time.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, "_nrt": False, "no_cfunc_wrapper": True}
 
 # Numba notices a change only in a kernel's own file, and reuses the names of its stale files. So a kernel's name
 # says what it was built from, and no version can load the code of another.
@@ -34,21 +36,16 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*arguments)
 
 
-def kernel(function: F, variant: str = "", **options: Any) -> F:
+def kernel(function: F, variant: str = "") -> F:
     """Compile on first use, and keep the result on disk. Closures of one function must each name their `variant`."""
     function.__qualname__ = f"{function.__name__}{variant}_{_VERSION}"
-    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # Numba found no folder for its cache
         compiled._cache = _OptionalCache(function)
     return cast(F, compiled)
 
 
-def borrowing_kernel(function: F, variant: str = "") -> F:
-    """One that makes no arrays, and so need not count references to them: that would be most of its time."""
-    return kernel(function, variant, _nrt=False)
-
-
 def inline(function: F) -> F:
-    """A part of a kernel."""
-    compiled: F = numba.njit(inline="always", **_OPTIONS)(function)
+    """A part of a kernel. LLVM puts it in place, in a fraction of the time that Numba's own inlining takes."""
+    compiled: F = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     return compiled

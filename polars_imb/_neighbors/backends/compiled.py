@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import math
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,9 @@ from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, grouping, spans
-from polars_imb._utils.threads import even_spans, in_parallel, thread_count
+from polars_imb._utils.config import Settings
+from polars_imb._utils.progress import watched
+from polars_imb._utils.threads import even_spans, in_background, in_parallel, thread_count
 
 if TYPE_CHECKING:
     from polars_imb._neighbors.backends._box_search import Search
@@ -36,6 +39,8 @@ _FEWEST_BATCH_ROWS = 64
 _BATCH_NANOSECONDS = 2 * 10**7
 _MOST_POINTS = 2**31 - 1
 _MOST_LEVELS = 2**24  # that a float32 can number
+
+_first_trial = threading.Lock()
 
 
 class _OtherWork:
@@ -84,7 +89,8 @@ class _Tree:
         length = np.full(count, np.inf) if radius is None else self._distance.length(radius)
         limit = self._raised((length + np.where(np.isinf(length), 0, slack)) * self._growth)
         enough = self._raised(self._shortened(length, slack)) if any_will_do else np.zeros(count, np.float32)
-        found = np.empty((count, slots), np.float32), np.empty((count, slots), np.int32), np.zeros(count, np.int32)
+        unfilled = np.full((count, slots), np.nan, np.float32)
+        found = unfilled, np.empty((count, slots), np.int32), np.zeros(count, np.int32)
         overflow = np.full(count, _LEAST_OVERFLOW + _OVERFLOW_PER_SLOT * slots)
         bounds = slack.astype(np.float32), self._growth, k, limit, enough
         search = self._kernels.Search(coordinates, *bounds, *found, overflow)
@@ -127,11 +133,7 @@ class CompiledSearch:
         # Only a built tree can say how well it prunes. The wider the data, the more there must be to gain from one.
         at_stake = (1 + (columns / 16) ** 2) * build + 300 * len(queries)
         hopeless = at_stake >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
-        if (
-            hopeless
-            or not _OtherWork.worth_importing_numba(to_beat)
-            or not _kernels_run(self._references.distance.power)
-        ):
+        if hopeless or not _OtherWork.worth_importing_numba(to_beat) or not self._can_run():
             return math.inf
         share = 1 if rivals is None else min(1, 0.1 + 5 * rivals)
         return build + len(queries) * share * self._query_cost(queries, k)
@@ -176,6 +178,10 @@ class CompiledSearch:
         in_parallel(search_batch, even_spans(len(queries), min(4 * batch_rows, 8192)), "prefiltering")
         return found
 
+    def _can_run(self) -> bool:
+        with _first_trial:
+            return _kernels_run(self._references.distance.power)
+
     def _query_cost(self, queries: Floats, k: int) -> float:
         """From the leaves that a few queries visit."""
         if k not in self._query_costs:
@@ -203,11 +209,17 @@ class CompiledSearch:
 
 @cache
 def _kernels_run(power: float) -> bool:
-    """Try them on a few points. They cannot run under NUMBA_DISABLE_JIT, or where LLVM refuses them."""
-    points = np.arange(2.0 * _TRIAL_POINTS).reshape(-1, 2)
-    try:
-        tree = _Tree(References(Distance(np.ones(2), power), points))
-        tree.pairs(tree.search(points, 1, 2)[0])
+    """Load or compile them, on a few points. They cannot run under NUMBA_DISABLE_JIT, or where LLVM refuses them."""
+
+    def trial() -> None:
+        points = np.arange(2.0 * _TRIAL_POINTS).reshape(-1, 2)
+        _Tree(References(Distance(np.ones(2), power), points)).search(points, 1, 2)
+
+    def work() -> Generator[None]:
+        yield in_background(trial, "compiling the search, once")
+
+    try:  # under a bar of its own, as any thread may get here first
+        list(watched("polars_imb", work(), progress=Settings().refreshed().progress, quiet_share=1 / 3))
     except Exception:
         logging.getLogger("polars_imb").info("the compiled search cannot run, so slower ones serve", exc_info=True)
         return False
