@@ -77,7 +77,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "shapes": lambda args: samplers.run(samplers.other_shapes(), args.only),
     "search": lambda args: search.run(args.data, args.only),
     "backends": lambda _: backends.run(),
-    "calls": lambda args: calls.run(args.only),
+    "calls": lambda args: calls.run(args.only, args.sizes),
     "classes": lambda _: calls.by_classes(),
     "interfaces": lambda args: interfaces.run(args.data),
     "release": lambda args: release.run(args.release, args.data, args.only),
@@ -129,6 +129,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="with the real tables, such as bank.parquet")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
     parser.add_argument("--rows", type=int, default=20_000_000, help="for files, large-file and partitions")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10**6], metavar="ROWS", help="for calls")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the results of the first suite")
     args = parser.parse_args()

@@ -26,20 +26,21 @@ from benchmarks.timing import best_time, duration
 from polars_imb import imb
 from polars_imb.model import ResampledClassifier, Sampler, TunedClassifier, WeightedClassifier
 
-TARGETS = {1000: 0.7, 10**6: 2}  # by rows
 FEATURES = ["x0", "x1", "x2", "x3"]
 CHANCES = {0: "rest", 1: "score"}
 Work = Callable[[], Any]
 
 
-def run(only: str) -> Iterator[str]:
-    yield "| call | rows | eager | lazy | expression | Series | NumPy |\n|---|--:|--:|--:|--:|--:|--:|"
-    for rows, target in TARGETS.items():
+def run(only: str, sizes: list[int]) -> Iterator[str]:
+    yield "| call | rows | time | eager | lazy | expression | Series | NumPy |\n|---|--:|--:|--:|--:|--:|--:|--:|"
+    for rows in sizes:
+        target = 0.7 if rows < 100_000 else 2
         for name, baseline, interfaces in _calls(_table(rows)):
             if only in name:
                 seconds = None if baseline is None else best_time(baseline)[0]
-                cells = ["" if work is None else _cell(best_time(work)[0], seconds, target) for work in interfaces]
-                yield f"| {name} | {rows:,} | " + " | ".join(cells) + " |"
+                times = [None if work is None else best_time(work)[0] for work in interfaces]
+                cells = ["" if time is None else _cell(time, seconds, target) for time in times]
+                yield f"| {name} | {rows:,} | {duration(times[0])} | " + " | ".join(cells) + " |"
 
 
 def by_classes() -> Iterator[str]:

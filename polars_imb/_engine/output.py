@@ -17,6 +17,7 @@ from polars_imb._execution.partitions import Partition, pick
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import WEIGHT, ColumnRoles
 from polars_imb._utils.arrays import Floats, Ints, grouping, within
+from polars_imb._utils.columns import as_index
 
 
 class Selection(Protocol):
@@ -123,7 +124,7 @@ class MarkedRows:
         marks = np.zeros(self.placed.height, np.min_scalar_type(len(added)))
         marks[self.marked] = self.marks
         piece = self.placed.partition.read(self.output.inputs_for(columns))
-        piece = piece.with_columns(added.gather(marks).alias(self.output.roles.key(added.name)))
+        piece = piece.with_columns(added[as_index(marks)].alias(self.output.roles.key(added.name)))
         return self.output.finished(piece, columns)
 
 

@@ -43,7 +43,9 @@ def content_order(table: Table, positions: Ints | None, strata: Ints, columns: S
                 order = places
             else:
                 order[free] = tied[places]
-            still_tied = repeats | np.roll(repeats, -1)
+            if not repeats.any():
+                return order
+            still_tied = repeats | np.append(repeats[1:], False)
             run = np.zeros(len(tied), np.uint32)
             run[places[still_tied]] = np.cumsum(~repeats[still_tied], dtype=np.uint32)
             left = run > 0
@@ -69,7 +71,7 @@ def _sorted(run: Ints, values: Ints, bits: int, skipped: int) -> tuple[Ints, Mas
 def _sortable(column: pl.Series) -> Ints:
     """Unsigned integers that sort, and are equal, as the column's values do."""
     column = column.to_physical() if column.dtype.is_temporal() else column
-    if column.has_nulls() or column.dtype not in _PLAIN or (column.dtype.is_float() and column.is_nan().any()):
+    if column.has_nulls() or column.dtype not in _PLAIN or np.isnan(column.to_numpy().max()):
         return column.to_frame().to_struct().rank("dense").to_numpy()
     values = column.to_numpy()
     unsigned, signed = f"u{values.itemsize}", f"i{values.itemsize}"

@@ -85,7 +85,11 @@ class Split(ABC):
 
 
 def one_side(column: str, side: int, marked: FrameT) -> FrameT:
-    return cast(FrameT, marked.filter(pl.col(column) == side).drop(column))
+    if isinstance(marked, pl.LazyFrame):
+        return cast(FrameT, marked.filter(pl.col(column) == side).drop(column))
+    rows = marked.clone()
+    sides = rows.drop_in_place(column)  # which, unlike `drop`, runs no query
+    return cast(FrameT, rows.filter(sides == side))
 
 
 def _has_new_rows(part: Placed, key: str) -> bool:

@@ -13,7 +13,7 @@ from polars_imb._features.selection import candidate_features
 from polars_imb._namespace.samplers import SAMPLERS, default_options, run_sampler
 from polars_imb._queries.tables import collected
 from polars_imb._utils.arrays import Ints
-from polars_imb._utils.columns import Frame, unused_name
+from polars_imb._utils.columns import Frame, as_index, unused_name
 from polars_imb._utils.errors import ImbalanceError, listing, plural
 from polars_imb._utils.labels import label_counts
 from polars_imb._utils.validation import check_choice
@@ -117,7 +117,7 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
                 self._check_mixed(frame)
             after, self.sample_indices_ = self._resampled(frame, labels)
             result = as_given(X, frame, after, self.sample_indices_)
-        self.sampling_strategy_ = _changes(labels, labels.gather(self.sample_indices_))
+        self.sampling_strategy_ = _changes(labels, labels[as_index(self.sample_indices_)])
         return result, take(y, self.sample_indices_)
 
     def apply(self, frame: Frame, target: str, **extra: Any) -> Frame:
@@ -143,7 +143,8 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
         target, position = unused_name(labels.name or "y", frame.columns), unused_name(_POSITION, frame.columns)
         rows = frame.hstack([labels.alias(target), pl.Series(position, np.arange(frame.height))])
         result = collected(run_sampler(rows, self.method, target, **self._arguments(frame.columns)))
-        return result[frame.columns], result[position].to_numpy()
+        result.drop_in_place(target)
+        return result, result.drop_in_place(position).to_numpy()
 
     def _arguments(self, columns: list[str]) -> dict[str, Any]:
         """The options as the method takes them."""

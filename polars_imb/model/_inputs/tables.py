@@ -16,6 +16,7 @@ from sklearn.utils import _safe_indexing  # public, in spite of its name
 from polars_imb._utils import pooled, tuning
 from polars_imb._utils.arrays import Ints, spans, starts
 from polars_imb._utils.arrow import to_table
+from polars_imb._utils.columns import as_index
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import classes_of
 from polars_imb._utils.threads import in_parallel
@@ -122,6 +123,8 @@ def as_given(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> A
 def as_matrix(rows: pl.Series, dtype: np.dtype[Any]) -> NDArray[Any]:
     """An Array column as a new matrix. Its chunks are copied in on all threads."""
     matrix, pieces = pooled.empty((len(rows), rows.dtype.size), dtype), []  # type: ignore[attr-defined]
+    if matrix.size <= tuning.COLUMN_GROUP_CELLS:
+        return np.concatenate([chunk.to_numpy() for chunk in rows.get_chunks()], out=matrix)
     for start, chunk in zip(starts(np.array(rows.chunk_lengths())), rows.get_chunks(), strict=True):
         size = max(1, tuning.COLUMN_GROUP_CELLS // matrix.shape[1])
         pieces += [(matrix[start:][span], chunk[span]) for span in spans(len(chunk), size)]
@@ -160,6 +163,8 @@ def take(data: Any, rows: Ints) -> Any:
     """Some rows, of the same kind. pandas keeps its index only if no row is repeated or moved."""
     if isinstance(data, np.ndarray) and data.flags.c_contiguous:
         return data.take(rows, axis=0)
+    if isinstance(data, pl.Series | pl.DataFrame):
+        return data[as_index(rows)]
     if is_sparse_matrix(data):
         return data.tocsr()[rows].asformat(data.format)
     if not hasattr(data, "shape") and hasattr(data, "__getitem__"):
@@ -178,7 +183,7 @@ def _as_pandas(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) ->
     result = take(x.iloc[:, others], rows)
     for place, column, changed in _changes(before[:, others], after[:, others], rows):
         result.isetitem(place, _to_pandas(result.iloc[:, place], column, changed))
-    numbers = in_parallel(lambda place: after.to_series(place).to_numpy(writable=True), plain.tolist(), "copying")
+    numbers = [after.to_series(place).to_numpy(writable=True) for place in plain.tolist()]
     both = pd.concat([result, pd.DataFrame(dict(enumerate(numbers)), result.index, copy=False)], axis=1)
     return both.iloc[:, np.argsort([*others, *plain])].set_axis(x.columns, axis=1).__finalize__(x)
 
