@@ -47,7 +47,7 @@ class Regression(Resampling[FrameT, TableT]):
         └─────┴──────┴───────────────┘
         """
         number_dtype(self._schema, target)
-        keys = list(Groups(self._schema, by, target).columns.values())
+        keys = Groups(self._schema, by, target)
         if relevance is None:
             self._require_local("a box plot")
         return self._with_columns(

@@ -14,7 +14,7 @@ from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import ColumnRoles
 from polars_imb._splitting.split import NEITHER, TEST, TRAIN, Split
 from polars_imb._splitting.time_axis import NO_GROUP, TimeAxis, nearest_cut, returning_rows
-from polars_imb._utils.arrays import Ints, Mask
+from polars_imb._utils.arrays import Ints, Mask, sums, tally
 from polars_imb._utils.errors import ImbalanceError, listing, warn
 
 
@@ -39,16 +39,19 @@ class TimeSplit(Split):
         if cut is None:
             raise ImbalanceError(f"every row of {axis.name!r} has the same time, so none is later than another")
         sides = np.full(table.height, NEITHER, np.uint8)
-        sides[times >= cut], sides[times < axis.training_end(cut)] = TEST, TRAIN
+        for side, rows in ((TEST, times >= cut), (TRAIN, times < axis.training_end(cut))):
+            sides -= rows * np.uint8(NEITHER - side)  # without branches, which a masked write would mispredict
         if self.roles.by:
             group = counts.group_of[strata]
             group[counts.null_keys()[strata]] = NO_GROUP
             sides[returning_rows(group, sides == TRAIN, sides == TEST)] = NEITHER
-        self._check_classes(counts, counts.class_of[strata], sides, real=target is None)
+        self._check_classes(counts, strata, sides, real=target is None)
         return sides
 
-    def _check_classes(self, counts: ClassCounts, classes: Ints, sides: Ints, *, real: bool) -> None:
-        train, test, neither = (np.bincount(classes[sides == side], minlength=len(counts.labels)) for side in range(3))
+    def _check_classes(self, counts: ClassCounts, strata: Ints, sides: Ints, *, real: bool) -> None:
+        cells = strata * np.min_scalar_type(3 * len(counts.counts)).type(3) + sides
+        of_strata = tally(cells, 3 * len(counts.counts)).reshape(-1, 3)
+        train, test, neither = (sums(counts.class_of, rows) for rows in of_strata.T)
         causes = [f"gap={self._axis.gap!r}"] if self._axis.gap else []
         causes += ["keeping the test rows' groups out"] if self.roles.by else []
         cause = " with ".join(causes) if neither.any() else f"the order of {self._axis.name!r}"

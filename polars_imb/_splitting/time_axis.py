@@ -85,9 +85,10 @@ class TimeAxis:
 def nearest_cut(times: NDArray[Any], early: int) -> Any:
     """The time before which most nearly this many rows lie, and some do. None if all times are equal."""
     early = min(early, len(times) - 1)
-    time = np.partition(times, early)[early]
-    later = times[times > time]
-    options = [(early - before, time)] if (before := int(np.count_nonzero(times < time))) else []
+    parted = np.partition(times, early)
+    time, after = parted[early], parted[early + 1 :]
+    later = after[after > time]
+    options = [(early - before, time)] if (before := int(np.count_nonzero(parted[:early] < time))) else []
     options += [(len(times) - len(later) - early, later.min())] if len(later) else []
     return min(options)[1] if options else None
 

@@ -53,7 +53,7 @@ def relevance(
     counts, edges = np.histogram(values, steps(np.linspace(0, 1, check_int("bins", bins) + 1)))
     # The curve rises where the rows are, so it is drawn at their quantiles as well as at even steps.
     across = pl.Series("value", np.union1d(steps(shares), np.quantile(values, shares)))
-    heights = pl.DataFrame({"y": values}).select(curve.at(pl.lit(across), pl.col("y"))).to_series()
+    heights = curve.of_values(target, values, None, across.to_numpy())
     ends = np.concatenate([edges[:1], cuts, edges[-1:]])
     rare = slice(1 - first_is_rare, None, 2)
     rare_rows = int(np.bincount(cuts.searchsorted(values, "right"))[rare].sum())

@@ -27,7 +27,7 @@ def regression_metrics(
         **cluster_input(intervals),
         actual=target.floats,
         predicted=prediction.floats,
-        relevance=guarded(relevance.of(target, list(groups.columns.values())), [all_finite(prediction)]),
+        relevance=guarded(relevance.of(target, groups), [all_finite(prediction)]),
     )
     if intervals is None:
         return _summed(rows, groups)
