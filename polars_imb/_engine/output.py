@@ -16,7 +16,7 @@ from polars_imb._execution.executor import Shared
 from polars_imb._execution.partitions import Partition, pick
 from polars_imb._execution.table import Placed, Table
 from polars_imb._features.column_roles import WEIGHT, ColumnRoles
-from polars_imb._utils.arrays import Floats, Ints, grouping, within
+from polars_imb._utils.arrays import Floats, Ints, Mask, grouping, within
 from polars_imb._utils.columns import as_index
 
 
@@ -24,8 +24,8 @@ class Selection(Protocol):
     @property
     def needs_strata(self) -> bool: ...
 
-    def rows(self, height: int, strata: Ints) -> Ints | None:
-        """The places of the rows that stay, or None for all of them."""
+    def rows(self, height: int, strata: Ints) -> Ints | Mask | None:
+        """The places or a mask of the rows that stay, or None for all of them."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class ByPosition:
     def needs_strata(self) -> bool:
         return bool(len(self.replaced))
 
-    def rows(self, height: int, strata: Ints) -> Ints | None:
+    def rows(self, height: int, strata: Ints) -> Mask | None:
         if not (len(self.dropped) or len(self.replaced)):
             return None
         stays = ~np.isin(strata, self.replaced) if len(self.replaced) else np.ones(height, bool)
         stays[self.dropped], stays[self.kept] = False, True
-        return np.flatnonzero(stays)
+        return stays
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class KeptRows:
         kept = self.selection.rows(height, strata)
         piece = piece if kept is None else pick(partition, piece, kept)
         if roles.begins_provenance:
-            piece = provenance.begin(roles, piece, start + (np.arange(height) if kept is None else kept))
+            piece = provenance.begin(roles, piece, start + np.arange(height)[slice(None) if kept is None else kept])
         return self.output.finished(provenance.mark(roles, piece) if self.copies else piece, columns)
 
 

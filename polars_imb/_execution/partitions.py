@@ -5,11 +5,11 @@ from __future__ import annotations
 import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 import polars as pl
 
-from polars_imb._utils.arrays import Ints
+from polars_imb._utils.arrays import Ints, Mask
 from polars_imb._utils.columns import gathered
 
 
@@ -33,10 +33,10 @@ class MemoryPartition:
         return pl.DataFrame([self.rows.get_column(name) for name in columns])
 
 
-def pick(partition: Partition, piece: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+def pick(partition: Partition, piece: pl.DataFrame, rows: Ints | Mask) -> pl.DataFrame:
     """Some rows of a piece that was read from a partition, in a form that does not keep the rest in memory."""
-    picked = gathered(piece, rows)
-    if partition.in_memory or 2 * len(rows) > piece.height:
+    picked = piece.filter(pl.Series(rows)) if rows.dtype == bool else gathered(piece, cast(Ints, rows))
+    if partition.in_memory or 2 * picked.height > piece.height:
         return picked
     return pl.DataFrame([_repacked(column) for column in picked])
 

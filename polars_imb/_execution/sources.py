@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 import polars as pl
 
 from polars_imb._execution.batches import read_batches
@@ -13,9 +14,12 @@ from polars_imb._execution.executor import Executor, SerialExecutor, ThreadExecu
 from polars_imb._execution.partitions import MemoryPartition, Partition, renamed
 from polars_imb._execution.spill import SpillFile
 from polars_imb._utils import tuning
+from polars_imb._utils.arrays import starts
 from polars_imb._utils.columns import Frame
 from polars_imb._utils.config import Settings
 from polars_imb._utils.threads import even_spans
+
+_CHUNKS_PER_PARTITION = 8
 
 
 class Source(Protocol):
@@ -93,8 +97,17 @@ def frame_source(frame: Frame, names: list[str], width: int, settings: Settings)
     if isinstance(frame, pl.LazyFrame):
         return QuerySource(frame, names, settings)
     rows, size = renamed(frame, names), max(1, tuning.PARTITION_CELLS // max(width, 1))
-    pieces = [rows] if rows.height <= size else [rows[span] for span in even_spans(rows.height, size)]
+    pieces = [rows] if rows.height <= size else _cut(rows, size)
     # A frame that is in memory already may as well be searched there, which is quicker.
     budget = max(settings.memory_budget, tuning.EAGER_SEARCH_BYTES)
     executor = SerialExecutor() if rows.height * max(width, rows.width) <= tuning.SERIAL_CELLS else ThreadExecutor()
     return PartitionedSource([MemoryPartition(piece) for piece in pieces], executor, budget)
+
+
+def _cut(rows: pl.DataFrame, size: int) -> list[pl.DataFrame]:
+    """Between its chunks, if those are long: NumPy reads a column of one chunk where it lies, and copies any other."""
+    lengths = np.array(rows.to_series().chunk_lengths())
+    if lengths.mean() < size // _CHUNKS_PER_PARTITION:
+        lengths = np.array([rows.height])
+    chunks = [rows.slice(start, length) for start, length in zip(starts(lengths), lengths, strict=True) if length]
+    return [chunk[span] for chunk in chunks for span in even_spans(chunk.height, size)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_imb._utils import pooled, tuning
+from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask
 
 _SHORT_ROW = 64  # columns: NumPy is quicker to turn shorter rows into columns than to loop over them
@@ -70,7 +70,7 @@ def _has_long_rows(block: NDArray[Any]) -> bool:
 
 def _as_lines(blocks: list[NDArray[Any]]) -> Floats:
     shape = (sum(block.shape[1] for block in blocks), len(blocks[0]))
-    lines = pooled.empty(shape[::-1]).T if _has_long_rows(blocks[0]) else pooled.empty(shape)
+    lines = np.empty(shape, order="F" if _has_long_rows(blocks[0]) else "C")
     return np.concatenate([block.T for block in blocks], out=lines, casting="unsafe")
 
 

@@ -50,7 +50,8 @@ class Distance:
         else:  # einsum, unlike BLAS, rounds a pair the same way in any batch
             distance = np.einsum("...j,j->...", gaps, self.weights)
         if a.shape[-1] > numeric:
-            mismatches = np.count_nonzero(a[..., numeric:] != b[..., numeric:], axis=-1)
+            differing = (a != b)[..., numeric:].view(np.uint8)  # whole rows compare quicker than parts of them
+            mismatches = np.einsum("...j->...", differing, dtype=np.min_scalar_type(differing.shape[-1]))
             distance = np.maximum(distance, mismatches > 0) if self.power == np.inf else distance + mismatches
         return distance
 

@@ -11,7 +11,7 @@ from polars_imb._neighbors import backends
 from polars_imb._neighbors.coordinates import References
 from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.pairs import Pairs
-from polars_imb._neighbors.rows import NO_ROW, Neighbors, Rows, without_own
+from polars_imb._neighbors.rows import NO_ROW, Neighbors, Rows
 from polars_imb._neighbors.unique_points import UniquePoints
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, spans
@@ -95,7 +95,7 @@ class Index:
             return None
         if self.unique is not None:
             found = np.where(found == NO_ROW, NO_ROW, self.unique.first[found])
-        return without_own(found, places)
+        return np.where(found[:, 1:] == places[:, None], found[:, :1], found[:, 1:])
 
     def _by_sorting(self, points: Floats, k: int, prefer: Ints | None) -> Neighbors:
         table = self.distance.between(points[:, None], self.rows.points)

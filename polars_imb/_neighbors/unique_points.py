@@ -10,7 +10,8 @@ import numpy as np
 
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, Ints, ranges
+from polars_imb._utils.arrays import Floats, Ints, Mask, ranges, spans
+from polars_imb._utils.threads import in_parallel
 
 _SAMPLE_ROOTS = 16  # times the square root of the rows: enough to hold dozens of pairs of copies, if they matter
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -39,7 +40,12 @@ class UniquePoints:
         # Equal hashes only suggest equal points. One that differs merely splits a group in two.
         order = (keys & 2**row_bits - 1).view(np.int64)
         left, right = order[pairs], order[pairs + 1]
-        same[pairs] = (points.take(left, axis=0) == points.take(right, axis=0)).all(axis=1)
+
+        def are_equal(span: slice) -> Mask:
+            differing = points.take(left[span], axis=0) != points.take(right[span], axis=0)
+            return np.asarray(np.einsum("ij->i", differing) == 0)
+
+        same[pairs] = np.concatenate(in_parallel(are_equal, spans(len(pairs), tuning.DISTANCE_CELLS), "indexing"))
         if codes is not None:
             same[pairs] &= codes[left] == codes[right]
         start = np.flatnonzero(np.concatenate([[True], ~same]))
@@ -67,12 +73,18 @@ def _sorted_keys(distance: Distance, points: Floats, codes: Ints | None) -> tupl
     """Keys that hold a hash of each point and its class, above this many bits for the number of its row."""
     direction = _direction(points.shape[1]).copy()
     direction[: len(distance.scales)] *= distance.scales
-    keys = np.einsum("ij,j->i", points, direction).view(np.uint64)
-    keys ^= keys >> 32
-    if codes is not None:
-        keys += codes.astype(np.uint64)
-    row_bits = len(points).bit_length()
-    return np.sort(keys * _MIXER >> row_bits << row_bits | np.arange(len(points), dtype=np.uint64)), row_bits
+    keys, row_bits = np.empty(len(points), np.uint64), len(points).bit_length()
+
+    def fill(span: slice) -> None:
+        hashes = np.einsum("ij,j->i", points[span], direction).view(np.uint64)
+        hashes ^= hashes >> 32
+        if codes is not None:
+            hashes += codes[span].astype(np.uint64)
+        keys[span] = hashes * _MIXER >> row_bits << row_bits | np.arange(span.start, span.stop, dtype=np.uint64)
+
+    in_parallel(fill, spans(len(points), tuning.DISTANCE_CELLS), "indexing")
+    keys.sort()
+    return keys, row_bits
 
 
 def _cost_of_copies(pairs: Ints) -> int:

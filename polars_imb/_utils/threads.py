@@ -73,8 +73,12 @@ def thread_map(task: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterat
 
 
 def in_parallel(task: Callable[[T], R], items: Sequence[T], stage: str, *, blas: bool = False) -> list[R]:
-    """Apply a short task to every item, and return the results in order. Say if it multiplies matrices with `blas`."""
-    if len(items) <= 1 and not _is_worker():
+    """
+    Apply a short task to every item, and return the results in order.
+
+    Tasks that use `blas` get one thread of it. Its own would spin for a while afterwards, and take cores from ours.
+    """
+    if len(items) <= 1 and not blas:
         return [task(item) for item in steps(items, stage)]
 
     def with_serial_blas(item: T) -> R:

@@ -40,6 +40,8 @@ class Synthesis(Shared):
         self._output, self._plans = output, plans
         self._offsets = [0, *itertools.accumulate(len(plan.parents) for plan in plans)]
         self._size = batch_rows(len(encoder.units))
+        # Rows of many columns come in short batches, and each partition costs a few calls for every column.
+        self._height = max(self._size, min(tuning.NEW_PARTITION_ROWS, self._size * min(4, len(roles.numeric))))
         positions = np.concatenate([plan.parents for plan in plans])
         self._parents = table.take(positions, roles.table_keys)
         if roles.begins_provenance:
@@ -49,7 +51,7 @@ class Synthesis(Shared):
         )
 
         self._makers: list[Numbers | Categories | LabelVote] = []
-        for features, columns in _alike(roles.numeric, encoder.origins, min(self._size, sum(p.count for p in plans))):
+        for features, columns in _alike(roles.numeric, encoder.origins, min(self._height, sum(p.count for p in plans))):
             origin = encoder.origins.get(features[0].key, 0)
             self._makers.append(Numbers(features, self._parents, columns, origin, clip=roles.options.clip))
         voters = self._voters() if roles.categorical and roles.votes else None
@@ -63,7 +65,7 @@ class Synthesis(Shared):
         height = 0
         for place, plan in enumerate(self._plans):
             for number, span in enumerate(spans(plan.count, self._size)):
-                if height + span.stop - span.start > self._size:
+                if height + span.stop - span.start > self._height:
                     yield NewRows(self, batches)
                     batches, height = [], 0
                 batches.append((place, number))
@@ -112,8 +114,9 @@ class Synthesis(Shared):
             batch = SampleBatch._make(
                 None if field[0] is None else np.concatenate(field) for field in zip(*drawn, strict=True)
             )
-            offsets = np.repeat([self._offsets[place] for place, _ in batches], sizes)
-            limits_differ = len(set(places)) > 1 and (self._output.roles.by or self._output.roles.derived)
+            if places[0] != places[-1]:
+                offsets = np.repeat([self._offsets[place] for place, _ in batches], sizes)
+            limits_differ = places[0] != places[-1] and (self._output.roles.by or self._output.roles.derived)
             places = places.repeat(sizes) if limits_differ else places[:1]
         if len(self._plans) == 1:
             return batch, places

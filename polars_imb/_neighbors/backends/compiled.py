@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _KERNELS = "polars_imb._neighbors.backends._box_search"
 _EPSILON = 2.0**-23
 _TINY = 1e-18  # its square is still a normal float32
-_SPARE_SLOTS = 3  # for ties, before a query has to be asked again
+_SPARE_SLOTS = 5  # for ties, before a query has to be asked again
 _OVERFLOW_PER_SLOT = 8  # points that find no slot, before a query is given up and asked again with more
 _LEAST_OVERFLOW = 32
 _TIE = 1e-13  # distances that are relatively nearer than this tie in every backend

@@ -17,6 +17,7 @@ from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 _TILE_ROWS = 16
 _BATCH_ROWS = 1024
 _BATCH_PRODUCTS = 2**35  # multiplications, about half a second's
+_SHARED_PRODUCTS = 2**24  # fewer are not worth another thread
 _PRODUCT_ROWS = 512  # queries in one product against the other classes
 _SAMPLE_SHARE = 8  # past an eighth of the points, the queries without witnesses are better off with a search
 
@@ -43,8 +44,8 @@ class GemmSearch:
         matrix = self._single.references.matrix
         fewest = 256 if matrix.shape[1] < 64 else 128
         fitting = min(4 * tuning.SCORE_CELLS // (2 * _TILE_ROWS * k), _BATCH_PRODUCTS // matrix.size)
-        shared = min(_BATCH_ROWS, fitting, len(queries) // thread_count() + 1)
-        return None, min(max(fewest, shared, 4 * tuning.SCORE_CELLS // len(matrix)), 4096)
+        rows = min(max(fewest, min(_BATCH_ROWS, fitting), 4 * tuning.SCORE_CELLS // len(matrix)), 4096)
+        return None, min(rows, max(len(queries) // thread_count() + 1, _SHARED_PRODUCTS // matrix.size))
 
     def candidates(self, queries: Floats, k: int, radius: Floats | None) -> Iterator[tuple[Ints, Ints]]:
         factors = self._single.factors(queries, query=True)
