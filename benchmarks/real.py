@@ -38,7 +38,13 @@ WIDE_TABLES = {
 SMOTE_TARGETS = {"creditcard": 2.5, "wide integers": 2}
 
 
+def load_kernels(folder: Path) -> None:
+    """By a large search, so that no case waits for the compiler. The `smote` suite times a first search too."""
+    run_chain("edited_nn", real_table(folder, "flights"))
+
+
 def run(folder: Path, only: str) -> Iterator[Result | str]:
+    load_kernels(folder)
     of_quicker, of_scaled = [], []
     for name, chains in (NARROW_TABLES | WIDE_TABLES).items():
         frame = real_table(folder, name)

@@ -14,7 +14,7 @@ import polars as pl
 from imblearn.over_sampling import SMOTE
 
 from benchmarks.data import peer_arrays, real_table
-from benchmarks.real import NARROW_TABLES, WIDE_TABLES, run_chain
+from benchmarks.real import NARROW_TABLES, WIDE_TABLES, load_kernels, run_chain
 from benchmarks.timing import best_time, duration
 from polars_imb.model import Sampler
 
@@ -22,6 +22,7 @@ from polars_imb.model import Sampler
 def run(folder: Path, only: str) -> Iterator[str]:
     yield "| table | `smote` | against a read and a write | first search | `Sampler`, NumPy | `Sampler`, pandas |"
     yield "|---|--:|--:|--:|--:|--:|"
+    load_kernels(folder)
     for name in [name for name in NARROW_TABLES | WIDE_TABLES if only in name]:
         frame = real_table(folder, name)
         ours, result = best_time(partial(run_chain, "smote", frame))
