@@ -27,6 +27,9 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   judging     gains, bands, paired intervals and sets of labels, against the usual code
   guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
   emotions    thresholds and sets for the 28 labels of goemotions (needs --data)
+  scoring     with_predictions from file to file, against the model alone (Linux)
+  prevalence  under label shift, beside QuaPy (needs --data)
+  months      prevalence and drift on flights, month by month (needs --data)
   release     against another checkout of this project (needs --release and --data)
   groups      the same for thresholds, metrics and weights in many small groups (needs --release)
   large-file  the same for SMOTE on a Parquet file (needs --release)
@@ -58,6 +61,7 @@ from benchmarks import (
     release,
     samplers,
     search,
+    shipping,
     smote,
     study,
     targets,
@@ -91,6 +95,9 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "judging": lambda _: judging.speed(),
     "guarantees": lambda args: judging.beside_mapie(args.data),
     "emotions": lambda args: judging.emotions(args.data),
+    "scoring": lambda args: shipping.scoring(args.rows, args.only),
+    "prevalence": lambda args: shipping.beside_quapy(args.data),
+    "months": lambda args: shipping.flights_by_month(args.data),
     "tables": lambda args: large_tables.quality(args.data, args.only),
     "weights": lambda args: large_tables.weights_after_under_sampling(args.data, args.only),
     "fitting": lambda args: large_tables.cost(args.data, args.only),
@@ -106,6 +113,8 @@ NEEDS = {
     "ranking": ["data"],
     "guarantees": ["data"],
     "emotions": ["data"],
+    "prevalence": ["data"],
+    "months": ["data"],
     "tables": ["data"],
     "weights": ["data"],
     "fitting": ["data"],
@@ -128,7 +137,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="TEXT", help="just the samplers with this in their name")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="with the real tables, such as bank.parquet")
     parser.add_argument("--release", type=Path, metavar="FOLDER", help="a checkout to compare with")
-    parser.add_argument("--rows", type=int, default=20_000_000, help="for files, large-file and partitions")
+    parser.add_argument("--rows", type=int, default=20_000_000, help="for the suites that make large files")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10**6], metavar="ROWS", help="for calls")
     parser.add_argument("--row-group", type=int, default=250_000, metavar="ROWS", help="for files")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="draw the results of the first suite")

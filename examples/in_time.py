@@ -1,12 +1,15 @@
 """
-The whole job on made-up payments in time order, from a frame to a stored model that scores new rows.
+The whole job on made-up payments in time order: from a frame to a stored model that scores a file in another process.
 
-    python examples/in_time.py
+    python examples/in_time.py          # fits, reports, stores the model, and then runs the next line
+    python examples/in_time.py score    # loads the model, scores a later month, and checks it for drift
 
-It writes model.pickle and calibration.png in the current folder, and needs the `plot` extra.
+It writes its files in the current folder, and needs the `plot` extra.
 """
 
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,29 +35,56 @@ def made_up_payments(first_day: int, days: int) -> pl.DataFrame:
     )
 
 
-# 1. Test on the latest rows. Fraud takes a week to come to light, so the week before them trains nothing.
-train, test = made_up_payments(0, 180).imb.split("fraud", time="day", gap="7d")
+def fit() -> None:
+    # 1. Test on the latest rows. Fraud takes a week to come to light, so the week before them is not used for training.
+    train, test = made_up_payments(0, 180).imb.split("fraud", time="day", gap="7d")
 
-# 2. Train on fewer rows. Their weights remember how many there were.
-fewer = train.imb.random_under("fraud", ratio=10, weights=True, seed=0)
-print(f"Training on {fewer.height:,} of {train.height:,} rows")
+    # 2. Train on fewer rows. Their weights record how many there were.
+    fewer = train.imb.random_under("fraud", ratio=10, weights=True, seed=0)
+    print(f"Training on {fewer.height:,} of {train.height:,} rows")
 
-# 3. Find as much fraud as possible, with alerts on 2% of the payments at most.
-model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", weight="imb_weight", random_state=0)
-print(model.fit(fewer, "fraud"))
-print(model.comparison_.select("method", "recall", "recall_diff", "precision", "flag_rate"))
+    # 3. Find as much fraud as possible, with alerts on 2% of the payments at most.
+    model = TunedClassifier(
+        metric="recall", max_flag_rate=0.02, time="day", gap="7d", weight="imb_weight", random_state=0
+    )
+    print(model.fit(fewer, "fraud"))
+    print(model.comparison_.select("method", "recall", "recall_diff", "precision", "flag_rate"))
 
-# 4. Report on the test rows. The payments of one day may be alike, so the intervals resample whole days.
-scored = test.with_columns(score=model.predict_proba(test)[:, 1], alert=model.predict(test))
-report = scored.imb.metrics("fraud", "alert", "score", confidence=0.95, groups="day", seed=0).row(0, named=True)
-print(f"Alerts on {scored['alert'].mean():.1%} of the payments")
-for name in ("recall", "precision", "average_precision"):
-    print(f"{name}: {report[name]:.2f} (95% interval {report[f'{name}_low']:.2f} to {report[f'{name}_high']:.2f})")
-print(f"Mean probability {scored['score'].mean():.2%}, fraud {scored['fraud'].mean():.2%}")
-scored.imb.plot.calibration("fraud", "score").save("calibration.png")
+    # 4. Report on the test rows. The payments of one day may be alike, so the intervals resample whole days.
+    scored = test.imb.with_predictions(model)
+    table = scored.imb.metrics("fraud", "imb_prediction", "imb_probability", confidence=0.95, groups="day", seed=0)
+    print(f"Alerts on {scored['imb_prediction'].mean():.1%} of the payments")
+    for name in ("recall", "precision", "average_precision"):
+        value, low, high = table[name, f"{name}_low", f"{name}_high"].row(0)
+        print(f"{name}: {value:.2f} (95% interval {low:.2f} to {high:.2f})")
+    print(f"Mean probability {scored['imb_probability'].mean():.2%}, fraud {scored['fraud'].mean():.2%}")
+    scored.imb.plot.calibration("fraud", "imb_probability").save("calibration.png")
 
-# 5. The stored model holds its calibration and its threshold.
-Path("model.pickle").write_bytes(pickle.dumps(model))
-stored = pickle.loads(Path("model.pickle").read_bytes())
-today = made_up_payments(180, 1).drop("fraud")
-print(today.with_columns(probability=stored.predict_proba(today)[:, 1]).filter(stored.predict(today)))
+    # 5. Store the model, which includes its calibration and its threshold. Keep the test scores for `prevalence`.
+    Path("model.pickle").write_bytes(pickle.dumps(model))
+    scored.select("imb_probability", "fraud").write_parquet("reference.parquet")
+
+
+def score() -> None:
+    # 6. A later month arrives without labels. In its second half, amounts are in cents by mistake.
+    late = pl.col("day") >= pl.date(2026, 7, 15)
+    month = made_up_payments(180, 30).with_columns(pl.col("amount") * pl.when(late).then(100).otherwise(1))
+    month.drop("fraud").write_parquet("july.parquet")
+
+    # 7. Score it from file to file.
+    model = pickle.loads(Path("model.pickle").read_bytes())
+    pl.scan_parquet("july.parquet").imb.with_predictions(model).sink_parquet("scored.parquet")
+
+    # 8. Check each half. The first is like the training rows. In the second, `amount` has drifted.
+    scored, half = pl.scan_parquet("scored.parquet"), late.alias("second_half")
+    print(scored.imb.drift(model, by=half).collect())
+    reference = pl.read_parquet("reference.parquet")
+    print(scored.imb.prevalence("imb_probability", reference=reference, target="fraud", by=half).collect())
+
+
+if sys.argv[1:] == ["score"]:
+    score()
+else:
+    fit()
+    sys.stdout.flush()
+    subprocess.run([sys.executable, __file__, "score"], check=True)

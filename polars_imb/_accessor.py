@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 import polars as pl
 
 from polars_imb._engine.delivery import deferred
+from polars_imb._model_methods import ModelMethods
 from polars_imb._namespace.base import FrameT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.expr import ExprNamespace
@@ -52,7 +53,7 @@ class PlotNamespace:
         self.comparison = _bound(plot.comparison, frame)
 
 
-class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
+class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT], ModelMethods[FrameT, FrameT]):
     """
     `.imb` on a DataFrame or a LazyFrame. A method that gives a frame gives the kind it was called on.
 
@@ -131,7 +132,7 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT]):
         per_fold
             Give a row for each method in each `fold`, without the differences.
         n_jobs
-            The methods and folds to fit at once, as in scikit-learn.
+            The number of fits to run at once, as in scikit-learn.
 
         Examples
         --------

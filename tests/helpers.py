@@ -161,6 +161,7 @@ SHRUNK = {
         "GROUP_MATRIX_CELLS": 30,
         "SHARED_ARRAY_BYTES": 100,
         "NEW_PARTITION_ROWS": 25,
+        "MAPPED_ROWS": 70,
         "CURVE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
     },

@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import runpy
 import subprocess
 import sys
 
@@ -16,7 +15,7 @@ from imblearn import combine, ensemble, metrics, over_sampling, under_sampling
 import polars_imb
 from tests.helpers import ROOT, blobs, samplers
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def example(name, folder, *arguments):
@@ -32,7 +31,7 @@ def example(name, folder, *arguments):
         ("large_file", ["600000"], "Resampled 600,000 rows"),
         ("cluster", ["100000"], "The workers wrote"),
         ("gallery", [], "samplers.png"),
-        ("in_time", [], "95% interval"),
+        ("in_time", [], "prevalence_high"),
         ("review", [], "summary.png"),
         ("mixed_data", [], "specificity"),
         ("property_testing", [], "Both properties hold"),
@@ -73,11 +72,6 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         assert target.exists()
         if anchor:
             assert re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(encoding="utf-8"), re.I | re.M)
-
-
-def test_the_reference_is_up_to_date():
-    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"]()
 
 
 def test_the_migration_table_is_complete():

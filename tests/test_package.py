@@ -29,7 +29,7 @@ LAYERS = [
         "_queries",
         "_namespace",
     ),
-    *("distributed", "model", "testing", "plot", "_accessor", "mypy"),
+    *("model", "_model_methods", "distributed", "testing", "plot", "_accessor", "mypy"),
 ]
 
 

@@ -9,10 +9,12 @@ from typing import Protocol
 
 import polars as pl
 
+from polars_imb._execution.batches import read_batches
 from polars_imb._execution.lazy_source import lazy_source
 from polars_imb._execution.partitions import Partition, read_columns, renamed
 from polars_imb._execution.sources import Source, frame_source
 from polars_imb._features.column_roles import ColumnRoles
+from polars_imb._utils import tuning
 from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.config import Settings
 from polars_imb._utils.progress import steps, watched
@@ -45,6 +47,22 @@ def deliver(frame: Frame, job: Job) -> Frame:
     if isinstance(frame, pl.LazyFrame):
         return lazy_source(job.name, frame, roles.output, pieces)
     return reduce(lambda whole, piece: whole.vstack(piece, in_place=True), pieces())
+
+
+def in_batches(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
+    """Like `deliver`, for a function of any batch of rows. Batches go one at a time, so it may use all cores."""
+    built_under = Settings().refreshed()
+
+    def results() -> Generator[pl.DataFrame]:
+        batches = read_batches(frame) if isinstance(frame, pl.LazyFrame) else frame.iter_slices(tuning.MAPPED_ROWS)
+        yield from map(work, steps(batches, "scoring"))
+
+    def pieces() -> Generator[pl.DataFrame]:
+        return watched(name, results(), progress=built_under.refreshed().progress)
+
+    if isinstance(frame, pl.LazyFrame):
+        return lazy_source(name, frame, schema, pieces)
+    return pl.concat([pl.DataFrame(schema=schema), *pieces()])
 
 
 def deferred(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:

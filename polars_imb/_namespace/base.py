@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 import polars as pl
@@ -50,6 +50,10 @@ class Base(ABC, Generic[FrameT, TableT]):
     @abstractmethod
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
         """Add columns that each row decides for itself, unless something `given` by the user looks at others."""
+
+    @abstractmethod
+    def _map_batches(self, name: str, schema: Schema, function: Callable[[pl.DataFrame], pl.DataFrame]) -> FrameT:
+        """Apply a function to the rows in batches of any size, and join its results, which have this schema."""
 
     @abstractmethod
     def _with_weights(self, weighting: Weighting, groups: Groups) -> FrameT: ...

@@ -42,7 +42,7 @@ class Budgets(Base[FrameT, TableT]):
         fraction
             In place of `k`, the greatest share of the rows that have a score.
         by
-            Columns or expressions, such as the day, whose groups each have the budget.
+            Columns or expressions, such as the day. The budget applies to each group separately.
 
         Examples
         --------
@@ -77,14 +77,14 @@ class Budgets(Base[FrameT, TableT]):
         """
         Find the narrowest band of scores to review by hand, as `(low, high)`. This collects.
 
-        It is an error if the limits cross, since one threshold then meets both.
+        It is an error if `low` would be above `high`, since a single threshold then meets both limits.
 
         Parameters
         ----------
         min_recall
-            That of the rows from `low` on, which are reviewed or flagged.
+            The share of all positive rows that must reach `low`, and so be reviewed or flagged.
         min_precision
-            That of the rows from `high` on, which are flagged without a review.
+            The share that must be positive among the rows that reach `high`, which are flagged without a review.
         by
             Give a frame instead, with `low` and `high` for each group: null where there is no band.
 

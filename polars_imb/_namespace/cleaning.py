@@ -71,7 +71,7 @@ class Cleaners(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours that judge a row.
+            The number of neighbours that vote on each row.
         vote
             With "all", a row stays only if all its neighbours share its class. With "majority", it stays if
             its class wins their vote; the nearest neighbour breaks a tie.
@@ -110,7 +110,7 @@ class Cleaners(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours in the last round.
+            The number of neighbours in the last round.
         vote
             With "all", a row stays only if all its neighbours share its class. With "majority", it stays if
             its class wins their vote; the nearest neighbour breaks a tie.
@@ -148,7 +148,7 @@ class Cleaners(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours that judge a row.
+            The number of neighbours that vote on each row.
         threshold
             A class loses rows for outvoting another only if it is at least this many times as large.
 

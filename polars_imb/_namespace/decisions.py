@@ -129,7 +129,7 @@ class Decisions(LabelDecisions[FrameT, TableT]):
         ----------
         score
             The column of scores, higher for the positive class. For a `List` target it is `{label: column}`, and gives
-            `{label: threshold}`. Unless there are limits, a rare label's then leans on the best for all the labels.
+            `{label: threshold}`. Without limits, a rare label's is pulled towards one that suits all labels.
         metric
             A metric of `threshold_curve`, "fbeta", "youden" (recall + specificity - 1) or "cost".
         beta

@@ -11,22 +11,22 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _SHARED = {
     "target": "The column of class labels.",
-    "ratio": "Largest class / smallest class afterwards, at least 1. A class that meets it already is untouched.",
+    "ratio": "The size of the largest class divided by that of the smallest, after resampling. At least 1.",
     "counts": "Final counts as `{label: n}`, in place of `ratio`. Other classes are untouched.",
     "min_count": "For a long tail, in place of `ratio`: raise every class with fewer rows to this many.",
     "max_count": "For a long tail, in place of `ratio`: cut every class with more rows to this many.",
-    "classes": "The classes that may lose rows. By default those larger than the smallest; all, if of one size.",
+    "classes": "The classes that may lose rows. By default all but the smallest, or all if they are equal in size.",
     "features": "Names or selectors. By default every usable column but the target, `by`, `imb_*` and identifiers.",
     "categorical": "Names or selectors of numeric features that hold codes, and so count as categories.",
     "categories": (
         'With "nearest", a new row has all the categories of its nearer parent. With "vote", each is the commonest '
         'among the base row and its k neighbours (SMOTE-NC). By default "nearest", or "vote" if no feature is numeric.'
     ),
-    "clip": "Keep each new value within its column's range in the input. Otherwise only the dtype limits it.",
+    "clip": "Keep each new value within its column's range in the input. If False, only the dtype limits it.",
     "scale": "How numeric features are scaled for measuring distance. The output stays in your units.",
-    "metric": "The distance between rows.",
-    "by": "Columns whose groups are each treated as a frame of their own.",
-    "seed": "One seed and one input order give one result. By default it is drawn at the call, through Polars.",
+    "metric": "How the distance between two rows is measured.",
+    "by": "Columns to group by. Each group is handled separately.",
+    "seed": "The same seed and rows give the same result. By default it is random, and `pl.set_random_seed` sets it.",
     "provenance": "Add `imb_origin`, `imb_row` and `imb_neighbor`, which say where each row came from.",
     "groups": (
         "Columns whose groups, such as customers, are resampled whole for the intervals. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -12,10 +13,15 @@ from polars_imb._features.selection import assign_roles
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
+from polars_imb._queries.columns import Column
 from polars_imb._queries.counts import class_counts, class_ratio
+from polars_imb._queries.groups import NO_GROUPS, Groups
+from polars_imb._queries.prevalence import prevalence
+from polars_imb._queries.scored import Scored
+from polars_imb._queries.tables import collected
 from polars_imb._samplers._regions import REGIONS, with_regions
-from polars_imb._utils.columns import Columns, dtype_of
-from polars_imb._utils.validation import check_int
+from polars_imb._utils.columns import Columns, Frame, dtype_of, too_few_classes
+from polars_imb._utils.validation import check_float, check_int
 
 
 class Inspection(Resampling[FrameT, TableT]):
@@ -55,12 +61,58 @@ class Inspection(Resampling[FrameT, TableT]):
         return class_ratio(self._rows, target)
 
     @documented
+    def prevalence(
+        self,
+        score: str,
+        *,
+        reference: Frame,
+        target: str,
+        confidence: float = 0.95,
+        positive: Any = None,
+        by: Columns | None = None,
+    ) -> TableT:
+        """
+        Estimate the share of positive rows without labels: `prevalence, prevalence_low, prevalence_high, fits`.
+
+        It assumes that each class scores as it did in the reference. If no mixture of the classes could have given
+        these scores, `fits` is false and the other columns are null. If the scores do not tell the classes apart,
+        the estimate is null and the interval runs from 0 to 1.
+
+        Parameters
+        ----------
+        score
+            The column of scores, here and in the reference. They need not be calibrated.
+        reference
+            Labelled rows with the same model's scores. The model must not have been trained on them. This collects it.
+        target
+            The reference's column of labels.
+        confidence
+            The level of the interval.
+
+        Examples
+        --------
+        >>> known = pl.DataFrame({"score": [0.1] * 90 + [0.9] * 10, "fraud": [False] * 90 + [True] * 10})
+        >>> today = pl.DataFrame({"score": [0.1] * 70 + [0.9] * 30})
+        >>> today.imb.prevalence("score", reference=known, target="fraud").select("prevalence", "fits").row(0)
+        (0.3, True)
+        """
+        if not isinstance(reference, pl.DataFrame | pl.LazyFrame):
+            raise TypeError(f"`reference` must be a DataFrame or a LazyFrame, got {type(reference).__name__}")
+        column, groups = Column.named(self._schema, score).numeric("scores"), Groups(self._schema, by, score)
+        level = check_float("confidence", confidence, 0, 1, strict=True)
+        scored = Scored.named(reference.collect_schema(), target, score, None, positive)
+        known = scored.read(collected(scored.table(reference, NO_GROUPS)))
+        if known.positive.all():
+            raise too_few_classes(target, [scored.positive])
+        return self._table(prevalence(self._rows, column, known, groups, level))
+
+    @documented
     def column_roles(self, target: str, features: Columns | None = None, categorical: Columns | None = None) -> TableT:
         """
-        Say what a sampler makes of each column, from the schema alone: `column, role`.
+        Show how a sampler would use each column, from the schema alone: `column, role`.
 
-        A "number" or a "category" counts in distances. An "identifier" is left out for its name, and a
-        "carried" column for any other reason; a new row copies both from its base row.
+        A "number" or a "category" counts in distances. An "identifier" is left out because of its name, and a
+        "carried" column for any other reason. A new row copies both kinds from its base row.
 
         Examples
         --------
@@ -94,7 +146,7 @@ class Inspection(Resampling[FrameT, TableT]):
         by: Columns | None = None,
     ) -> FrameT:
         """
-        Add `imb_region`, an Enum that says how far each row is among other classes.
+        Add `imb_region`, an Enum that says how much each row is surrounded by other classes.
 
         A row is "safe" if under half of its m neighbours are of another class, "noise" if all are,
         and otherwise in "danger".
@@ -102,7 +154,7 @@ class Inspection(Resampling[FrameT, TableT]):
         Parameters
         ----------
         m
-            The neighbours that are looked at.
+            The number of neighbours to look at.
 
         Examples
         --------

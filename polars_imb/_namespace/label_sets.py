@@ -34,14 +34,15 @@ class LabelDecisions(Base[FrameT, TableT]):
         self, target: str, probabilities: Mapping[Any, str], *, coverage: float = 0.9, by: Columns | None = None
     ) -> dict[Any, float] | TableT:
         """
-        Find `{label: threshold}` for `with_labels`, so that each class is in its own rows' sets. This collects.
+        Find `{label: threshold}` for `with_labels`, so that most rows have their true class in their set.
 
-        The rows must be unseen by the model. A class with too few of them gets 0, and so is in every set.
+        The model must not have been trained on these rows. A class with too few rows gets 0, and so is in every set.
+        This collects.
 
         Parameters
         ----------
         coverage
-            The share of each class's new rows whose sets have it, on average, however rare it is.
+            The share of each class's new rows that have that class in their set, on average.
         by
             Give a frame instead, with `class` and `threshold` for each group.
 

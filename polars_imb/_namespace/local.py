@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, cast
 
 import polars as pl
 
-from polars_imb._engine.delivery import Job, deliver
+from polars_imb._engine.delivery import Job, deliver, in_batches
 from polars_imb._engine.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._namespace.base import Base, FrameT
@@ -56,6 +56,9 @@ class Local(Base[FrameT, FrameT]):
     def _with_columns(self, *columns: pl.Expr, given: Iterable[object] = ()) -> FrameT:
         # Only a lazy query works out a repeated part of an expression once.
         return with_lineage(self._table(self._frame.lazy().with_columns(columns)), self._lineage)
+
+    def _map_batches(self, name: str, schema: Schema, function: Callable[[pl.DataFrame], pl.DataFrame]) -> FrameT:
+        return with_lineage(self._table(in_batches(self._frame, name, schema, function)), self._lineage)
 
     def _with_weights(self, weighting: Weighting, groups: Groups) -> FrameT:
         return self._with_columns(weighting.within(groups).alias(WEIGHT))

@@ -31,14 +31,15 @@ class MultilabelSamplers(Resampling[FrameT, TableT]):
         """
         Add copies of random rows of each minority label in turn (ML-ROS: Charte et al., 2015).
 
-        A minority label's `ratio` in `class_counts` is above the mean of all, and it gets copies until it is not.
+        A minority label's `ratio` in `class_counts` is above the mean of all labels.
+        Its rows are copied until its ratio has fallen to that mean.
 
         Parameters
         ----------
         target
             A List column of labels.
         fraction
-            The most rows to add, as a share of those there are.
+            The most rows to add, as a share of the input rows.
 
         Examples
         --------
@@ -112,7 +113,7 @@ class MultilabelSamplers(Resampling[FrameT, TableT]):
         target
             A List column of labels.
         k
-            The neighbours with the same label. It shrinks for a rarer one.
+            The number of neighbours with the same label. It shrinks for a label with fewer rows.
 
         Examples
         --------

@@ -80,7 +80,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours within its class that a row may step towards. It shrinks for a smaller class.
+            The number of neighbours in its class that a row may move towards. It shrinks for a smaller class.
 
         Examples
         --------
@@ -128,9 +128,9 @@ class OverSamplers(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours within its class that a row may step towards. It shrinks for a smaller class.
+            The number of neighbours in its class that a row may move towards. It shrinks for a smaller class.
         m
-            The neighbours, of any class, that decide whether a row is safe, in danger or noise.
+            The number of neighbours, of any class, that decide whether a row is safe, in danger or noise.
         variant
             With 2, a base row may also step towards its nearest row of another class, less than halfway.
 
@@ -180,7 +180,7 @@ class OverSamplers(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours that set a row's share, and those within its class that it may step towards.
+            The number of neighbours that set a row's share, and of those in its class that it may move towards.
 
         Examples
         --------
@@ -230,9 +230,9 @@ class OverSamplers(Resampling[FrameT, TableT]):
         Parameters
         ----------
         k
-            The neighbours within its class that a row may step towards. It shrinks for a smaller class.
+            The number of neighbours in its class that a row may move towards. It shrinks for a smaller class.
         m
-            The neighbours, of any class, that decide whether a row is safe, in danger or noise.
+            The number of neighbours, of any class, that decide whether a row is safe, in danger or noise.
         estimator
             A scikit-learn SVM that has `support_` once fitted, for one class against the rest. By default
             `SVC()`.
@@ -279,16 +279,16 @@ class OverSamplers(Resampling[FrameT, TableT]):
         provenance: bool = False,
     ) -> FrameT:
         """
-        Apply SMOTE inside the k-means clusters that a class leads (Douzas, Bacao and Last, 2018).
+        Apply SMOTE inside the k-means clusters that a class dominates (Douzas, Bacao and Last, 2018).
 
-        Sparse clusters get the most rows. A class that leads none gets plain SMOTE, with a warning.
+        Sparse clusters get the most rows. A class that dominates none gets plain SMOTE, with a warning.
 
         Parameters
         ----------
         k
-            The neighbours within its class that a row may step towards. It shrinks for a smaller class.
+            The number of neighbours in its class that a row may move towards. It shrinks for a smaller class.
         clusters
-            The number of clusters among all rows. A very rare class needs many before it leads one.
+            The number of clusters among all rows. A very rare class needs many before it dominates one.
         max_ratio
             A cluster is used if it has two rows of the class and (other rows + 1) / (rows of the class + 1)
             is below this.

@@ -94,15 +94,15 @@ class Ranking(Base[FrameT, TableT]):
         seed: int | None = None,
     ) -> TableT:
         """
-        Set several scores of the same rows against the first: `score, metric, value, diff, diff_low, diff_high`.
+        Compare several scores of the same rows with the first: `score, metric, value, diff, diff_low, diff_high`.
 
-        The metrics are those of `metrics`. Each replicate weighs the rows alike for all the scores, so an interval
-        shows the difference, and not the luck of the rows.
+        The metrics are those of `metrics`. The intervals are paired: all scores are
+        compared on the same bootstrap samples.
 
         Parameters
         ----------
         scores
-            Two or more columns of scores, the champion first.
+            Two or more columns of scores. The first is the baseline.
         max_fpr
             As for `metrics`.
         confidence

@@ -87,11 +87,11 @@ class Regression(Resampling[FrameT, TableT]):
         threshold
             Values of at least this relevance are rare. The low and the high ones are separate ranges.
         k
-            The neighbours within its range that a row may step towards.
+            The number of neighbours in its range that a row may move towards.
         ratio
-            Largest range / each rare range afterwards, at most.
+            The size of the largest range divided by that of each rare range, after resampling.
         noise
-            The noise at its widest, in standard deviations within the range. With 0, every row is a step: SMOTER.
+            The most noise, in standard deviations within the range. With 0, every new row is interpolated (SMOTER).
 
         Examples
         --------

@@ -14,7 +14,9 @@ from polars_imb._engine.lineage import Lineage
 from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.cleaning import Cleaners
 from polars_imb._namespace.local import Local
+from polars_imb._namespace.multilabel import MultilabelSamplers
 from polars_imb._namespace.over import OverSamplers
+from polars_imb._namespace.regression import Regression
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._utils.columns import Frame
 
@@ -23,7 +25,7 @@ class Samplers(OverSamplers[FrameT, TableT], UnderSamplers[FrameT, TableT], Clea
     pass
 
 
-class _LocalSamplers(Local[Frame], Samplers[Frame, Frame]):
+class _LocalSamplers(Local[Frame], Samplers[Frame, Frame], Regression[Frame, Frame], MultilabelSamplers[Frame, Frame]):
     pass
 
 
@@ -34,7 +36,7 @@ class _Jobs(_LocalSamplers):
         return job
 
 
-# Every sampler, with its family. The model tools, the charts and the contract tests read this.
+# Every sampler of classes, with its family. The model tools, the charts and the contract tests read this.
 SAMPLERS = {
     "random_over": "over",
     "smote": "over",
@@ -54,6 +56,9 @@ SAMPLERS = {
     "condensed_nn": "clean",
     "one_sided_selection": "clean",
 }
+# Those whose target is not one class to a row. They make new values of it too.
+NUMERIC_SAMPLERS, MULTILABEL_SAMPLERS = ("smogn",), ("multilabel_over", "multilabel_under", "multilabel_smote")
+ALL_SAMPLERS = (*SAMPLERS, *NUMERIC_SAMPLERS, *MULTILABEL_SAMPLERS)
 
 
 def run_sampler(frame: Frame, name: str, target: str, **options: Any) -> Frame:
@@ -71,5 +76,5 @@ def sampler_job(labels: pl.Series, name: str, **options: Any) -> Resample:
 
 @cache
 def default_options(name: str) -> dict[str, Any]:
-    parameters = inspect.signature(getattr(Samplers, name)).parameters.values()
-    return {parameter.name: parameter.default for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY}
+    parameters = inspect.signature(getattr(_LocalSamplers, name)).parameters.values()
+    return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}

@@ -179,7 +179,7 @@ class Scoring(Base[FrameT, TableT]):
         by: Columns | None = None,
     ) -> TableT:
         """
-        Set probabilities against outcomes: `count, predicted, observed, observed_low, observed_high`.
+        Compare probabilities with outcomes: `count, predicted, observed, observed_low, observed_high`.
 
         Each row is a bin of scores, lowest first, with its mean score and its share of positive rows.
 

@@ -18,7 +18,7 @@ from polars_imb._namespace.base import FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._namespace.under import UnderSamplers
 from polars_imb._queries.tables import collected
-from polars_imb._splitting.balanced_batches import balanced_positions, gathered
+from polars_imb._splitting.balanced_batches import BatchSampler, balanced_positions, batches_of
 from polars_imb._splitting.by_time import TimeSplit
 from polars_imb._splitting.folds import FoldSplit, fold_column
 from polars_imb._splitting.split import Split
@@ -27,12 +27,14 @@ from polars_imb._splitting.time_axis import Gap, TimeAxis
 from polars_imb._utils.columns import (
     Columns,
     Schema,
+    col,
     dtype_of,
     label_dtype,
     list_label_dtype,
     number_dtype,
     unused_name,
 )
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import classes_of
 from polars_imb._utils.validation import check_float, check_int, resolve_seed
 
@@ -164,7 +166,7 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         Parameters
         ----------
         size
-            The rows in each batch.
+            The number of rows in each batch.
         n
             The number of batches. By default as many as cover the frame's height.
 
@@ -178,8 +180,52 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         count = None if n is None else check_int("n", n)
         rows = collected(self._require_local("balanced_batches")).rechunk()
         labels, codes = classes_of(target, rows[target])
-        batches = gathered(rows, balanced_positions(codes, len(labels), size, rng), size)
+        batches = batches_of(rows, balanced_positions(codes, len(labels), size, rng), size)
         return itertools.islice(batches, count or math.ceil(rows.height / size))
+
+    @documented
+    def batch_sampler(
+        self,
+        target: str,
+        size: int = 256,
+        *,
+        n: int | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        seed: int | None = None,
+    ) -> BatchSampler:
+        """
+        Give `balanced_batches` as lists of row positions, for `DataLoader(dataset, batch_sampler=...)` in PyTorch.
+
+        The result has `len()`, and `set_epoch(epoch)` to draw other batches. This collects the target.
+
+        Parameters
+        ----------
+        size
+            The number of rows in each batch.
+        n
+            The number of batches for all ranks together. By default as many as cover the frame's height.
+        rank
+            This process's number in distributed training, from 0.
+        world_size
+            The number of processes. They take turns, and the first batches repeat until each has had as many.
+        seed
+            The same on every rank, and required if there are several.
+
+        Examples
+        --------
+        >>> sampler = payments.imb.batch_sampler("fraud", 4, seed=0)
+        >>> len(sampler), [payments["fraud"][rows].sum() for rows in sampler]
+        (3, [2, 2, 2])
+        """
+        label_dtype(self._schema, target)
+        size, count = check_int("size", size), None if n is None else check_int("n", n)
+        if check_int("rank", rank, least=0) >= check_int("world_size", world_size):
+            raise ImbalanceError(f"`rank` counts from 0, and must be below world_size={world_size}, got {rank}")
+        if seed is None and world_size > 1:
+            raise ImbalanceError("all ranks must draw the same batches, so give each the same `seed`")
+        _, codes = classes_of(target, collected(self._require_local("batch_sampler").select(col(target))).to_series())
+        return BatchSampler(codes, size, count or math.ceil(len(codes) / size), rank, world_size, resolve_seed(seed))
 
 
 def _kind_of(schema: Schema, target: str, bins: int | None, fraction: float) -> TargetKind | None:

@@ -96,9 +96,9 @@ class UnderSamplers(Resampling[FrameT, TableT]):
             3 shortlists each rare row's m nearest rows and keeps those farthest from their k nearest rare
             rows; if the list is too short, version 1 picks the rest, with a warning.
         k
-            The rare rows that a row's distance is averaged over.
+            The number of rare rows that a row's distance is averaged over.
         m
-            The rows that each rare row puts on the shortlist, in version 3.
+            The number of rows that each rare row puts on the shortlist, in version 3.
 
         Examples
         --------

@@ -31,7 +31,7 @@ class Weights(Base[FrameT, TableT]):
         """
         Give `{label: weight}` for scikit-learn's `class_weight=`, with a mean of 1 over the rows. This collects.
 
-        With `costs`, a class weighs what its mean mistake costs beyond a right answer, whatever its size.
+        With `costs`, a class's weight is the mean extra cost of misclassifying it, whatever its size.
         In a List column, each label counts the rows that have it.
 
         Examples

@@ -24,7 +24,15 @@ class Queries(NamedTuple):
     radius: Floats | None
 
 
-Mapper: TypeAlias = Callable[..., Iterator[list[tuple[Ints, Neighbors]]]]
+class _Improvements(NamedTuple):
+    """The queries that have neighbours in a block within their radius, how many, and those neighbours end to end."""
+
+    which: Ints
+    filled: Ints
+    values: Neighbors
+
+
+Mapper: TypeAlias = Callable[..., Iterator[list[_Improvements]]]
 
 
 def search_blocks(blocks: Sequence[Block], queries: Queries, found: Neighbors, run: Mapper, at_once: int) -> None:
@@ -39,7 +47,10 @@ def search_blocks(blocks: Sequence[Block], queries: Queries, found: Neighbors, r
         wave = blocks[done : done + max(at_once, 3 * done)]
         asked = queries if queries.radius is None else queries._replace(radius=single_above(queries.radius))
         for improvements in steps(run(_search_block, wave, asked, k), "searching", len(wave)):
-            for which, nearer in improvements:
+            for which, filled, values in improvements:
+                nearer = Neighbors.empty(len(which), k, found.code.dtype)
+                for column, of_slots in zip(nearer, values, strict=True):
+                    column[np.arange(k) < filled[:, None]] = of_slots
                 prefer = None if queries.prefer is None else queries.prefer[which]
                 found.put(which, found.of(which).merged(nearer, prefer))
         done += len(wave)
@@ -54,17 +65,14 @@ def single_above(radius: Floats) -> Floats:
         return np.where(single < radius, np.nextafter(single, np.float32(np.inf)), single).astype(np.float64)
 
 
-def _search_block(block: Block, queries: Queries, k: int) -> list[tuple[Ints, Neighbors]]:
-    """The queries that have a neighbour in the block within their radius, in parts, with those neighbours."""
+def _search_block(block: Block, queries: Queries, k: int) -> list[_Improvements]:
     index, improvements = block.load(), []
     for span in spans(len(queries.points), tuning.QUERY_ROWS) if len(index.rows) else ():
         prefer = None if queries.prefer is None else queries.prefer[span]
         radius = None if queries.radius is None else queries.radius[span]
         found = index.kneighbors(queries.points[span], k, prefer, radius)
-        which = np.flatnonzero(
-            (found.row[:, 0] != NO_ROW) & (found.distance[:, 0] <= (np.inf if radius is None else radius))
-        )
-        found = found.of(which)
-        positions = np.where(found.row == NO_ROW, NO_ROW, index.rows.position[found.row])
-        improvements.append((span.start + which, found._replace(row=positions)))
+        within = (found.row != NO_ROW) & (found.distance <= (np.inf if radius is None else radius[:, None]))
+        which = np.flatnonzero(within[:, 0])
+        values = Neighbors(index.rows.position[found.row[within]], found.code[within], found.distance[within])
+        improvements.append(_Improvements(span.start + which, within[which].sum(axis=1, dtype=np.uint16), values))
     return improvements

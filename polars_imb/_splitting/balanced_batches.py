@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from polars_imb._utils import constants, tuning
 from polars_imb._utils.arrays import Ints, grouping, members, tally
+from polars_imb._utils.validation import check_int
 
 
 class _Cycle:
@@ -42,7 +44,34 @@ def balanced_positions(codes: Ints, classes: int, size: int, rng: np.random.Gene
         yield positions
 
 
-def gathered(rows: pl.DataFrame, stretches: Iterator[Ints], size: int) -> Iterator[pl.DataFrame]:
+class BatchSampler:
+    """What `batch_sampler` gives: one rank's batches, as lists of row positions, for PyTorch's `DataLoader`."""
+
+    def __init__(self, codes: Ints, size: int, batches: int, rank: int, world_size: int, seed: int) -> None:
+        self._codes, self._size, self._batches = codes, size, batches
+        self._rank, self._world_size, self._seed, self._epoch = rank, world_size, seed, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """Draw other batches. Call it on every rank before each epoch."""
+        self._epoch = check_int("epoch", epoch, least=0)
+
+    def __len__(self) -> int:
+        return math.ceil(self._batches / self._world_size)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        # Every rank draws all batches, and takes its turns. The first few come again, to give all ranks as many.
+        dealt = itertools.chain.from_iterable(self._of_all_ranks(self._epoch) for _ in range(self._world_size))
+        own = itertools.islice(dealt, self._rank, len(self) * self._world_size, self._world_size)
+        return (batch.tolist() for batch in own)
+
+    def _of_all_ranks(self, epoch: int) -> Iterator[Ints]:
+        rng = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=[epoch] if epoch else []))
+        stretches = balanced_positions(self._codes, int(self._codes.max()) + 1, self._size, rng)
+        batches = (batch for stretch in stretches for batch in stretch.reshape(-1, self._size))
+        return itertools.islice(batches, self._batches)
+
+
+def batches_of(rows: pl.DataFrame, stretches: Iterator[Ints], size: int) -> Iterator[pl.DataFrame]:
     """Narrow rows are gathered for several batches at once, as a gather has a fixed cost."""
     step = size * max(1, int(tuning.BATCH_BYTES * rows.height / max(1, size * rows.estimated_size())))
     for stretch in stretches:

@@ -26,7 +26,7 @@ def content_order(table: Table, positions: Ints | None, strata: Ints, columns: S
     its value as fit, and its place are packed into one.
     """
     if len(strata) > 2**32:
-        raise ImbalanceError(f"{len(strata):,} rows are more than can be put in order; split the files in parts")
+        raise ImbalanceError(f"{len(strata):,} rows are too many for one split; split a few files at a time")
     order: Ints = np.arange(len(strata), dtype=np.uint32)
     tied = free = order
     run = strata

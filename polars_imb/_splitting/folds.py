@@ -35,7 +35,7 @@ class FoldSplit(StratifiedSplit):
                 )
             return _of_groups(group, counts.class_of[strata], target, count, rng)
         if table.height < count:
-            raise ImbalanceError(f"{plural(table.height, 'row')} cannot fill {count} folds")
+            raise ImbalanceError(f"{plural(table.height, 'row')} are too few for {count} folds")
         order, folds = self._order(table, None, strata), np.full(table.height, count - 1)
         if isinstance(target, LabelSets):
             for fold in range(count - 1):

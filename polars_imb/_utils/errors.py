@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parents[1])
+_warned: ContextVar[set[str] | None] = ContextVar("warned", default=None)
 
 
 class ImbalanceError(ValueError):
@@ -19,11 +22,25 @@ class TooManyClassesError(ImbalanceError):
 
 
 class ImbalanceWarning(UserWarning):
-    """A method had to depart from its definition for some class."""
+    """The result may not be what you expect, as when a method had to fall back to a simpler one."""
 
 
-def warn(message: str) -> None:
+@contextmanager
+def warning_once(topics: set[str]) -> Iterator[None]:
+    """For one batch of many. `topics` are those that have had their warning, and is added to."""
+    token = _warned.set(topics)
+    try:
+        yield
+    finally:
+        _warned.reset(token)
+
+
+def warn(message: str, topic: str | None = None) -> None:
     """Issue an `ImbalanceWarning` that points at the user's line."""
+    if topic is not None and (topics := _warned.get()) is not None:
+        if topic in topics:
+            return
+        topics.add(topic)
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back

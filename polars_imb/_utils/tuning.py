@@ -13,6 +13,7 @@ PIECE_BYTES = 4 * 10**6  # a lazy query's batches are joined until they are this
 WIDE_ROW_BYTES = 400  # wider rows are read from Parquet a slice at a time
 SLICE_BYTES = 32 * 10**6
 BATCH_BYTES = 250_000  # of balanced batches that are gathered at once
+MAPPED_ROWS = 2**17  # of a DataFrame that a model is given at once
 OPEN_SOURCES = 16  # lazy samplers that run at once, at each depth of a chain
 FEW_CLASSES = 8  # up to here, a comparison for each class beats hashing or sorting the labels
 GUESS_LABELS_ROWS = 2**14  # above this, a sample of the labels says which to count

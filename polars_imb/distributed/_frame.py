@@ -48,8 +48,8 @@ class PartitionedFrame:
     """
     What `scan_parquet` gives. Its `.imb` has the methods of a LazyFrame's.
 
-    A method that goes on with the rows gives another of these. One that sums them up runs at once, and gives a
-    DataFrame or a value.
+    A method that gives rows, such as a sampler, gives another partitioned frame. A method that summarises the rows,
+    such as `metrics`, runs at once and gives a DataFrame or a value.
     """
 
     _schema: pl.Schema

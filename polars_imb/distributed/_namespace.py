@@ -13,6 +13,7 @@ import polars.selectors as cs
 from polars_imb._engine.delivery import Job
 from polars_imb._engine.lineage import Lineage, with_lineage
 from polars_imb._features.column_roles import WEIGHT
+from polars_imb._model_methods import ModelMethods
 from polars_imb._namespace.methods import FrameMethods
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored
@@ -67,7 +68,7 @@ class _Summable:
         return self.frame._reduced(columns, step, lambda tables: tables.group_by(*keys).sum())
 
 
-class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
+class PartitionedNamespace(FrameMethods[P, pl.DataFrame], ModelMethods[P, pl.DataFrame]):
     _may_vary = False
 
     def __init__(self, frame: P) -> None:
@@ -97,6 +98,10 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
         _check_row_wise(given, self._schema)
         return with_lineage(self._frame.map_partitions(lambda rows: rows.with_columns(columns)), self._lineage)
 
+    def _map_batches(self, name: str, schema: Schema, function: Callable[[pl.DataFrame], pl.DataFrame]) -> P:
+        step = partial(_of_collected, function)
+        return with_lineage(self._frame._mapped(pl.Schema(schema), lambda _: step), self._lineage)
+
     def _with_weights(self, weighting: Weighting, groups: Groups) -> P:
         def make_step(frame: P) -> Step:
             factors = weighting.of_classes(_Summable(frame), groups)
@@ -123,6 +128,10 @@ class PartitionedNamespace(FrameMethods[P, pl.DataFrame]):
         return scored.summed(rows, groups, levels)
 
 
+def _of_collected(function: Callable[[pl.DataFrame], pl.DataFrame], rows: pl.LazyFrame) -> pl.LazyFrame:
+    return function(rows.collect()).lazy()
+
+
 def _candidates(frame: Partitioned, scored: Scored, groups: Groups) -> Floats:
     """The positives' scores and the highest in each group, ascending."""
     score = scored.score.floats.fill_nan(None).alias("score")
@@ -146,6 +155,6 @@ def _check_row_wise(given: Iterable[object], schema: Schema) -> None:
     for expression in given:
         if isinstance(expression, pl.Expr) and not unstable.is_row_wise(expression, schema):
             raise ImbalanceError(
-                "a threshold, a cost or a key looks at other rows, and would see only one partition of them; "
+                "a threshold, a cost or a key depends on other rows, but each partition is processed alone; "
                 "work it out first, as with `best_threshold`"
             )

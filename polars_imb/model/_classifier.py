@@ -1,4 +1,4 @@
-"""What the classifiers share: one door for their rows, and scikit-learn's conventions."""
+"""What the classifiers share: one check and conversion of their rows, and scikit-learn's conventions."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def check_classifier(estimator: Any) -> None:
 
 class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """
-    The public methods pass X through the door, and the private ones take rows that have passed it.
+    The public methods convert X by the `InputSpec`, and the private ones take rows that are converted already.
 
     So one of these inside another shares the outer one's `input_spec_`, and converts nothing again.
     """
@@ -90,6 +90,14 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _predict(self, rows: Any) -> Any:
         return self.classes_[self._call("predict_proba", rows).argmax(axis=1)]
+
+    def _predictions(self, rows: Any) -> tuple[Any, Floats | None]:
+        """The labels and any probabilities, from one pass if that gives both."""
+        probabilities = self._call("predict_proba", rows)
+        return self.classes_[probabilities.argmax(axis=1)], probabilities
+
+    def _predictions_for(self, X: Any) -> tuple[Any, Floats | None]:
+        return self._predictions(self._new_rows(X))
 
     def _encode(self, rows: Any) -> Any:
         raise NotImplementedError
@@ -260,6 +268,9 @@ class Delegate(Classifier):
 
     def _call(self, method: str, rows: Any, **params: Any) -> Any:
         return self.fitted_.call(method, rows, **params)
+
+    def _predictions(self, rows: Any) -> tuple[Any, Floats | None]:
+        return self.fitted_.predictions(rows)
 
     def _encode(self, rows: Any) -> Any:
         return self.fitted_.encode(rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from polars_imb._utils.arrays import Floats
 from polars_imb.model._inputs.encoding import Encoding, fit_encoding
 from polars_imb.model._inputs.fit_params import weights_for, with_validation_rows
-from polars_imb.model._inputs.libraries import LIBRARIES, is_frozen, is_ours, reaches_first_step
+from polars_imb.model._inputs.libraries import LIBRARIES, is_frozen, is_ours, predicts_likeliest, reaches_first_step
 from polars_imb.model._inputs.task import Task
 
 _CATEGORY_OPTIONS = {option for library in LIBRARIES for option in library.category_options}
@@ -87,6 +87,17 @@ class Fitted:
             return found
         found = found.ravel() if getattr(found, "shape", ())[1:] == (1,) else found  # as CatBoost gives many classes
         return found if self.encoding.labels is None else self.encoding.labels[found]
+
+    def predictions(self, rows: Any) -> tuple[NDArray[Any], Floats | None]:
+        """The labels, and the probabilities if it has them."""
+        if is_ours(self.estimator):
+            return cast(tuple[NDArray[Any], Floats | None], self.estimator._predictions(rows))
+        if not hasattr(self.estimator, "predict_proba"):
+            return self.call("predict", rows), None
+        probabilities = np.asarray(self.call("predict_proba", rows))
+        if predicts_likeliest(self.estimator):
+            return self.classes[probabilities.argmax(axis=1)], probabilities
+        return self.call("predict", rows), probabilities
 
     def scores(self, rows: Any, classes: NDArray[Any], *, margins: bool = True, unseen: Any = 0.0) -> Scores:
         """Probabilities, or else margins, or else votes. A class that it never saw gets its `unseen` probability."""

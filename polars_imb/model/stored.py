@@ -11,8 +11,9 @@ from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._selection.blend import Blend
 from polars_imb.model._selection.calibration import Calibration
 from polars_imb.model._selection.policy import Policy
+from polars_imb.model._shipped.histograms import Histograms
 
-__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "InputSpec", "Policy"]
+__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "Histograms", "InputSpec", "Policy"]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__

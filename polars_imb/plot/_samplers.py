@@ -46,14 +46,14 @@ def samplers(
     Parameters
     ----------
     x
-        The column across. Without `x` and `y`, the axes are the features' first two principal components.
+        The column for the horizontal axis. Without `x` and `y`, the axes are the first two principal components.
     y
-        The column up.
+        The column for the vertical axis.
     methods
         As for `compare`. By default every sampler.
     max_rows
-        A larger frame is thinned to about this many rows before it is resampled, 2,000 at most. Small
-        classes are thinned less, so that they stay visible.
+        A larger frame is sampled down to about this many rows before it is resampled, 2,000 at most.
+        Small classes lose fewer rows, so that they stay visible.
     columns
         The panels in a row of the grid.
 

@@ -43,14 +43,14 @@ def summary(
     **options: Unpack[ThresholdOptions],
 ) -> alt.VConcatChart:
     """
-    Set the figures of `metrics`, with 95% intervals, and the charts of one score on a page to `save` as HTML or PNG.
+    Put one score's metrics, with 95% intervals, and its charts on one page, to `save` as HTML or PNG.
 
     Calibration and net benefit are left out unless the scores are probabilities.
 
     Parameters
     ----------
     options
-        Those of `best_threshold`, such as `max_flag_rate`. `positive` and `weight` count on all of the page.
+        Those of `best_threshold`, such as `max_flag_rate`. `positive` and `weight` apply to the whole page.
 
     Examples
     --------

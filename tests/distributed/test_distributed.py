@@ -16,6 +16,7 @@ import pytest
 from distributed import Client, LocalCluster
 from moto.server import ThreadedMotoServer
 from polars.testing import assert_frame_equal
+from sklearn.linear_model import LogisticRegression
 
 from polars_imb import Config, ImbalanceError, ImbalanceWarning
 from polars_imb._engine.dataset import Dataset
@@ -24,6 +25,7 @@ from polars_imb._utils import progress, tuning
 from polars_imb._utils.config import Settings
 from polars_imb.distributed import _transport, scan_parquet
 from polars_imb.distributed._dask import DaskExecutor
+from polars_imb.model import TunedClassifier
 from tests.helpers import assert_same, blobs, call, frame_of, samplers, shrunk_thresholds, takes
 
 pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.xdist_group("cluster")]
@@ -225,7 +227,7 @@ def test_an_error_about_the_data_is_the_same(attempt, spoil, scan, folder):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda rows: rows.imb.with_threshold("x0", pl.col("x0").mean()), "looks at other rows"),
+        (lambda rows: rows.imb.with_threshold("x0", pl.col("x0").mean()), "depends on other rows"),
         (lambda rows: rows.imb.metrics("label", "group", confidence=0.9), "all rows in one place"),
     ],
 )
@@ -427,6 +429,14 @@ def test_rows_that_cannot_fit_are_refused_before_their_features_are_read(method,
     no_reading = mock.patch("polars_imb._engine.dataset.fit_space", side_effect=AssertionError)
     with shrunk_thresholds(), no_room, no_reading, pytest.raises(ImbalanceError, match="rows in one place"):
         call(scan_parquet(folder), method).collect()
+
+
+def test_a_model_scores_the_rows_on_the_workers(scan, folder):
+    model = TunedClassifier(LogisticRegression(), [], cv=2, random_state=0).fit(FRAME, "label")
+    assert_frame_equal(
+        scan(folder).imb.with_predictions(model).collect(), FRAME.imb.with_predictions(model), rel_tol=1e-12
+    )
+    assert_frame_equal(scan(folder).imb.drift(model, by="group"), FRAME.imb.drift(model, by="group"))
 
 
 def test_counts_that_cannot_fit_are_refused(folder):

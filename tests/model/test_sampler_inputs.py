@@ -213,3 +213,56 @@ def test_sparse_rows_may_be_unsorted_and_repeat_a_column_and_stay_so(method, opt
 def test_a_sparse_matrix_of_nothing_but_zeros(method):
     found, expected = (seeded(method).fit_resample(x, Y)[0] for x in (sparse.csr_array(X * 0), X * 0))
     np.testing.assert_array_equal(found.toarray(), expected)
+
+
+def test_options_are_attributes():
+    sampler = Sampler("smote", k=3)
+    sampler.ratio = 2
+    assert (sampler.k, sampler.scale, repr(sampler)) == (3, "standard", "Sampler('smote', k=3, ratio=2)")
+    assert len(sampler.fit_resample(X, Y)[1]) == 80
+    assert not hasattr(sampler, "m")
+
+
+AMOUNTS = np.exp(2 * X[:, 0]).round(1)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pl.Series, pd.Series, list, pd.DataFrame, pl.DataFrame])
+def test_smogn_gives_the_frame_methods_rows_and_targets(kind):
+    expected = pl.DataFrame(X).with_columns(y=AMOUNTS).imb.smogn("y", k=3, seed=0).to_numpy()
+    x, y = seeded("smogn", k=3).fit_resample(X, kind(AMOUNTS))
+    assert type(y) is type(kind(AMOUNTS))
+    np.testing.assert_array_equal(np.column_stack([x, np.asarray(y)]), expected)
+    assert len(expected) > len(X)
+
+
+INDICATORS = (X > [0.2, 1, 2]).astype(np.int64)
+TOPICS = [[str(label) for label in np.flatnonzero(row)] for row in INDICATORS]
+
+
+@pytest.mark.parametrize("method", ["multilabel_over", "multilabel_under", "multilabel_smote"])
+def test_multilabel_samplers_take_lists_and_indicator_matrices(method):
+    expected = getattr(pl.DataFrame(X).with_columns(y=pl.Series(TOPICS)).imb, method)("y", seed=0)
+    lists = expected["y"].to_list()
+    indicators = [[int(label in labels) for label in "012"] for labels in lists]
+    for y in (
+        TOPICS,
+        pl.Series(TOPICS),
+        pd.Series(TOPICS),
+        INDICATORS,
+        pd.DataFrame(INDICATORS),
+        sparse.csr_array(INDICATORS),
+    ):
+        x, found = seeded(method).fit_resample(X, y)
+        assert type(found) is type(y)
+        np.testing.assert_array_equal(x, expected.drop("y").to_numpy())
+        if np.ndim(found if hasattr(found, "shape") else 0) == 2:
+            np.testing.assert_array_equal(found.toarray() if sparse.issparse(found) else found, indicators)
+        else:
+            assert [list(labels) for labels in found] == lists
+
+
+def test_samplers_of_other_targets_are_refused_where_classes_are_needed():
+    with pytest.raises(ImbalanceError, match="not one class to a row"):
+        ResampledClassifier(LogisticRegression(), "smogn").fit(X, Y)
+    with pytest.raises(ImbalanceError, match="only 0 and 1"):
+        seeded("multilabel_over").fit_resample(X, INDICATORS * 2)

@@ -64,6 +64,19 @@ def test_version_2_predicts_the_same_and_is_stored_and_fitted_again(name):
 
 
 @same_libraries
+@pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+@pytest.mark.parametrize("name", VERSION_2["models"])
+def test_version_2_scores_frames_and_says_that_it_has_no_summaries(name):
+    case = VERSION_2["models"][name]
+    model, features = pickle.loads(case["model"]), case["columns"] if case["kind"] == "numpy" else None
+    scored = ROWS.imb.with_predictions(model, features=features, positive=model.classes_[-1])
+    assert scored["imb_prediction"].to_list() == case["gives"]["predict"]
+    if isinstance(model, TunedClassifier):
+        with pytest.raises(ImbalanceError, match="without the summaries that `drift` needs; fit it again"):
+            ROWS.imb.drift(model, features=features)
+
+
+@same_libraries
 def test_version_2_opens_unfitted():
     sampler, *models = pickle.loads(VERSION_2["unfitted"])
     assert (repr(sampler), len(sampler.sample_indices_)) == ("Sampler('smote', k=2, features=['a'], seed=0)", 460)

@@ -134,7 +134,7 @@ def test_partitions_group_by_an_expression_that_looks_at_one_row(tmp_path):
     frame.write_parquet(tmp_path / "rows.parquet", row_group_size=50)
     partitioned, month = distributed.scan_parquet(tmp_path / "rows.parquet"), pl.col("day").dt.month()
     assert_frame_equal(partitioned.imb.metrics("y", "flag", by=month), frame.imb.metrics("y", "flag", by=month))
-    with pytest.raises(ImbalanceError, match="a key looks at other rows"):
+    with pytest.raises(ImbalanceError, match="a key depends on other rows"):
         partitioned.imb.metrics("y", "flag", by=pl.col("w").rank())
 
 

@@ -69,7 +69,7 @@ def test_partitions_give_the_same_or_refuse_a_cost_that_looks_at_other_rows(tmp_
     assert_frame_equal(parts.imb.with_weights("y", **options).collect(), frame.imb.with_weights("y", **options))
     for limits in ({"max_fpr": 0.3, "confidence": 0.9, "metric": "recall"}, {"max_flag_rate": 0.3}):
         assert parts.imb.best_threshold("y", "s", **limits) == frame.imb.best_threshold("y", "s", **limits)
-    with pytest.raises(ImbalanceError, match="looks at other rows"):
+    with pytest.raises(ImbalanceError, match="depends on other rows"):
         parts.imb.metrics("y", "p", costs={(1, 0): pl.col("amount") / pl.col("amount").mean()})
 
 

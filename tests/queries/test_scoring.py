@@ -130,7 +130,7 @@ def test_one_class_against_the_rest():
     assert frame.imb.metrics("y", "p", positive="b").select("precision", "recall").row(0) == (0.5, 1)
     binary = frame.with_columns(pl.col("y") == "b")
     assert_same(frame.imb.metrics("y", "flag", positive="b"), binary.imb.metrics("y", "flag"))
-    with pytest.raises(ImbalanceError, match="False names no one class"):
+    with pytest.raises(ImbalanceError, match="False could mean several classes"):
         frame.imb.report("y", "flag", positive="b")
 
 

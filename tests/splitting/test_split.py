@@ -214,7 +214,7 @@ def test_folds_of_every_kind_of_target_are_alike(target, groups):
 
 def test_too_few_rows_or_groups_for_the_folds():
     frame = frame_of(*blobs([3, 1])).with_columns(g=pl.int_range(4) % 2)
-    with pytest.raises(ImbalanceError, match="4 rows cannot fill 5 folds"):
+    with pytest.raises(ImbalanceError, match="4 rows are too few for 5 folds"):
         frame.imb.with_folds("label")
     with pytest.raises(ImbalanceError, match="'g' forms 2 groups, too few for 3 folds"):
         frame.imb.with_folds("label", 3, groups="g")

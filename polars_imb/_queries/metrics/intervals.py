@@ -57,7 +57,7 @@ class Intervals(NamedTuple):
         if confidence is None:
             if groups is not None:
                 raise ImbalanceError(
-                    "`groups` are resampled for intervals, so give `confidence`; for a row each, use `by`"
+                    "`groups` applies to intervals only, so give `confidence`; for a row for each group, use `by`"
                 )
             return None
         keys = group_keys(schema, groups, target)

@@ -112,8 +112,8 @@ class Outcomes:
             self._check_positive(labels)
         if labelled and labels.has_nulls():
             raise ImbalanceError(
-                f"column {self.prediction.name!r} is Boolean, and False names no one class of {self.target.name!r}; "
-                "predict labels, or compare the target with the positive class first"
+                f"column {self.prediction.name!r} is Boolean, and False could mean several classes of "
+                f"{self.target.name!r}; predict labels, or compare the target with the positive class first"
             )
         actual, predicted = label_codes(both, labels.to_list()).reshape(2, -1)
         group = run_numbers(sizes)

@@ -40,7 +40,7 @@ class Limits:
     def check_unweighted(self, weighted: bool) -> None:
         if weighted and self.guaranteed:
             raise ImbalanceError(
-                "a guarantee counts rows that were drawn alike, so `confidence` cannot go with row weights; "
+                "a guarantee needs a plain random sample of rows, so `confidence` cannot go with row weights; "
                 "set the threshold on rows that were neither weighted nor resampled"
             )
 
@@ -108,7 +108,7 @@ class Limits:
                 words = _WORDS.get(LIMITED_RATES[name], "least share of rows flagged")
                 unproven = ", in too few rows for a guarantee" if _within(name, best, self.given[name], 0) else ""
                 return ImbalanceError(f"no threshold meets {self}; the {words} within reach is {best:.4g}{unproven}")
-        return ImbalanceError(f"no threshold meets {self}, even without any one of them")
+        return ImbalanceError(f"no threshold meets {self}, even if one of those limits is dropped")
 
 
 def _within(name: str, rate: Floats, limit: float, slack: float) -> Mask:

@@ -18,5 +18,7 @@ def multilabel_under(dataset: Dataset, _: Mask, *, fraction: float) -> Plan:
     budget = round(fraction * dataset.height)
     common = dataset.rows(np.array(dataset.labels) == 0).position if 0 in dataset.labels else np.empty(0, np.int64)
     if len(common) < budget:
-        dataset.warn(0, "is a minority label in too many rows for `fraction`, so all other rows were dropped")
+        dataset.warn(
+            0, "has too few rows without a minority label to drop `fraction` of all rows, so all of those were dropped"
+        )
     return Plan(common[sample_ranks(len(common), min(budget, len(common)), dataset.rng())])

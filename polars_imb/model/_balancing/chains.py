@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from polars_imb._namespace.samplers import SAMPLERS
+from polars_imb._namespace.samplers import ALL_SAMPLERS, SAMPLERS
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.estimators import seeded
 from polars_imb.model._balancing.sampler import Sampler
@@ -29,6 +29,10 @@ def seeded_links(chain: Chain, rng: np.random.Generator) -> list[Any]:
     for place, link in enumerate(copies):
         if not isinstance(link, Sampler):
             copies[place] = seeded(link, rng)
+        elif link.method in ALL_SAMPLERS and link.method not in SAMPLERS:
+            raise ImbalanceError(
+                f"`{link.method}` is for a target that is not one class to a row, so it cannot go here"
+            )
         elif link.get_params().get("seed", 0) is None and link.get_params()["random_state"] is None:
             link.set_params(seed=int(rng.integers(2**63)))
     return copies

@@ -10,20 +10,20 @@ import polars as pl
 from sklearn.base import OneToOneFeatureMixin
 
 from polars_imb._features.selection import candidate_features
-from polars_imb._namespace.samplers import SAMPLERS, default_options, run_sampler
+from polars_imb._namespace.samplers import ALL_SAMPLERS, SAMPLERS, default_options, run_sampler
 from polars_imb._queries.tables import collected
 from polars_imb._utils.arrays import Ints
-from polars_imb._utils.columns import Frame, as_index, unused_name
+from polars_imb._utils.columns import Frame, unused_name
 from polars_imb._utils.errors import ImbalanceError, listing, plural
 from polars_imb._utils.labels import label_counts
 from polars_imb._utils.validation import check_choice
 from polars_imb.model._balancing.sampler_tags import sampler_tags
 from polars_imb.model._balancing.sparse_input import SPARSE_SAMPLERS, sparse_resampled
+from polars_imb.model._balancing.targets import resampled_target, target_column
 from polars_imb.model._display import Displayed
 from polars_imb.model._inputs.tables import (
     as_frame,
     as_given,
-    as_labels,
     as_matrix,
     height,
     is_frame,
@@ -35,23 +35,26 @@ from polars_imb.model._inputs.tables import (
 
 _POSITION = "imb_position"
 _ADD_COLUMNS = ("provenance", "weights")
-_RANDOM = ("random_over", "random_under")
+_RANDOM = ("random_over", "random_under", "multilabel_over", "multilabel_under")
 
 
 class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
     """
     A sampler with `fit_resample(X, y)`, for `ResampledClassifier` or imbalanced-learn's `Pipeline`.
 
-    X and y may be Polars, pandas, NumPy or lists, and come back as they were given; y may be one-hot. The
-    columns of an array are called `column_0`, `column_1` and so on. The random samplers take any X that
-    can be indexed. SMOTE, Borderline-SMOTE, ADASYN, Tomek links and the editing methods take sparse X.
+    X and y may be Polars, pandas, NumPy or lists, and come back as they were given. The columns of an array are called
+    `column_0`, `column_1` and so on. The random samplers take any X that can be indexed. SMOTE, Borderline-SMOTE,
+    ADASYN, Tomek links and the editing methods take a sparse X.
+
+    y has a class for each row, and may be one-hot. For `smogn` it has numbers. For the multilabel samplers it has
+    a list of labels for each row, or is a matrix of 0 and 1 with a column for each label.
 
     Parameters
     ----------
     method
         The name of a sampler, such as "smote".
     **options
-        That method's options, except `provenance` and `weights`. Each is a parameter that a grid search can set.
+        That method's options, except `provenance` and `weights`. Each is an attribute, and a grid search can set it.
         `features` and `categorical` may also be positions or a mask, and `random_state` stands in for `seed`.
 
     Attributes
@@ -72,6 +75,16 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
     def __init__(self, method: str, **options: Any) -> None:
         self.method = method
         self._options = options
+
+    def __getattr__(self, name: str) -> Any:
+        if "_options" in vars(self) and name in (options := self.get_params()):
+            return options[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_options" in vars(self) and name in self._defaults():
+            name, value = "_options", {**self._options, name: value}
+        super().__setattr__(name, value)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"method": self.method, **({**self._defaults(), **self._options} if deep else self._options)}
@@ -99,26 +112,28 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
         if isinstance(X, pl.LazyFrame):
             rows, labels = self.fit_resample(X.collect(), y)
             return rows.lazy(), labels
-        labels = as_labels(y)
-        if len(labels) != height(X):
-            raise ImbalanceError(f"X has {height(X):,} rows and y has {len(labels):,}")
         self.fit(X, y)
+        target = target_column(self.method, y)
+        if len(target) != height(X):
+            raise ImbalanceError(f"X has {height(X):,} rows and y has {len(target):,}")
         if self._needs_labels_only(X):
-            self.sample_indices_ = self._resampled(pl.DataFrame(height=len(labels)), labels)[1]
-            result = take(X, self.sample_indices_)
+            _, resampled, rows = self._resampled(pl.DataFrame(height=len(target)), target)
+            result = take(X, rows)
         elif is_sparse(X):
-            result, self.sample_indices_ = sparse_resampled(self.method, self._arguments([]), X, labels)
+            result, rows = sparse_resampled(self.method, self._arguments([]), X, target)
+            resampled = take(target, rows)
         elif self._takes_whole_rows(X):
-            after, self.sample_indices_ = self._resampled(pl.Series("X", X).to_frame(), labels)
+            after, resampled, rows = self._resampled(pl.Series("X", X).to_frame(), target)
             result = as_matrix(after["X"], X.dtype)
         else:
             frame = as_frame(X, category_codes=True)
             if not isinstance(X, pl.DataFrame):
                 self._check_mixed(frame)
-            after, self.sample_indices_ = self._resampled(frame, labels)
-            result = as_given(X, frame, after, self.sample_indices_)
-        self.sampling_strategy_ = _changes(labels, labels[as_index(self.sample_indices_)])
-        return result, take(y, self.sample_indices_)
+            after, resampled, rows = self._resampled(frame, target)
+            result = as_given(X, frame, after, rows)
+        self.sample_indices_ = rows
+        self.sampling_strategy_ = _changes(target, resampled) if self.method in SAMPLERS else {}
+        return result, resampled_target(self.method, y, resampled, rows)
 
     def apply(self, frame: Frame, target: str, **extra: Any) -> Frame:
         """Call the method on a Polars frame that includes its target."""
@@ -138,13 +153,12 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
         is_plain = is_matrix(X) and X.flags.c_contiguous and X.dtype.kind != "b" and X.dtype.isnative and X.size > 0
         return is_plain and all(self._options.get(name) is None for name in ("features", "categorical", "by"))
 
-    def _resampled(self, frame: pl.DataFrame, labels: pl.Series) -> tuple[pl.DataFrame, Ints]:
-        """The resampled frame, and the position of each of its rows."""
+    def _resampled(self, frame: pl.DataFrame, labels: pl.Series) -> tuple[pl.DataFrame, pl.Series, Ints]:
+        """The resampled frame and target, and the position of each of their rows."""
         target, position = unused_name(labels.name or "y", frame.columns), unused_name(_POSITION, frame.columns)
         rows = frame.hstack([labels.alias(target), pl.Series(position, np.arange(frame.height))])
         result = collected(run_sampler(rows, self.method, target, **self._arguments(frame.columns)))
-        result.drop_in_place(target)
-        return result, result.drop_in_place(position).to_numpy()
+        return result, result.drop_in_place(target), result.drop_in_place(position).to_numpy()
 
     def _arguments(self, columns: list[str]) -> dict[str, Any]:
         """The options as the method takes them."""
@@ -162,7 +176,7 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
         return f"Sampler({self.method!r}{options})"
 
     def _defaults(self) -> dict[str, Any]:
-        if self.method not in SAMPLERS:
+        if self.method not in ALL_SAMPLERS:
             return {}
         defaults = {name: value for name, value in default_options(self.method).items() if name not in _ADD_COLUMNS}
         return defaults | {"random_state": None} if "seed" in defaults else defaults
@@ -178,7 +192,7 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
 
     def check(self) -> None:
         """Refuse an unknown method or option."""
-        check_choice("method", self.method, SAMPLERS)
+        check_choice("method", self.method, ALL_SAMPLERS)
         known = self._defaults()
         if unknown := [name for name in self._options if name not in known]:
             raise ImbalanceError(f"Sampler({self.method!r}) has no option {unknown[0]!r}; it has {listing(known, 20)}")

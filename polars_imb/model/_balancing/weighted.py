@@ -34,7 +34,7 @@ class WeightedClassifier(Delegate):
     beta
         As for `with_weights`.
     costs
-        As for `with_weights`. An expression is about the columns of X.
+        As for `with_weights`. An expression refers to the columns of X.
 
     Attributes
     ----------

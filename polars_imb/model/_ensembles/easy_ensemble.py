@@ -24,7 +24,7 @@ class EasyEnsembleClassifier(Bagged):
     ratio
         Largest class / smallest class in each subset.
     n_jobs
-        The estimators to fit at once, as in scikit-learn.
+        The number of estimators to fit at once, as in scikit-learn.
 
     Attributes
     ----------

@@ -20,7 +20,7 @@ class SelfPacedEnsembleClassifier(Ensemble):
     """
     Under-sampling that moves, member by member, from the easy rows of a large class towards its hard ones.
 
-    A row's hardness is 1 less the probability that the members so far give its class.
+    A row's hardness is 1 minus the probability that the members so far give its class.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class SelfPacedEnsembleClassifier(Ensemble):
     ratio
         Largest class / smallest class in each member's rows.
     n_jobs
-        The members that predict at once. They must be fitted in turn.
+        The number of members that predict at once. Fitting is always sequential.
     random_state
         Seeds the draws, and the estimators that have no seed of their own.
 

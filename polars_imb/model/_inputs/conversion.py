@@ -67,8 +67,18 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
     found = text.replace(respelled).cast(levels, strict=False) if respelled else found
     if len(column) >= _WARNED_ROWS and 2 * (count := found.null_count() - text.null_count()) > len(column):
         example = text.filter(found.is_null()).min()
-        warn(f"column {column.name!r} has unseen levels, such as {example!r}, in {count:,} of {len(column):,} rows")
+        rows = f"{count:,} of {len(column):,} rows"
+        warn(f"column {column.name!r} has unseen levels, such as {example!r}, in {rows}", topic=column.name)
     return found
+
+
+def convertible_value(name: str, dtype: pl.DataType) -> pl.Series:
+    """A value that can be converted wherever any value of this dtype can. For a nested dtype it is null."""
+    if is_categorical(dtype):
+        return pl.Series(name, ["0"])
+    if dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
+        return pl.Series(name, [0]).cast(dtype)
+    return pl.Series(name, [None])
 
 
 def level_texts(column: pl.Series) -> pl.Series:

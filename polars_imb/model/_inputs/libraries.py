@@ -7,6 +7,7 @@ An estimator from any other library is trusted with the frame as it is, and so i
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +35,7 @@ class Library:
     text_options: tuple[str, ...] = ()  # with any of these, it needs the frame as it is
     missing_code: int | None = None  # for a category, where null will not do
     most_levels_option: str | None = None
+    predicts_likeliest: bool = False  # whether `predict` is always the class of greatest probability
     strict_names: bool = False  # whether it refuses names with brackets, commas and the like
     numbered_labels: Callable[[Collection[str]], bool] = lambda _: False  # with these fit parameters: 0, 1, 2 and so on
 
@@ -49,6 +51,7 @@ LIBRARIES = [
         lambda places, _: {"categorical_column": places},  # the one spelling that its Dataset takes without a warning
         category_options=("categorical_feature", "categorical_column", "cat_feature"),
         column_options=("monotone_constraints", "feature_contri", "max_bin_by_feature"),
+        predicts_likeliest=True,
         strict_names=True,
         numbered_labels=lambda given: "eval_y" in given,  # which it does not encode as it does y
     ),
@@ -57,6 +60,7 @@ LIBRARIES = [
         _declare_for_xgboost,
         category_options=("feature_types",),
         column_options=("monotone_constraints", "interaction_constraints", "feature_weights"),
+        predicts_likeliest=True,
         strict_names=True,
         numbered_labels=lambda _: True,
     ),
@@ -74,7 +78,9 @@ LIBRARIES = [
         category_options=("categorical_features",),
         column_options=("monotonic_cst",),
         most_levels_option="max_bins",
+        predicts_likeliest=True,
     ),
+    Library("sklearn.ensemble._forest.", column_options=("monotonic_cst",), predicts_likeliest=True),
     Library("sklearn.", column_options=("monotonic_cst",)),
 ]
 
@@ -136,6 +142,35 @@ def takes_nulls(estimator: Any) -> bool:
         return all(takes_nulls(part) for part in inner)
     library = library_of(estimator)
     return library is None or library.declare is not None or bool(get_tags(estimator).input_tags.allow_nan)
+
+
+def predicts_likeliest(estimator: Any) -> bool:
+    """Whether its probabilities give its predictions too, so that it need be asked only once."""
+    if isinstance(estimator, Pipeline):
+        return predicts_likeliest(_steps(estimator)[-1])
+    library, defines = library_of(estimator), getattr(type(estimator).predict, "__module__", "")
+    return library is not None and library.predicts_likeliest and f"{defines}.".startswith(library.module)
+
+
+def takes_only_numbers(estimator: Any) -> bool:
+    libraries = [None if _encodes(step) else library_of(step) for step in first_steps(estimator)]
+    return all(library is not None and library.declare is None for library in libraries)
+
+
+def fitted_names(estimator: Any, columns: Collection[str]) -> list[str] | None:
+    """The columns that another library's estimator was fitted to, in their order; None if they had no names."""
+    names = getattr(
+        estimator, "feature_names_in_", getattr(estimator, "feature_names_", None)
+    )  # the latter, CatBoost's
+    if names is None or all(re.fullmatch(r"(Column_)?\d+", name) and name not in columns for name in names):
+        return None  # LightGBM and CatBoost number the columns of an array
+    spellings = {name.replace(" ", "_"): name for name in columns}  # as LightGBM has them
+    return [name if name in columns else spellings.get(name, str(name)) for name in names]
+
+
+def needs_pandas(estimator: Any) -> bool:
+    """LightGBM knows the categories of a pandas frame only in another such frame."""
+    return bool(getattr(getattr(estimator, "booster_", None), "pandas_categorical", None))
 
 
 def reaches_first_step(estimator: Any, parameter: str) -> bool:

@@ -11,10 +11,10 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from polars_imb._utils import constants
-from polars_imb._utils.columns import is_categorical
+from polars_imb._utils.columns import Schema, is_categorical
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.threads import in_parallel
-from polars_imb.model._inputs.conversion import as_levels, converted, level_texts
+from polars_imb.model._inputs.conversion import as_levels, converted, convertible_value, level_texts, mismatch
 from polars_imb.model._inputs.roles import FEATURE_ROLES, Role
 from polars_imb.model._inputs.tables import (
     as_frame,
@@ -153,6 +153,20 @@ class InputSpec:
             unchanged = [before is after for before, after in zip(given, columns, strict=True)]
             return self._pandas(X, columns, unchanged)
         return of_columns(columns)
+
+    def check_dtypes(self, schema: Schema) -> None:
+        """Refuse the features of any frame with this schema, if no values could make them convertible."""
+        for name in self.features:
+            given, fitted = schema[name], self.schema.get(name, pl.Null())
+            if given.is_nested() and not fitted.is_nested() and fitted != pl.Null:
+                raise mismatch(pl.Series(name, dtype=given), fitted)
+            self._conformed(convertible_value(name, given), from_array=False)
+
+    def comparable(self, column: pl.Series) -> pl.Series:
+        """A feature in its fitted dtype, and a category as an Enum, whatever the estimator is given."""
+        if column.name in self.levels:
+            return as_levels(column, self.schema[column.name], self.enums[column.name])
+        return converted(column, self.schema.get(column.name, pl.Null()), is_flag=column.name in self.flags)
 
     def _conformed(self, column: pl.Series, from_array: bool) -> pl.Series:
         name = column.name

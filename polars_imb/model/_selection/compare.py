@@ -59,7 +59,7 @@ class Comparison:
         refuse_resampled(caller, lineage.has_new_rows or traced)
         if given := [name for name in task.params if name.rpartition("__")[2] in STARTING_SCORES]:
             raise ImbalanceError(
-                f"`{given[0]}` would count in fitting and not in scoring, so `{caller}` cannot take it; "
+                f"`{given[0]}` would affect fitting but not prediction, so `{caller}` cannot take it; "
                 "give those scores as a feature"
             )
         truth = self.folds.timed(read_truth(task, self.options, self.goal.objective.costs, groups))

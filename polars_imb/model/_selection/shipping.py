@@ -40,6 +40,7 @@ class Shipped(NamedTuple):
     weights: dict[str, float]  # of the methods, heaviest first
     comparison: pl.DataFrame
     expected: dict[str, float]
+    held_out: tuple[Floats, Floats]  # the probabilities of rows that their fold's model never saw, and their weights
 
 
 def scores_of(scorer: Blend | Fitted, rows: Any, classes: NDArray[Any]) -> list[Scores]:
@@ -51,7 +52,7 @@ def ship(comparison: Comparison, task: Task, truth: Truth) -> Shipped:
     if not comparison.goal.guaranteed.limits.guaranteed:
         return _fitted(comparison, task, truth)
     if (fold := comparison.folds.holdout(truth, _GUARANTEE_PARTS)) is None:
-        raise ImbalanceError("there are too few rare rows to hold some out for a guarantee")
+        raise ImbalanceError("there are too few rare rows to hold some out for a guarantee; leave out `confidence`")
     held_out = truth[fold.test]
     _check_enough(comparison, held_out)
     model = _fitted(comparison, task[fold.train], truth[fold.train])
@@ -81,14 +82,15 @@ def _blended(comparison: Comparison, task: Task, trials: Trials, table: pl.DataF
     scores = blend.combined([members.scores(name) for name in blend.methods_])
     held_out = truth[members.rows()]
     policy = _policy(comparison, scores, held_out)
+    probabilities = policy.probabilities([scores])
     if len(members.unseen):
-        probabilities = policy.probabilities([scores])
         factor = _false_alarm_factor(blend, policy, members, probabilities, held_out)
         policy.set_threshold(comparison.goal.objective, probabilities, held_out, factor)
     # The figures come from the scoring folds, which in time only look back.
     looking_back = blend.combined([trials.scores(name) for name in blend.methods_])
     expected = _expected(comparison, comparison.decided(trials, looking_back, len(scoring))[0], truth)
-    return Shipped(blend, policy, dict(zip(blend.methods_, blend.weights_.tolist(), strict=True)), table, expected)
+    weights = dict(zip(blend.methods_, blend.weights_.tolist(), strict=True))
+    return Shipped(blend, policy, weights, table, expected, (probabilities, held_out.mass))
 
 
 def _false_alarm_factor(blend: Blend, policy: Policy, members: Trials, probabilities: Floats, truth: Truth) -> float:
@@ -118,10 +120,13 @@ def _single(comparison: Comparison, task: Task, trials: Trials, table: pl.DataFr
     member.run({BASELINE: method}, [fold])
     (trial,) = member.done[BASELINE]
     assert trial.model is not None
-    policy = _policy(comparison, trial.scores, truth[fold.test].weighted_to(truth.shares))
+    held_out = truth[fold.test].weighted_to(truth.shares)
+    policy = _policy(comparison, trial.scores, held_out)
     scored = len(comparison.scoring_folds(trials))
     expected = _expected(comparison, comparison.decided(trials, trials.scores(name), scored)[0], truth)
-    return Shipped(trial.model, policy, {name: 1.0}, table, expected)
+    return Shipped(
+        trial.model, policy, {name: 1.0}, table, expected, (policy.probabilities([trial.scores]), held_out.mass)
+    )
 
 
 def _policy(comparison: Comparison, scores: Scores, truth: Truth) -> Policy:

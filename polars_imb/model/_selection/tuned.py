@@ -30,13 +30,14 @@ from polars_imb.model._selection.goal import ScoreMetricName
 from polars_imb.model._selection.policy import Policy
 from polars_imb.model._selection.shipping import scores_of, ship
 from polars_imb.model._selection.truth import cost_values
+from polars_imb.model._shipped.histograms import Histograms, fit_histograms
 
 
 class TunedClassifier(Classifier):
     """
     Try the methods as `compare` does, keep the fold models of those that help, calibrate them and set a threshold.
 
-    `predict_proba` is at the real prevalence, whatever resampling or weighting is in the model. A prediction asks
+    `predict_proba` is calibrated to the real prevalence, even after resampling or weighting. A prediction runs
     15 fitted estimators at most. The options that are not listed here are `compare`'s, and name columns of X.
     Only the features are needed at prediction, and the columns of any cost that differs by row.
 
@@ -52,7 +53,7 @@ class TunedClassifier(Classifier):
         out to calibrate it and to set its threshold.
     confidence
         Make all the limits hold on new rows with this probability. A third of the rows
-        (the latest, with `time`) then sets the threshold and serves nothing else.
+        (the latest, with `time`) is then used only to set the threshold.
     calibration
         "sigmoid", or "isotonic" for many rare rows and miscalibration that is not sigmoid-shaped.
     random_state
@@ -63,7 +64,7 @@ class TunedClassifier(Classifier):
     members_
         The methods in the model: `method, weight`.
     method_
-        The name of the heaviest.
+        The name of the method with the greatest weight.
     threshold_
         The positive class is predicted where its probability reaches this. None among more than two classes,
         and where costs differ by row.
@@ -95,6 +96,7 @@ class TunedClassifier(Classifier):
 
     scorer_: Blend | Fitted
     policy_: Policy
+    histograms_: dict[str, Histograms]  # for `drift`
 
     def __init__(
         self,
@@ -141,7 +143,9 @@ class TunedClassifier(Classifier):
             int(self._rng().integers(2**31)),
             weighs_classes=self._weighs_classes(task),
         )
-        model = ship(comparison, *comparison.read("TunedClassifier", task, lineage_of(X), groups))
+        read, truth = comparison.read("TunedClassifier", task, lineage_of(X), groups)
+        model = ship(comparison, read, truth)
+        self.histograms_ = fit_histograms(task, truth.weights, *model.held_out)
         self.input_spec_, self.classes_ = task.spec, task.classes
         self.scorer_, self.policy_, self.expected_ = model.scorer, model.policy, model.expected
         self.method_weights_, self.comparison_table_ = model.weights, to_bytes(model.comparison)
@@ -152,15 +156,21 @@ class TunedClassifier(Classifier):
         return self.policy_.probabilities(scores_of(self.scorer_, rows, self.classes_))
 
     def predict(self, X: Any) -> Any:  # type: ignore[override]
+        return self._predictions_for(X)[0]
+
+    def _predictions_for(self, X: Any) -> tuple[Any, Floats]:
         check_is_fitted(self)
-        X, policy, row_costs = checked_rows(X), self.policy_, {}
-        if policy.rule == "estimator" and isinstance(self.scorer_, Fitted):
-            return self.scorer_.call("predict", self._new_rows(X))
+        X, policy = checked_rows(X), self.policy_
         probabilities = self.predict_proba(X)
-        if policy.row_cost_cells:
-            frame, costs = self.input_spec_.frame_of(X), CostTable(self.costs or {})
-            row_costs = cost_values(frame, costs, self.classes_.tolist(), policy.row_cost_cells)
-        return self.classes_[policy.decide(probabilities, row_costs)]
+        if policy.rule == "estimator" and isinstance(self.scorer_, Fitted):
+            return self.scorer_.call("predict", self._new_rows(X)), probabilities
+        return self.classes_[policy.decide(probabilities, self._row_costs(X))], probabilities
+
+    def _row_costs(self, X: Any) -> dict[tuple[int, int], Floats]:
+        if not self.policy_.row_cost_cells:
+            return {}
+        frame, costs = self.input_spec_.frame_of(X), CostTable(self.costs or {})
+        return cost_values(frame, costs, self.classes_.tolist(), self.policy_.row_cost_cells)
 
     @property
     def threshold_(self) -> float | None:

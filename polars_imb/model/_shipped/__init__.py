@@ -1,0 +1,1 @@
+"""What is done with a fitted model: scoring frames, and measuring their drift."""

@@ -1,0 +1,74 @@
+"""Adds a fitted classifier's predictions to batches of rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_imb._execution.executor import Shared
+from polars_imb._queries.labels import Labels
+from polars_imb._utils.arrays import Floats
+from polars_imb._utils.columns import Columns, Schema, as_index
+from polars_imb._utils.errors import ImbalanceError, warning_once
+from polars_imb._utils.labels import label_codes
+from polars_imb.model._classifier import Classifier
+from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.tables import as_labels
+from polars_imb.model._selection.tuned import TunedClassifier
+from polars_imb.model._shipped.histograms import PROBABILITY
+from polars_imb.model._shipped.model_input import ModelInput
+
+PREDICTION = "imb_prediction"
+
+
+class Predictions(Shared):
+    def __init__(self, model: Any, schema: Schema, features: Columns | None, positive: Any, *, pandas: bool) -> None:
+        self._model, self._input = model, ModelInput(model, schema, features, pandas=pandas)
+        self._labels, self._warned = _labels_of(model), set[str]()
+        self.schema = {**schema, PREDICTION: self._labels.dtype}
+        self._positive = None
+        if hasattr(model, "predict_proba"):
+            self._positive = self._positive_place(getattr(model, "positive_", None) if positive is None else positive)
+            each_class = pl.Struct({str(label): pl.Float64 for label in self._labels})
+            self.schema[PROBABILITY] = each_class if self._positive is None else pl.Float64()
+        if isinstance(model, TunedClassifier) and self._input.by_name:
+            model._row_costs(pl.DataFrame(schema=schema))  # refuses a frame that lacks a cost's columns
+
+    def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if rows.is_empty():
+            return pl.DataFrame(schema=self.schema)
+        model, x = self._model, self._input(rows)
+        with warning_once(self._warned):
+            labels, chances = (
+                model._predictions_for(x) if isinstance(model, Classifier) else Fitted(model).predictions(x)
+            )
+        codes = label_codes(as_labels(labels), np.asarray(model.classes_).tolist())
+        added = [self._labels[as_index(codes)], *([] if chances is None else [self._probabilities(chances)])]
+        return rows.with_columns(added)
+
+    def _probabilities(self, chances: Floats) -> pl.Series:
+        if self._positive is not None:
+            return pl.Series(PROBABILITY, chances[:, self._positive], pl.Float64)
+        names = [str(label) for label in self._labels]
+        return pl.DataFrame(chances.astype(np.float64), names, orient="row").to_struct(PROBABILITY)
+
+    def _positive_place(self, positive: Any) -> int | None:
+        """None among more than two classes, unless one is named."""
+        if positive is None and len(self._labels) > 2:
+            return None
+        labels, classes = Labels(pl.first(), PREDICTION, self._labels.dtype), self._labels.to_list()
+        if positive is None:
+            labels.check_default(self._labels)
+        labels.check_occur([labels.positive(positive)], classes)
+        return classes.index(labels.positive(positive))
+
+
+def _labels_of(model: Any) -> pl.Series:
+    """The classes, in the dtype of the target if the model has recorded that."""
+    if not all(np.ndim(label) == 0 for label in model.classes_):
+        raise ImbalanceError("this model predicts several targets, and `with_predictions` takes one")
+    labels = as_labels(np.asarray(model.classes_)).alias(PREDICTION)
+    spec = model.input_spec_ if isinstance(model, Classifier) else None
+    return labels if spec is None or spec.target not in spec.schema else labels.cast(spec.schema[spec.target])
