@@ -30,13 +30,14 @@ def scoring(rows: int, only: str) -> Iterator[str]:
     yield "| model | rows | time | `predict_proba` alone | ratio | peak memory |\n|---|--:|--:|--:|--:|--:|"
     models = {
         "TunedClassifier()": TunedClassifier(random_state=0),
+        "TunedClassifier(blend=False)": TunedClassifier(blend=False, random_state=0),
         "HistGradientBoostingClassifier()": HistGradientBoostingClassifier(random_state=0),
         "LogisticRegression()": LogisticRegression(),
     }
     with tempfile.TemporaryDirectory() as folder:
         files.write(source := Path(folder, "in.parquet"), rows, 250_000, 0.01)
         train = pl.read_parquet(source, n_rows=TRAINING_ROWS)
-        for name, model in [pair for pair in models.items() if only in pair[0]]:
+        for name, model in [pair for pair in models.items() if any(part in pair[0] for part in only.split("|"))]:
             Path(folder, "model").write_bytes(pickle.dumps(model.fit(train.drop("y"), train["y"])))
             command = [sys.executable, "-m", "benchmarks.shipping", folder]
             seconds, peak = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
@@ -57,15 +58,15 @@ def _score_file(folder: Path) -> None:
 
 def beside_quapy(folder: Path) -> Iterator[str]:
     """Each draw takes a new reference of 5,000 rows and 5,000 new rows, from those that the model has not seen."""
-    from quapy.method.aggregative import ACC, EMQ, HDy, KDEyML
+    from quapy.method.aggregative import ACC, EMQ, HDy
 
-    peers = {"EMQ": EMQ, "ACC": ACC, "HDy": HDy, "KDEyML": KDEyML}
+    peers = {"EMQ": EMQ, "ACC": ACC, "HDy": HDy}
     yield f"| table | rate | fits | covered | our error | {' | '.join(peers)} |\n|---|" + "--:|" * (4 + len(peers))
     for name, target in {"bank": "subscribed", "diabetes_readmission": "readmitted_30"}.items():
         train, rest = imb(pl.read_parquet(folder / f"{name}.parquet")).split(target, test_fraction=0.7, seed=0)
         model, rng = TunedClassifier(random_state=0).fit(train, target), np.random.default_rng(0)
         scored = imb(rest).with_predictions(model).select(s="imb_probability", y=pl.col(target) == model.positive_)
-        for rate in scored["y"].mean() * np.array([1 / 3, 3]):
+        for rate in (scored["y"].mean() / 3, scored["y"].mean() * 3):
             ours, theirs = [], []
             for _ in range(DRAWS):
                 reference, new = _label_shift(scored, rate, rng)
@@ -87,8 +88,6 @@ def _label_shift(scored: pl.DataFrame, rate: float, rng: np.random.Generator) ->
 class _Scores(LogisticRegression):
     """A fitted classifier whose one feature is the probability, so that every method is given the same scores."""
 
-    classes_ = np.array([0, 1])
-
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return np.column_stack([1 - X[:, 0], X[:, 0]])
 
@@ -98,7 +97,9 @@ class _Scores(LogisticRegression):
 
 def _quapy(kind: type, reference: pl.DataFrame, new: pl.DataFrame) -> float:
     known = reference[["s"]].to_numpy(), reference["y"].cast(int).to_numpy()
-    method = kind(_Scores(), fit_classifier=False, val_split=None if kind.__name__ == "EMQ" else known)
+    method = kind(
+        _Scores().fit([[0], [1]], [0, 1]), fit_classifier=False, val_split=None if kind.__name__ == "EMQ" else known
+    )
     return float(method.fit(*known).predict(new[["s"]].to_numpy())[1])
 
 

@@ -54,7 +54,8 @@ def in_batches(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataF
     built_under = Settings().refreshed()
 
     def results() -> Generator[pl.DataFrame]:
-        batches = read_batches(frame) if isinstance(frame, pl.LazyFrame) else frame.iter_slices(tuning.MAPPED_ROWS)
+        pieces = read_batches(frame, for_slow_work=True) if isinstance(frame, pl.LazyFrame) else [frame]
+        batches = (batch for piece in pieces for batch in piece.iter_slices(tuning.MAPPED_ROWS))
         yield from map(work, steps(batches, "scoring"))
 
     def pieces() -> Generator[pl.DataFrame]:

@@ -12,8 +12,10 @@ from polars_imb._utils import tuning, unstable
 _PROBE_ROWS = 256
 
 
-def read_batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    if _scans_wide_rows(query) and (paths := unstable.local_files(query)) is not None:
+def read_batches(query: pl.LazyFrame, *, for_slow_work: bool = False) -> Iterator[pl.DataFrame]:
+    """Reading ahead gains nothing `for_slow_work`, and costs memory."""
+    in_slices = unstable.is_row_wise_scan(query) if for_slow_work else _scans_wide_rows(query)
+    if in_slices and (paths := unstable.local_files(query)) is not None:
         return _slices(query, [LocalFile.at(located(path)) for path in paths])
     return _streamed(query)
 

@@ -25,15 +25,16 @@ class SparsePoints(NamedTuple):
 
 
 def sparse_points(matrix: Any, options: FeatureOptions) -> SparsePoints:
-    columns = matrix.tocsc()
+    filled = np.zeros(matrix.shape[1], bool)
+    filled[matrix.indices] = True
+    points = _of_columns(matrix, filled)
+    columns = points.tocsc()
     columns.sum_duplicates()
-    values, stored = columns.data.astype(np.float64, copy=False), np.diff(columns.indptr)
+    values = columns.data
     if not max(-values.min(initial=0), values.max(initial=0)) <= LARGEST_VALUE:
         raise ImbalanceError(f"a sparse X must have values within ±{LARGEST_VALUE:g}, and no NaN; replace the others")
-    filled, flags = stored > 0, np.ones(len(stored), bool)
-    moments = _moments(values, stored[filled], matrix.shape[0])
-    flags[filled] = moments.binary
-    points, ones = _of_columns(matrix, filled), np.ones(len(moments.count))
+    moments, flags = _moments(values, np.diff(columns.indptr), matrix.shape[0]), np.ones(len(filled), bool)
+    flags[filled], ones = moments.binary, np.ones(len(moments.count))
     if options.metric == "euclidean":
         return SparsePoints(points, minkowski(options, scale_factors(options.scale, moments, ones)), flags)
     if options.metric != "cosine" or options.scale is not None:

@@ -78,7 +78,8 @@ class SparseIndex(Index):
     @built_once
     def _references(self) -> tuple[Any, _Products, Floats]:
         """The rows, their products and their squared lengths."""
-        rows = self._at(self.rows.points)
+        is_whole = len(self.rows) == self._matrix.shape[0] and self._matrix.has_canonical_format
+        rows = self._matrix if is_whole else self._at(self.rows.points)
         return rows, _Products(rows, self.distance.weights), self._squares(rows)
 
     @built_once
