@@ -19,8 +19,7 @@ settings.register_profile(
 settings.register_profile(
     "thorough", settings.get_profile("quick"), max_examples=300, phases=list(Phase), derandomize=False
 )
-# The heaviest contract tests draw a fifth of a profile's cases.
-settings.register_profile("contract", settings.get_profile("quick"), max_examples=250)
+settings.register_profile("contract", settings.get_profile("quick"), max_examples=50)
 settings.load_profile("quick")
 
 

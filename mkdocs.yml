@@ -1,6 +1,9 @@
 site_name: polars_imb
 site_description: Learning from imbalanced data in Polars
 strict: true
+exclude_docs: |
+  *.py
+  __pycache__/
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -23,8 +26,7 @@ plugins:
       handlers:
         python:
           options:
-            # The options that many methods share are added to their docstrings on import.
-            force_inspection: true
+            extensions: [docs/shared_options.py]
             docstring_style: numpy
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             docstring_section_style: list

@@ -11,6 +11,7 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import settings
 from hypothesis import strategies as st
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
@@ -25,6 +26,11 @@ from polars_imb._utils import constants, tuning
 ROOT = Path(__file__).parent.parent
 ENGINES = ["streaming", "in-memory"]
 PROVENANCE = ["imb_origin", "imb_row", "imb_neighbor"]
+
+
+def quick_cases(count):
+    """Settings for a heavy test: this many cases under the default profile, and all of them under any other."""
+    return settings(max_examples=count) if settings.get_current_profile_name() == "quick" else settings()
 
 
 def takes(method, option):

@@ -32,7 +32,7 @@ class Moments:
         """For the same rows of some matrices, side by side."""
         with np.errstate(all="ignore"):  # infinities are reported later, by name
             rows, *fields = zip(*map(_of_columns, _stacked(blocks)), strict=True)
-        return Moments(rows[0], *(own[0] if len(rows) == 1 else np.concatenate(own) for own in fields))
+        return Moments(rows[0], *(parts[0] if len(rows) == 1 else np.concatenate(parts) for parts in fields))
 
     def __add__(self, other: Moments) -> Moments:
         count = self.count + other.count

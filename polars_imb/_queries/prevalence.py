@@ -88,7 +88,7 @@ class _Mixture(NamedTuple):
 
     def _likeliest(self) -> Floats:
         """The mixture of the reference's histograms, as they are, under which the counts are likeliest."""
-        positive, negative = (own / own.sum() for own in (self.positives, self.negatives))
+        positive, negative = (counts / counts.sum() for counts in (self.positives, self.negatives))
 
         def rising(share: Floats) -> Mask:
             mixed = negative + share[:, None] * (positive - negative)
@@ -112,9 +112,9 @@ class _Mixture(NamedTuple):
             hits = np.where(linear > 0, 2 * constant / (linear + root), (root - linear) / (2 * (factor - 1)))
         hits = np.nan_to_num(hits).clip(0, counts)
         pooled = positives + hits, negatives + counts - hits
-        totals = [own.sum(axis=1, keepdims=True) for own in pooled]
+        totals = [of_class.sum(axis=1, keepdims=True) for of_class in pooled]
         share = factor * totals[0] / (factor * totals[0] + totals[1])
-        positive, negative = (own / total for own, total in zip(pooled, totals, strict=True))
+        positive, negative = (of_class / total for of_class, total in zip(pooled, totals, strict=True))
         mixed = share * positive + (1 - share) * negative
         deviance = _deviance(positives, positive) + _deviance(negatives, negative) + _deviance(counts, mixed)
         return _Fit(share[:, 0], deviance, hits.sum(axis=1) > share[:, 0] * counts.sum(axis=1))

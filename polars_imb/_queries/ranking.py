@@ -125,10 +125,10 @@ def small_group_metrics(
             return with_losses(ranking, *(((mass + others) * loss).sum(axis=1) / total for loss in losses))
 
     found = np.empty((len(columns), len(ScoreMetrics._fields), len(sizes)))
-    for own, (scores, positive) in zip(found, columns, strict=True):
+    for of_column, (scores, positive) in zip(found, columns, strict=True):
         for groups, figures in map_ranked(partial(of_class, positive), scores, sizes):
-            own[:, groups] = figures
-    return over_classes([ScoreMetrics(*own) for own in found])
+            of_column[:, groups] = figures
+    return over_classes([ScoreMetrics(*of_column) for of_column in found])
 
 
 def row_losses(scores: Floats, positive: Mask, *, alone: bool) -> tuple[Floats, Floats]:

@@ -98,7 +98,7 @@ class _BoxPlots(NamedTuple):
     def relevance(self, values: Floats, groups: Ints | None) -> Floats:
         heights = np.empty(len(values))
         for span in spans(len(values), tuning.CURVE_ROWS):
-            median, below, above = (own[0 if groups is None else groups[span]] for own in self)
+            median, below, above = (field[0 if groups is None else groups[span]] for field in self)
             # Where most values are equal, a whisker is the median: the curve is then a step.
             with np.errstate(divide="ignore", invalid="ignore"):
                 shares = np.fmax((values[span] - median) / above, (median - values[span]) / below)

@@ -116,8 +116,8 @@ class Scored:
             table, sizes = groups.sort(table)
             rows = self.read(table)
             each = [figures(rows[run]) for run in runs(sizes)]
-            lines = np.array([len(next(iter(own.values()))) for own in each])
-            columns = as_series({name: np.concatenate([own[name] for own in each]) for name in schema})
+            lines = np.array([len(next(iter(of_group.values()))) for of_group in each])
+            columns = as_series({name: np.concatenate([of_group[name] for of_group in each]) for name in schema})
             return groups.result(table, sizes, lines, [column.cast(schema[column.name]) for column in columns])
 
         return then(self.table(frame, groups), finish, result)

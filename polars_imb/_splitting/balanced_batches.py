@@ -61,8 +61,8 @@ class BatchSampler:
     def __iter__(self) -> Iterator[list[int]]:
         # Every rank draws all batches, and takes its turns. The first few come again, to give all ranks as many.
         dealt = itertools.chain.from_iterable(self._of_all_ranks(self._epoch) for _ in range(self._world_size))
-        own = itertools.islice(dealt, self._rank, len(self) * self._world_size, self._world_size)
-        return (batch.tolist() for batch in own)
+        of_rank = itertools.islice(dealt, self._rank, len(self) * self._world_size, self._world_size)
+        return (batch.tolist() for batch in of_rank)
 
     def _of_all_ranks(self, epoch: int) -> Iterator[Ints]:
         rng = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=[epoch] if epoch else []))

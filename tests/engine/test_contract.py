@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import polars_imb
@@ -23,6 +23,7 @@ from tests.helpers import (
     counts,
     cut_at_random,
     frame_of,
+    quick_cases,
     run,
     samplers,
     shrunk_thresholds,
@@ -41,7 +42,7 @@ frames_within_float64 = imbalanced_frames(
 ratios = st.sampled_from([1, 1.1, 1.5, 2, 7 / 3]) | st.floats(1, 5)
 seeds = st.integers(0, 2**64)
 # Each of these tests runs for every sampler, and the samplers share one engine.
-fewer, fewest = (settings(max_examples=settings().max_examples // share) for share in (2, 5))
+fewer, fewest = quick_cases(10), quick_cases(4)
 
 # These may leave the segment between two parents, or have just one.
 UNBOUNDED = {"svm_smote", "rose"}

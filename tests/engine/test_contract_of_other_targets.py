@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import polars_imb
@@ -14,7 +14,7 @@ from polars_imb import ImbalanceError
 from polars_imb._utils import constants
 from polars_imb.distributed import scan_parquet
 from polars_imb.testing import DTYPES, imbalanced_frames
-from tests.helpers import ENGINES, PROVENANCE, SHRUNK, assert_same, call, cut_at_random, source, takes
+from tests.helpers import ENGINES, PROVENANCE, SHRUNK, assert_same, call, cut_at_random, quick_cases, source, takes
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
@@ -22,7 +22,7 @@ NUMBERS = [pl.Float64, pl.Float32, pl.Int64, pl.UInt16, pl.Decimal(9, 2)]
 LABELS = [pl.Int8, pl.Int64, pl.String, pl.Categorical, pl.Enum(list("3210"))]
 METHODS = ["smogn", "multilabel_over", "multilabel_under", "multilabel_smote"]
 seeds = st.integers(0, 2**64)
-fewer = settings(max_examples=settings().max_examples // 2)
+fewer = quick_cases(10)
 
 
 @st.composite
@@ -101,7 +101,7 @@ def test_each_group_is_treated_as_a_frame_of_its_own(method, data):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@settings(max_examples=2)
+@quick_cases(2)
 @given(data=st.data())
 def test_names_are_never_patterns_and_added_rows_bar_a_split(method, data):
     frame, names = frame_for(method, data), {"label": "^l.*$", "group": "class"}

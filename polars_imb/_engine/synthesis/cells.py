@@ -115,8 +115,10 @@ class Numbers:
         # Flags and one-hot columns mean nothing between 0 and 1, or beyond. Origins apply to other columns only.
         flags = limits.binary[:, self._columns] & self._kind.counts_from_zero
         for start, stop in np.flatnonzero(np.diff(flags.any(axis=0), prepend=False, append=False)).reshape(-1, 2):
-            inherited, own = pooled.take(self._values[:, start:stop], batch.nearer), flags[:, start:stop]
-            np.copyto(made[:, start:stop], self._kind.exact(inherited), casting="unsafe", where=bool(own.all()) or own)
+            inherited, marked = pooled.take(self._values[:, start:stop], batch.nearer), flags[:, start:stop]
+            np.copyto(
+                made[:, start:stop], self._kind.exact(inherited), casting="unsafe", where=bool(marked.all()) or marked
+            )
         return made
 
 

@@ -62,12 +62,12 @@ def report(table: Frame, outcomes: Outcomes, groups: Groups, intervals: Interval
 
 
 def _replicates(cells: Cells, rows: slice, bootstrap: Bootstrap) -> Replicates:
-    own = cells[rows]
-    codes = np.union1d(own.actual, own.predicted)
-    _, code, rates = bootstrap.of_decisions(own, 0.5).per_class()
+    of_group = cells[rows]
+    codes = np.union1d(of_group.actual, of_group.predicted)
+    _, code, rates = bootstrap.of_decisions(of_group, 0.5).per_class()
     reported = np.isin(code, codes)
     figures = {name: values[reported].reshape(-1, len(codes)) for name, values in rates.named(*REPORTED).items()}
-    return Replicates(figures, bootstrap.units_holding(own.actual, len(cells.labels))[codes])
+    return Replicates(figures, bootstrap.units_holding(of_group.actual, len(cells.labels))[codes])
 
 
 def _too_many_cells(outcomes: Outcomes, classes: int, groups: int) -> ImbalanceError:

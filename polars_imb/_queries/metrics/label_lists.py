@@ -63,12 +63,12 @@ class ListOutcomes:
             each = self._read(table, sizes)[1]
 
             def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
-                own = each[rows.start]
-                rates = own.replicates(bootstrap, 1 / max(2, len(own.codes)))
-                return Replicates(_means(rates, own.rates().positives > 0))
+                of_group = each[rows.start]
+                rates = of_group.replicates(bootstrap, 1 / max(2, len(of_group.codes)))
+                return Replicates(_means(rates, of_group.rates().positives > 0))
 
-            means = [_means(rates := own.rates(), rates.positives > 0) for own in each.values()]
-            figures: Figures = {name: np.array([own[name] for own in means]) for name in _MEANS}
+            means = [_means(rates := counts.rates(), rates.positives > 0) for counts in each.values()]
+            figures: Figures = {name: np.array([of_group[name] for of_group in means]) for name in _MEANS}
             if self._intervals is not None:
                 figures = self._intervals.around(figures, table, sizes, None, replicates)
             return groups.result(table, sizes, 1, as_series(figures))
@@ -86,13 +86,13 @@ class ListOutcomes:
             labels, each = self._read(table, sizes)
 
             def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
-                own = each[rows.start]
-                units = bootstrap.units_holding(own.cells // 3, len(own.codes), own.rows)
-                return Replicates(own.replicates(bootstrap, 0.5).named(*REPORTED), units)
+                of_group = each[rows.start]
+                units = bootstrap.units_holding(of_group.cells // 3, len(of_group.codes), of_group.rows)
+                return Replicates(of_group.replicates(bootstrap, 0.5).named(*REPORTED), units)
 
-            found = [own.rates().named("positives", *REPORTED) for own in each.values()]
-            figures: Figures = {name: np.concatenate([own[name] for own in found]) for name in found[0]}
-            support, codes = figures.pop("positives"), [own.codes for own in each.values()]
+            found = [counts.rates().named("positives", *REPORTED) for counts in each.values()]
+            figures: Figures = {name: np.concatenate([of_group[name] for of_group in found]) for name in found[0]}
+            support, codes = figures.pop("positives"), [counts.codes for counts in each.values()]
             if self._intervals is not None:
                 figures = self._intervals.around(figures, table, sizes, None, replicates)
             columns = [labels.gather(np.concatenate(codes)).alias("class"), pl.Series("support", support, counted)]
@@ -112,9 +112,9 @@ class ListOutcomes:
         kinds, mass = both.matrix[: table.height] + 2 * both.matrix[table.height :], self._amounts.mass(table)
         mass, each = np.ones(table.height) if mass is None else mass, {}
         for run in runs(sizes):
-            own = kinds[run].tocoo()
-            codes, places = renumbered(own.col.astype(np.int64))
-            each[run.start] = _Group(codes, 3 * places + own.data - 1, own.row, mass[run])
+            of_group = kinds[run].tocoo()
+            codes, places = renumbered(of_group.col.astype(np.int64))
+            each[run.start] = _Group(codes, 3 * places + of_group.data - 1, of_group.row, mass[run])
         return both.labels, each
 
 

@@ -27,22 +27,24 @@ def compare_scores(
 
     def differences(figures: list[dict[str, Floats]]) -> tuple[Floats, Floats]:
         """The values and their differences, with a column for each line."""
-        values = np.array([list(own.values()) for own in figures])
+        values = np.array([list(of_score.values()) for of_score in figures])
         return values.reshape(lines.height, -1).T, (values - values[0]).reshape(lines.height, -1).T
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
             return no_rows(target, groups, schema)
         table, sizes = groups.sort(table)
-        ranked = [Ranked(own, table.with_columns(score0=str(place)), sizes) for place, own in enumerate(each)]
+        ranked = [Ranked(score, table.with_columns(score0=str(place)), sizes) for place, score in enumerate(each)]
 
         def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
-            return Replicates({"diff": differences([own.replicates(rows, bootstrap.twin()) for own in ranked])[1]})
+            return Replicates(
+                {"diff": differences([ranking.replicates(rows, bootstrap.twin()) for ranking in ranked])[1]}
+            )
 
-        values, diffs = differences([own.figures for own in ranked])
+        values, diffs = differences([ranking.figures for ranking in ranked])
         bounded = intervals.around({"diff": diffs.ravel()}, table, sizes, class_numbers(table), replicates)
         columns = [*pl.concat([lines] * len(sizes)), *as_series({"value": values.ravel(), **bounded})]
         return groups.result(table, sizes, lines.height, columns)
 
-    columns = {str(place): own.inputs["score0"] for place, own in enumerate(each)}
+    columns = {str(place): score.inputs["score0"] for place, score in enumerate(each)}
     return then(frame.select(**groups.columns, **first.inputs, **columns, **cluster_input(intervals)), finish, schema)

@@ -73,8 +73,8 @@ class ScoreColumns:
         if not others and not column.may_round:
             # A ranking tells the other rows apart only by where they fall among the positives, and by [0, 1].
             positive = self._labels.equal(label)
-            own = frame.group_sums({"score": pl.when(positive).then(column.floats)}, {})["score"].to_numpy()
-            marks = np.append(own[~np.isnan(own)], [0, 1])
+            of_positives = frame.group_sums({"score": pl.when(positive).then(column.floats)}, {})["score"].to_numpy()
+            marks = np.append(of_positives[~np.isnan(of_positives)], [0, 1])
             keys["score0"] = lowered(column.floats, np.union1d(marks, np.nextafter(marks, np.inf)))
             values |= {name: _loss(column, positive, name) * values.get("mass", 1) for name in _LOSSES}
         return frame.group_sums(groups.columns | keys, values)

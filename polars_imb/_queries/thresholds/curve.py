@@ -60,7 +60,7 @@ def _of_each(scored: Scored, rows: ScoredRows, sizes: Ints) -> tuple[Ints, list[
         thresholds, rates = counts_by_score(rows[run])
         costs = [] if scored.costs is None else [costs_at(scored, rows[run], thresholds, rates)]
         curves.append([thresholds, rates.tp, rates.fp, *costs])
-    columns = curves[0] if len(curves) == 1 else [np.concatenate(own) for own in zip(*curves, strict=True)]
+    columns = curves[0] if len(curves) == 1 else [np.concatenate(parts) for parts in zip(*curves, strict=True)]
     return np.array([len(curve[0]) for curve in curves]), columns
 
 

@@ -97,7 +97,7 @@ def best_rule(objective: Objective, scores: LabelScores, *, strict: bool) -> Rul
 
 def _best(objective: Objective, scored: dict[Any, Scored], each: list[ScoredRows], *, strict: bool) -> list[float]:
     """Under limits, each label has the best that meets its own."""
-    searches = [Search(objective, own, rows) for own, rows in zip(scored.values(), each, strict=True)]
+    searches = [Search(objective, label, rows) for label, rows in zip(scored.values(), each, strict=True)]
     found = [search.best() for search in searches] if objective.limits.given else _leaning(searches, each)
     for label, search, rows, threshold in zip(scored, searches, each, found, strict=True):
         if strict and math.isnan(threshold):
@@ -121,11 +121,11 @@ def _leaning(searches: list[Search], each: list[ScoredRows]) -> list[float]:
     shared, found = np.mean(curves, axis=0), []
     for search, own_scores in zip(searches, positives, strict=True):
         candidates = np.union1d(grid, np.nan_to_num(search.thresholds, nan=np.inf, posinf=np.inf, neginf=-np.inf))[::-1]
-        own, mean = (
+        of_label, mean = (
             np.nan_to_num(search.values_at(candidates)),
             shared[grid.searchsorted(candidates).clip(max=len(grid) - 1)],
         )
-        mixed = len(own_scores) * own + constants.SHARED_THRESHOLD_ROWS * np.where(
+        mixed = len(own_scores) * of_label + constants.SHARED_THRESHOLD_ROWS * np.where(
             candidates > grid[-1], shared.min(), mean
         )
         found.append(float(candidates[mixed.argmax()]))
@@ -136,7 +136,7 @@ def covering(coverage: float, each: list[ScoredRows]) -> list[float]:
     """Class-conditional conformal prediction (Vovk, 2012)."""
     found = []
     for rows in each:
-        own = rows.scores[rows.positive]
-        rank = min(math.floor((len(own) + 1) * (1 - coverage) + 1e-9), len(own))
-        found.append(float(np.partition(own, rank - 1)[rank - 1] if rank else rows.scores.min(initial=0)))
+        of_class = rows.scores[rows.positive]
+        rank = min(math.floor((len(of_class) + 1) * (1 - coverage) + 1e-9), len(of_class))
+        found.append(float(np.partition(of_class, rank - 1)[rank - 1] if rank else rows.scores.min(initial=0)))
     return found

@@ -25,6 +25,6 @@ class _Tags(Tags):  # type: ignore[misc]
 
 def sampler_tags(*, sparse: bool) -> Any:
     inputs: dict[str, Any] = {"sparse": sparse, "string": True, "allow_nan": True}
-    own: dict[str, Any] = {"target_tags": TargetTags(required=True), "input_tags": _InputTags(**inputs)}
-    own["estimator_type"] = "sampler"
-    return _Tags(**own)
+    declared: dict[str, Any] = {"target_tags": TargetTags(required=True), "input_tags": _InputTags(**inputs)}
+    declared["estimator_type"] = "sampler"
+    return _Tags(**declared)

@@ -82,9 +82,11 @@ def _clocks(frame: pl.DataFrame, codes: Ints, names: set[str]) -> dict[str, Role
     if not in_order or len(codes) < _LEAST_ROWS:
         return {}
     classes, stretch = int(codes.max()) + 1, np.arange(len(codes)) * _STRETCHES // len(codes)
-    own = sums(codes * _STRETCHES + stretch, None, classes * _STRETCHES).reshape(classes, _STRETCHES)
-    own, others = (counts / counts.sum(axis=1, keepdims=True).clip(1) for counts in (own, own.sum(axis=0) - own))
-    if np.abs(own - others).sum(axis=1).max() / 2 > _CLASSES_APART:
+    of_class = sums(codes * _STRETCHES + stretch, None, classes * _STRETCHES).reshape(classes, _STRETCHES)
+    of_class, others = (
+        counts / counts.sum(axis=1, keepdims=True).clip(1) for counts in (of_class, of_class.sum(axis=0) - of_class)
+    )
+    if np.abs(of_class - others).sum(axis=1).max() / 2 > _CLASSES_APART:
         return {}
     return dict.fromkeys(in_order, Role("time", "the rows run in its order, so new rows will lie beyond it"))
 

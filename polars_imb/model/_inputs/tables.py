@@ -103,7 +103,7 @@ def mixed_columns(frame: pl.DataFrame) -> list[str]:
     """The columns of objects that look like data gone wrong: both text and numbers, and nothing else."""
     objects = [column for column in frame if column.dtype == pl.Object]
     kinds = {column.name: {type(value) for value in column.to_list()} - {type(None)} for column in objects}
-    return [name for name, own in kinds.items() if str in own and all(issubclass(k, str | Real) for k in own)]
+    return [name for name, types in kinds.items() if str in types and all(issubclass(k, str | Real) for k in types)]
 
 
 def as_given(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,7 @@ from polars_imb.model._ensembles.forest import BalancedRandomForestClassifier
 from polars_imb.model._ensembles.rusboost import RUSBoostClassifier
 from polars_imb.model._ensembles.self_paced import SelfPacedEnsembleClassifier
 from polars_imb.model._inputs.libraries import is_frozen
+from polars_imb.model._inputs.task import Task
 
 BASELINE = "threshold"
 
@@ -55,6 +56,17 @@ def usual_methods(estimator: Any, counts: Ints) -> list[Any]:
     ratio = counts.max() / counts[counts > 0].min()
     useful = [method for method in usual if isinstance(method, str) or method.get_params()["ratio"] < ratio]
     return [] if is_frozen(estimator) else useful
+
+
+def tries_class_weights(methods: Methods | None, task: Task, *, weighted: bool) -> bool:
+    """
+    Whether `TunedClassifier` does. On large data of two classes, under-sampling does as much in far less time.
+
+    Rows that come with weights may be under-sampled already. Class weights undo those, which boosting prefers.
+    """
+    if methods is None:
+        return len(task) < constants.LARGE_ROWS or len(task.classes) > 2 or weighted or task.weights is not None
+    return not isinstance(methods, Sized) or len(methods) > 0
 
 
 def candidates(estimator: Any, methods: Methods, costs: Costs | None) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
 from typing import Any, Literal, Self
 
 import polars as pl
@@ -12,7 +11,6 @@ from polars_imb._engine.lineage import lineage_of
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
-from polars_imb._utils import constants
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
@@ -22,9 +20,9 @@ from polars_imb.model._classifier import Classifier
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.fit_params import per_row_names
 from polars_imb.model._inputs.tables import from_bytes, to_bytes
-from polars_imb.model._inputs.task import Task, checked_rows
+from polars_imb.model._inputs.task import checked_rows
 from polars_imb.model._selection.blend import Blend
-from polars_imb.model._selection.candidates import candidates, default_estimator
+from polars_imb.model._selection.candidates import candidates, default_estimator, tries_class_weights
 from polars_imb.model._selection.compare import Comparison
 from polars_imb.model._selection.goal import ScoreMetricName
 from polars_imb.model._selection.policy import Policy
@@ -141,7 +139,7 @@ class TunedClassifier(Classifier):
             {} if task.table is None else task.table.schema,
             self.get_params(deep=False),
             int(self._rng().integers(2**31)),
-            weighs_classes=self._weighs_classes(task),
+            weighs_classes=tries_class_weights(self.methods, task, weighted=self.weight is not None),
         )
         read, truth = comparison.read("TunedClassifier", task, lineage_of(X), groups)
         model = ship(comparison, read, truth)
@@ -215,17 +213,6 @@ class TunedClassifier(Classifier):
     @property
     def intercept_(self) -> Any:
         return self.estimator_.intercept_
-
-    def _weighs_classes(self, task: Task) -> bool:
-        """
-        Not by default on large data of two classes, where under-sampling does as much in a fraction of the time.
-
-        Rows that come with weights may be under-sampled already. Class weights undo those, which boosting prefers.
-        """
-        if self.methods is None:
-            weighted = self.weight is not None or task.weights is not None
-            return len(task) < constants.LARGE_ROWS or len(task.classes) > 2 or weighted
-        return not isinstance(self.methods, Sized) or len(self.methods) > 0
 
     def _encode(self, rows: Any) -> Any:
         return self.scorer_._encode(rows) if isinstance(self.scorer_, Blend) else self.scorer_.encode(rows)

@@ -85,10 +85,10 @@ class Drift(Shared):
         counts = np.zeros((len(sizes), self._sizes.sum()))
         counts[run_numbers(sizes), table["cell"].to_numpy()] = table["count"].to_numpy()
         figures = np.full((3, len(sizes), len(self._names)), np.nan)
-        for place, own in enumerate(np.split(counts, starts(self._sizes)[1:], axis=1)):
-            name, (rows, nulls, unseen) = self._names[place], own[:, :_TOTALS].T
+        for place, cells in enumerate(np.split(counts, starts(self._sizes)[1:], axis=1)):
+            name, (rows, nulls, unseen) = self._names[place], cells[:, :_TOTALS].T
             if name in self._histograms:
-                figures[0, :, place] = self._histograms[name].psi(own[:, _TOTALS:])
+                figures[0, :, place] = self._histograms[name].psi(cells[:, _TOTALS:])
             figures[1:, :, place] = nulls / rows, unseen / rows
         columns = as_series(dict(zip(list(_FIGURES)[1:], figures.reshape(3, -1), strict=True)))
         names = pl.Series("column", self._names * len(sizes))

@@ -34,7 +34,7 @@ class Histograms:
     @staticmethod
     def of(column: pl.Series, weights: Floats | None) -> Histograms:
         """The counts are weighted, and add up to the number of rows."""
-        cuts = None if isinstance(column.dtype, pl.Enum) else [_deciles(own, weights) for own in _numbers(column)]
+        cuts = None if isinstance(column.dtype, pl.Enum) else [_deciles(values, weights) for values in _numbers(column)]
         found = Histograms(cuts, np.empty(0))
         found.counts = found.tally(column, weights=None if weights is None else weights / weights.mean())[0]
         return found
