@@ -301,8 +301,14 @@ COPIED = NOISE.imb.random_over("y", ratio=3, seed=0)
             "search outside",
         ),
         (lambda: ResampledClassifier(make_pipeline(LogisticRegressionCV()), SMOTE()).fit(NOISE, "y"), "search outside"),
-        (lambda: tuned(BOOSTERS["xgboost"]).fit(NOISE, "y", base_margin=np.ones(600)), "`base_margin` would count"),
-        (lambda: tuned(BOOSTERS["lightgbm"]).fit(NOISE, "y", init_score=np.ones(600)), "`init_score` would count"),
+        (
+            lambda: tuned(BOOSTERS["xgboost"]).fit(NOISE, "y", base_margin=np.ones(600)),
+            "`base_margin` would affect fitting but not prediction",
+        ),
+        (
+            lambda: tuned(BOOSTERS["lightgbm"]).fit(NOISE, "y", init_score=np.ones(600)),
+            "`init_score` would affect fitting but not prediction",
+        ),
         (lambda: NOISE.imb.compare("y", make_pipeline(StandardScaler(), LinearRegression())), "is a regressor"),
         (lambda: WeightedClassifier(LinearRegression()).fit(NOISE, "y"), "is a regressor"),
         (lambda: tuned().fit(NOISE, "why"), "no column 'why'"),

@@ -182,7 +182,7 @@ def test_scores_need_no_prediction():
     for options, message in [
         ({}, "needs a `prediction` or a `score`"),
         ({"score": "s", "costs": {}}, "needs a `prediction` for `costs`"),
-        ({"score": "s", "groups": "p"}, "give `confidence`; for a row each, use `by`"),
+        ({"score": "s", "groups": "p"}, "give `confidence`; for a row for each group, use `by`"),
     ]:
         with pytest.raises(ImbalanceError, match=message):
             frame.imb.metrics("y", **options)
