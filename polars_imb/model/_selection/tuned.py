@@ -154,15 +154,21 @@ class TunedClassifier(Classifier):
         return self.policy_.probabilities(scores_of(self.scorer_, rows, self.classes_))
 
     def predict(self, X: Any) -> Any:  # type: ignore[override]
-        return self._predictions_for(X)[0]
+        check_is_fitted(self)
+        return self._decided(checked_rows(X))
 
     def _predictions_for(self, X: Any) -> tuple[Any, Floats]:
-        check_is_fitted(self)
-        X, policy = checked_rows(X), self.policy_
+        X = checked_rows(X)
         probabilities = self.predict_proba(X)
-        if policy.rule == "estimator" and isinstance(self.scorer_, Fitted):
-            return self.scorer_.call("predict", self._new_rows(X)), probabilities
-        return self.classes_[policy.decide(probabilities, self._row_costs(X))], probabilities
+        return self._decided(X, probabilities), probabilities
+
+    def _decided(self, X: Any, probabilities: Floats | None = None) -> Any:
+        """The labels of some rows, whose `probabilities` may be known already."""
+        if self.policy_.rule == "estimator" and isinstance(self.scorer_, Fitted):
+            return self.scorer_.call("predict", self._new_rows(X))
+        if probabilities is None:
+            probabilities = self.predict_proba(X)
+        return self.classes_[self.policy_.decide(probabilities, self._row_costs(X))]
 
     def _row_costs(self, X: Any) -> dict[tuple[int, int], Floats]:
         if not self.policy_.row_cost_cells:
