@@ -154,9 +154,7 @@ class Dataset:
         if self._is_held and not len(without):
             return self._index.own_neighbors(rows, k, own_class_first=own_class_first, radius=radius)
         if radius is None and len(rows) > k:  # their distances among themselves are one
-            radius = np.empty(len(rows))
-            for places, found_radius in self._ask(_radius, rows, Queries(rows.points, None, None), k + 1):
-                radius[places] = found_radius
+            radius = self._radii(rows, k + 1)
         found = self._search(blocks, Queries(rows.points, prefer, radius), min(k + 1, self.height - len(without)))
         return found.without(rows.position)
 
@@ -167,20 +165,28 @@ class Dataset:
 
     def nearest(self, among: Rows, points: Floats, k: int, prefer: Ints | None = None) -> Neighbors:
         """The k nearest of some held rows to each point, by their places among those rows."""
-        found = None
-        for places, part in self._ask(_nearest, among, Queries(points, prefer, None), k):
-            if len(part.row) == len(points):
-                return part
-            found = found or Neighbors.empty(len(points), min(k, len(among)), among.code.dtype)
+        if not self._is_for_workers(points):
+            return self.index(among).kneighbors(points, k, prefer)
+        found = Neighbors.empty(len(points), min(k, len(among)), among.code.dtype)
+        for places, part in self._ask_workers(_nearest, among, Queries(points, prefer, None), k):
             found.put(places, part)
-        assert found is not None
         return found
 
-    def _ask(self, task: Callable[..., R], among: Rows, queries: Queries, k: int) -> Iterable[tuple[Ints | slice, R]]:
-        """A task's results for the queries at some places: all at once, or in shares for a cluster's workers."""
+    def _radii(self, rows: Rows, k: int) -> Floats:
+        """The distance from each of some rows to the k-th nearest among them. Workers send back nothing else."""
+        if not self._is_for_workers(rows.points):
+            return _radius_of(self.nearest(rows, rows.points, k))
+        radii = np.empty(len(rows))
+        for places, part in self._ask_workers(_radius, rows, Queries(rows.points, None, None), k):
+            radii[places] = part
+        return radii
+
+    def _is_for_workers(self, points: Floats) -> bool:
+        return self._executor.remote and len(points) > tuning.REMOTE_QUERY_ROWS
+
+    def _ask_workers(self, task: Callable[..., R], among: Rows, queries: Queries, k: int) -> Iterable[tuple[Ints, R]]:
+        """A task's results for each share of the queries, with the places of that share."""
         index, executor, count = self.index(among), self._executor, len(queries.points)
-        if not executor.remote or count <= tuning.REMOTE_QUERY_ROWS:
-            return [(slice(None), task(slice(None), index, queries, k))]
         order = np.argsort(queries.points[:, 0])  # so that a task's points are near each other, and share the work
         size = max(tuning.REMOTE_QUERY_ROWS, min(tuning.QUERY_ROWS, count // (4 * executor.workers) + 1))
         parts = [order[span] for span in spans(count, size)]
@@ -241,15 +247,16 @@ def _map_block(block: Block, function: Callable[..., R], shared: tuple[Any, ...]
     return function(block.load(), *shared)
 
 
-def _nearest(places: Ints | slice, index: Index, queries: Queries, k: int) -> Neighbors:
-    points, prefer, _ = queries
-    if not isinstance(places, slice):
-        points, prefer = points[places], None if prefer is None else prefer[places]
-    return index.kneighbors(points, k, prefer)
+def _nearest(places: Ints, index: Index, queries: Queries, k: int) -> Neighbors:
+    return index.kneighbors(queries.points[places], k, None if queries.prefer is None else queries.prefer[places])
 
 
-def _radius(places: Ints | slice, index: Index, queries: Queries, k: int) -> Floats:
-    return single_above(_nearest(places, index, queries, k).distance[:, -1])
+def _radius(places: Ints, index: Index, queries: Queries, k: int) -> Floats:
+    return _radius_of(_nearest(places, index, queries, k))
+
+
+def _radius_of(found: Neighbors) -> Floats:
+    return single_above(found.distance[:, -1])
 
 
 def _positions(part: Part) -> Ints:
