@@ -15,10 +15,9 @@ from polars_imb._namespace.docs import documented
 from polars_imb._namespace.resampling import Resampling, feature_options
 from polars_imb._queries.columns import Column
 from polars_imb._queries.counts import class_counts, class_ratio
-from polars_imb._queries.groups import NO_GROUPS, Groups
+from polars_imb._queries.groups import Groups
 from polars_imb._queries.prevalence import prevalence
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.tables import collected
 from polars_imb._samplers._regions import REGIONS, with_regions
 from polars_imb._utils.columns import Columns, Frame, dtype_of, too_few_classes
 from polars_imb._utils.validation import check_float, check_int
@@ -101,7 +100,7 @@ class Inspection(Resampling[FrameT, TableT]):
         column, groups = Column.named(self._schema, score).numeric("scores"), Groups(self._schema, by, score)
         level = check_float("confidence", confidence, 0, 1, strict=True)
         scored = Scored.named(reference.collect_schema(), target, score, None, positive)
-        known = scored.read(collected(scored.table(reference, NO_GROUPS)))
+        known = scored.rows_of(reference)
         if known.positive.all():
             raise too_few_classes(target, [scored.positive])
         return self._table(prevalence(self._rows, column, known, groups, level))

@@ -56,6 +56,12 @@ class Groups:
         keys = [table[key].gather(firsts).alias(name) for name, key in zip(self.names, self.keys, strict=True)]
         return pl.DataFrame([*keys, *values])
 
+    def of_no_rows(self, schema: Schema, message: str) -> pl.DataFrame:
+        """Without rows there are no groups. Without keys either, a result is owed, so that is an error."""
+        if not self.keys:
+            raise ImbalanceError(message)
+        return pl.DataFrame(schema=schema)
+
 
 NO_GROUPS = Groups({}, None)
 

@@ -19,7 +19,6 @@ from polars_imb._queries.scored import ScoredRows, lowered
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, group_sums, then
 from polars_imb._utils.arrays import Floats, Mask, bin_starts, run_numbers, sums
 from polars_imb._utils.columns import Frame
-from polars_imb._utils.errors import ImbalanceError
 
 _SCHEMA = {**dict.fromkeys(("prevalence", "prevalence_low", "prevalence_high"), pl.Float64()), "fits": pl.Boolean()}
 _MOST_BINS, _RARE_ROWS_PER_BIN = 20, 10
@@ -34,9 +33,7 @@ def prevalence(frame: AnyFrame, score: Column, reference: ScoredRows, groups: Gr
 
     def finish(table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
-            if not groups.keys:
-                raise ImbalanceError(f"column {score.name!r} has no rows to estimate a prevalence from")
-            return pl.DataFrame(schema=schema)
+            return groups.of_no_rows(schema, f"column {score.name!r} has no rows to estimate a prevalence from")
         check_present(table, "score", score.name, "a score")
         table, sizes = groups.sort(table)
         counts = np.zeros((len(sizes), len(cuts) + 1))

@@ -15,7 +15,7 @@ from polars_imb._queries.costs import CostTable
 from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.ranking import Side, are_probabilities
-from polars_imb._queries.tables import AnyFrame, Figures, as_series, group_sums, then
+from polars_imb._queries.tables import AnyFrame, Figures, as_series, collected, group_sums, then
 from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb._utils.columns import Frame, Schema, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
@@ -90,6 +90,10 @@ class Scored:
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
             return frame.select(**groups.columns, **self.inputs)
         return self.summed(frame, groups, None)
+
+    def rows_of(self, frame: Frame) -> ScoredRows:
+        """All of them, checked. This collects."""
+        return self.read(collected(frame.select(**self.inputs)))
 
     def summed(self, frame: AnyFrame, groups: Groups, levels: Floats | None) -> Frame:
         """Add up equal rows, after their scores are `lowered` to any levels."""

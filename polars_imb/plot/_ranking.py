@@ -11,7 +11,6 @@ import polars as pl
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.ranking import score_metrics
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Columns, Frame
 from polars_imb.plot._curve import curve_points, summed_rows
 from polars_imb.plot._lines import UNIT, Line, draw, each_score
@@ -68,7 +67,7 @@ def roc(
     """
     lines = {}
     for name, scored in each_score(frame, target, score, weight, positive).items():
-        rows = scored.read(collected(frame.select(**scored.inputs)))  # the area needs every score
+        rows = scored.rows_of(frame)  # the area needs every score
         found = score_metrics([(rows.scores, rows.positive)], rows.weights)
         points = _recall_against(frame, scored, 1 - pl.col("specificity"))
         lines[name] = Line(points, f"AUC {found.roc_auc:.3g}, KS {found.ks:.3g}")

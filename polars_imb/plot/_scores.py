@@ -11,7 +11,6 @@ import polars as pl
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.ranking import are_probabilities
 from polars_imb._queries.scored import Scored
-from polars_imb._queries.tables import collected
 from polars_imb._utils.columns import Frame
 from polars_imb._utils.validation import check_int
 from polars_imb.plot._style import colours
@@ -39,7 +38,7 @@ def scores(
     >>> chart = scored.imb.plot.scores("fraud", "score")
     """
     scored = Scored.named(frame.collect_schema(), target, score, weight, positive)
-    rows, bins = scored.read(collected(frame.select(**scored.inputs))), check_int("bins", bins)
+    rows, bins = scored.rows_of(frame), check_int("bins", bins)
     finite = rows.scores[np.isfinite(rows.scores)]
     crowded = len(finite) > 0 and are_probabilities(finite) and 0 < np.median(finite) < _CROWDED * finite.max()
     if crowded:

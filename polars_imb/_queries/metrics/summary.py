@@ -16,7 +16,6 @@ from polars_imb._queries.metrics.score_columns import Ranked, ScoreColumns
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, then
 from polars_imb._utils.arrays import Ints, sums
 from polars_imb._utils.columns import Frame, Schema
-from polars_imb._utils.errors import ImbalanceError
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,4 @@ def class_numbers(table: pl.DataFrame) -> Ints:
 
 
 def no_rows(target: str, groups: Groups, schema: Schema) -> pl.DataFrame:
-    """Without rows there are no groups, and nothing to score."""
-    if not groups.keys:
-        raise ImbalanceError(f"column {target!r} has no rows to score")
-    return pl.DataFrame(schema=schema)
+    return groups.of_no_rows(schema, f"column {target!r} has no rows to score")

@@ -78,9 +78,7 @@ class Drift(Shared):
 
     def _finish(self, table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
-            if not self._groups.keys:
-                raise ImbalanceError("there are no rows to compare with the model's")
-            return pl.DataFrame(schema=self._result)
+            return self._groups.of_no_rows(self._result, "there are no rows to compare with the model's")
         table, sizes = self._groups.sort(table)
         counts = np.zeros((len(sizes), self._sizes.sum()))
         counts[run_numbers(sizes), table["cell"].to_numpy()] = table["count"].to_numpy()
