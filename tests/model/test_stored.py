@@ -4,6 +4,7 @@ import io
 import lzma
 import pickle
 
+import catboost
 import joblib
 import lightgbm
 import numpy as np
@@ -27,13 +28,17 @@ FOLDER = ROOT / "tests" / "stored"
 STORED = pickle.loads((FOLDER / "version_1.pickle").read_bytes())
 TRACED = pl.read_parquet(FOLDER / "version_1.parquet")
 X, Y = TRACED[:60].select("a", "b"), TRACED[:60]["label"]
-VERSION_2 = pickle.loads(lzma.decompress((FOLDER / "version_2.pickle.xz").read_bytes()))
+VERSION_2, VERSION_3 = (
+    pickle.loads(lzma.decompress((FOLDER / f"version_{number}.pickle.xz").read_bytes())) for number in (2, 3)
+)
 PINS = (FOLDER / "requirements.txt").read_text().replace("-cpu", "").split()
-ROWS = pl.read_parquet(FOLDER / "version_2.parquet")
+ROWS = {number: pl.read_parquet(FOLDER / f"version_{number}.parquet") for number in (2, 3)}
+CASES = {(2, name): case for name, case in VERSION_2["models"].items()}
+CASES |= {(3, name): case for name, case in VERSION_3["models"].items()}
 
 # `.ci/run` runs this file under the libraries in `stored/requirements.txt` too, where nothing may skip.
 same_libraries = pytest.mark.skipif(
-    not all(f"{library.__name__}=={library.__version__}" in PINS for library in (lightgbm, xgboost))
+    not all(f"{library.__name__}=={library.__version__}" in PINS for library in (catboost, lightgbm, xgboost))
     or sklearn.__version__ != VERSION_2["scikit-learn"],
     reason="stored under other versions of the estimators' libraries",
 )
@@ -48,10 +53,10 @@ def test_version_1_predicts_the_same_and_fits_again():
 
 @same_libraries
 @pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
-@pytest.mark.parametrize("name", VERSION_2["models"])
-def test_version_2_predicts_the_same_and_is_stored_and_fitted_again(name):
-    case = VERSION_2["models"][name]
-    x = getattr(ROWS[case["columns"]], {"polars": "clone", "pandas": "to_pandas", "numpy": "to_numpy"}[case["kind"]])()
+@pytest.mark.parametrize(("version", "name"), CASES)
+def test_a_stored_model_predicts_the_same_and_is_stored_and_fitted_again(version, name):
+    case, rows = CASES[version, name], ROWS[version]
+    x = getattr(rows[case["columns"]], {"polars": "clone", "pandas": "to_pandas", "numpy": "to_numpy"}[case["kind"]])()
     model = pickle.loads(case["model"])
     for loaded in (model, pickle.loads(pickle.dumps(model))):
         for method, expected in case["gives"].items():
@@ -60,20 +65,22 @@ def test_version_2_predicts_the_same_and_is_stored_and_fitted_again(name):
                 assert found.tolist() == expected
             else:
                 np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
-    assert set(clone(model).fit(x, ROWS[case["target"]]).predict(x)) <= set(model.classes_)
+    assert set(clone(model).fit(x, rows[case["target"]]).predict(x)) <= set(model.classes_)
 
 
 @same_libraries
 @pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
-@pytest.mark.parametrize("name", VERSION_2["models"])
-def test_version_2_scores_frames_and_says_that_it_has_no_summaries(name):
-    case = VERSION_2["models"][name]
+@pytest.mark.parametrize(("version", "name"), CASES)
+def test_a_stored_model_scores_frames_and_shows_drift_if_it_has_summaries(version, name):
+    case, rows = CASES[version, name], ROWS[version]
     model, features = pickle.loads(case["model"]), case["columns"] if case["kind"] == "numpy" else None
-    scored = ROWS.imb.with_predictions(model, features=features, positive=model.classes_[-1])
+    scored = rows.imb.with_predictions(model, features=features, positive=model.classes_[-1])
     assert scored["imb_prediction"].to_list() == case["gives"]["predict"]
-    if isinstance(model, TunedClassifier):
+    if "drift" in case:
+        assert rows.imb.drift(model, features=features).rows() == [pytest.approx(row) for row in case["drift"]]
+    elif isinstance(model, TunedClassifier):
         with pytest.raises(ImbalanceError, match="without the summaries that `drift` needs; fit it again"):
-            ROWS.imb.drift(model, features=features)
+            rows.imb.drift(model, features=features)
 
 
 @same_libraries
