@@ -25,7 +25,7 @@ from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame, is_table
 from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, read_task
 
-FORMAT = 3  # of a stored model
+FORMAT = 4  # of a stored model
 
 
 def is_model(given: Any) -> bool:
@@ -53,7 +53,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     _shares_door: ClassVar[bool] = True  # with any of these that it is inside
     _uses_weights: ClassVar[bool] = False  # itself, so that they are not routed as they were given
     _takes_one_hot_labels: ClassVar[bool] = False
-    _state_upgrade: ClassVar[Callable[[Any, dict[str, Any]], dict[str, Any]]]  # set by `_migrations`
+    _state_upgrade: ClassVar[Callable[[Any, dict[str, Any], int], dict[str, Any]]]  # set by `_migrations`
 
     # Under metadata routing, weights arrive if the estimator asks for them, or if `set_fit_request` does here.
     __metadata_request__fit: ClassVar = {"sample_weight": False}
@@ -222,13 +222,13 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        stored = state.pop("format", None)
-        if stored is None:
-            state = type(self)._state_upgrade(self, state)
-        elif stored > FORMAT:
+        stored = state.pop("format", 2)  # Formats 1 and 2 have no number, and open in the same way.
+        if stored > FORMAT:
             raise ImbalanceError("this model was stored by a later release of polars_imb; upgrade the package")
         if "cost_items" in state:
             state["costs"] = dict(state.pop("cost_items"))
+        if stored < FORMAT:
+            state = type(self)._state_upgrade(self, state, stored)
         super().__setstate__(state)
 
 

@@ -1,17 +1,19 @@
 """
-Opens models that were stored in formats 1 and 2, which named private modules and held other state.
+Opens models that were stored in earlier formats, by restating their state in today's terms. No old logic runs.
 
-The old paths become modules that hold today's estimators, or inert stand-ins for classes that are gone. When an
-estimator is given state without a format, that state is restated in today's terms. No old logic runs.
+Formats 1 and 2 named private modules. Those paths become modules that hold today's estimators, or inert stand-ins for
+classes that are gone.
 """
 
 from __future__ import annotations
 
+import itertools
 import sys
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polars_imb._queries.costs import CostTable
 from polars_imb.model._classifier import Classifier
@@ -53,7 +55,50 @@ def install(estimators: dict[str, type]) -> None:
     Classifier._state_upgrade = _upgraded
 
 
-def _upgraded(model: Any, state: dict[str, Any]) -> dict[str, Any]:
+def _upgraded(model: Any, state: dict[str, Any], stored: int) -> dict[str, Any]:
+    return _from_format_3(state) if stored == 3 else _from_format_2(model, state)
+
+
+def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
+    if "input_spec_" not in state:
+        return state
+    spec = state["input_spec_"]
+    spec.stand_ins = {}
+    models = [state.get("fitted_"), state.get("scorer_"), *itertools.chain(*state.get("folds_", ()))]
+    for encoding in [state.get("tree_encoding_"), *(model.encoding for model in models if isinstance(model, Fitted))]:
+        _restate_levels(encoding, spec, spec.features)
+    has_subsets = "estimators_features_" in state and state["tree_encoding_"] is None
+    for place, member in enumerate(state.get("fitted_members_", ())):
+        given = np.unique(state["estimators_features_"][place]) if has_subsets else range(len(spec.features))
+        _restate_levels(member.encoding, spec, [spec.features[feature] for feature in given])
+    return state
+
+
+def _restate_levels(encoding: Encoding | None, spec: InputSpec, features: list[str]) -> None:
+    """Format 3 took an unseen level for null. Its encodings had a limit on the codes, or a `OneHotEncoder`."""
+    if encoding is None or "codes" in vars(encoding):  # Members of a blend may share one encoding.
+        return
+    one_hot, most, missing = (vars(encoding).pop(name) for name in ("one_hot", "most_levels", "missing_code"))
+    names = [name for name in features if name in spec.levels and encoding.categories is not None]
+    encoding.codes = {}
+    for place, name in enumerate(names):
+        if one_hot is None:
+            encoding.codes[name] = _codes_with_missing(len(spec.levels[name]), most, missing)
+            continue
+        seen, rare = one_hot.categories_[place], one_hot.infrequent_categories_[place]
+        own = seen if rare is None else np.setdiff1d(seen, rare)
+        codes = np.full(len(spec.levels[name]) + 2, -1 if rare is None else len(own), np.int32)
+        codes[own] = np.arange(len(own))  # Null was -1, which is the last place here too.
+        codes[-2] = codes[-1]
+        encoding.codes[name] = codes
+
+
+def _codes_with_missing(levels: int, most: int | None = None, missing: int | None = None) -> NDArray[Any]:
+    codes = np.arange(levels).clip(max=(most or levels) - 1)
+    return np.append(codes, [np.nan if missing is None else missing] * 2)
+
+
+def _from_format_2(model: Any, state: dict[str, Any]) -> dict[str, Any]:
     if isinstance(model, TunedClassifier):
         state["blend"] = "estimator_" not in state  # a fitted one is a single estimator
     if not {"estimator_", "estimators_"} & state.keys():
@@ -95,6 +140,7 @@ def _fitted(estimator: Any) -> Fitted:
         encoding.categories = "codes" if library is not None and library.module == "lightgbm." else "enum"
         names = getattr(adapter.estimator_, "feature_names_in_", None)
         encoding.levels, encoding.names = adapter.levels_, None if names is None else [str(name) for name in names]
+        encoding.codes = {name: _codes_with_missing(len(levels)) for name, levels in encoding.levels.items()}
     return Fitted(adapter.estimator_, encoding)
 
 

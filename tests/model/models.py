@@ -58,3 +58,11 @@ def shops(rows=600, levels=24, seed=0):
     shop, risky = rng.integers(levels, size=rows), np.random.default_rng(0).permutation(levels) < levels // 4
     y = rng.random(rows) < np.where(risky[shop], 0.9, 0.02)
     return pl.DataFrame({"x": rng.normal(size=rows) + y / 4, "shop": shop, "y": y})
+
+
+def tuned(estimator=LINEAR, **options):
+    return TunedClassifier(estimator, **{"methods": [], "cv": 2, "random_state": 0, **options})
+
+
+def roles(model):
+    return dict(model.inputs_["column", "role"].rows())

@@ -31,7 +31,7 @@ from polars_imb.model import (
     WeightedClassifier,
 )
 from tests.helpers import real_data
-from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, payments, shops
+from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, payments, roles, shops, tuned
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
@@ -41,14 +41,6 @@ TEXT, NEW_TEXT = (frame.with_columns(shop="no. " + pl.col("shop").cast(pl.String
 
 def auc(model, frame):
     return roc_auc_score(frame["y"], model.predict_proba(frame)[:, 1])
-
-
-def tuned(estimator=LINEAR, **options):
-    return TunedClassifier(estimator, **{"methods": [], "cv": 2, "random_state": 0, **options})
-
-
-def roles(model):
-    return dict(model.inputs_["column", "role"].rows())
 
 
 @pytest.mark.parametrize("wrap", CLASSIFIERS)

@@ -132,7 +132,8 @@ def test_missing_values_unseen_levels_single_rows_and_arrays(inner):
         empty = SHOPS.with_columns(x=pl.lit(None, dtype), shop=pl.lit(None, dtype))
         np.testing.assert_allclose(model.predict_proba(empty), missing)
     with pytest.warns(ImbalanceWarning, match="'shop' has unseen levels, such as 'new', in 600 of 600 rows"):
-        np.testing.assert_allclose(model.predict_proba(SHOPS.with_columns(x=None, shop=pl.lit("new"))), missing)
+        unseen = model.predict_proba(SHOPS.with_columns(x=None, shop=pl.lit("new")))
+    np.testing.assert_allclose(unseen, missing)  # the training rows had no null, so that is an unseen level too
     expected = model.predict_proba(SHOPS)
     np.testing.assert_allclose(model.predict_proba(SHOPS.row(5, named=True)), expected[5:6])
     np.testing.assert_allclose(model.predict_proba(SHOPS.drop("y").to_numpy()), expected)

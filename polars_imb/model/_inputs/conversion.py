@@ -9,6 +9,7 @@ import polars as pl
 
 from polars_imb._utils.columns import is_categorical
 from polars_imb._utils.errors import ImbalanceError, warn
+from polars_imb.model._inputs.levels import in_enum, is_unseen, level_texts
 
 _WARNED_ROWS = 100  # a smaller batch may well be mostly unseen
 
@@ -40,34 +41,36 @@ def converted(column: pl.Series, fitted: pl.DataType, *, is_flag: bool = False) 
 
 
 def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Series:
-    """A category as an Enum of the fitted levels, with null for one that is unseen."""
+    """A category in the `enum_of` its fitted levels. A level may come in another spelling, such as 7 for "007"."""
     given = column.dtype
     as_text = is_categorical(given)
-    if given == pl.Boolean and {_fold(level) for level in levels.categories} <= {"true", "false"}:
+    if given == pl.Boolean and {_fold(level) for level in levels.categories[:-1]} <= {"true", "false"}:
         as_text = True
     elif not all(is_categorical(dtype) or dtype.is_numeric() for dtype in (given, fitted)):
         column = converted(column, fitted)
     text = level_texts(column)
-    found = text.cast(levels, strict=False)
+    found = in_enum(text, levels)
+    is_new = is_unseen(found)
     lost_spelling = given.is_numeric() and is_categorical(fitted)  # so 7 may have been "007", though "7" is a level
-    if found.null_count() == text.null_count() and not (lost_spelling and None in _by_key(levels, _number).values()):
+    if not is_new.any() and not (lost_spelling and None in _by_key(levels, _number).values()):
         return found
-    unseen = (text if lost_spelling else text.filter(found.is_null())).drop_nulls().unique().to_list()
+    unseen = (text if lost_spelling else text.filter(is_new)).drop_nulls().unique().to_list()
     key: Callable[[str], Hashable] = _fold if as_text and is_categorical(fitted) else _number
     known = _by_key(levels, key)
     if key is _fold and None in known.values():  # two levels differ in case alone, so case matters here
         known = {}
     # Numbers cannot stand for words, nor words for numbers.
-    changed_kind = is_categorical(fitted) != as_text and found.null_count() == len(found)
+    changed_kind = is_categorical(fitted) != as_text and is_new.sum() == text.count()
     if changed_kind and unseen and not (known and any(_number(value) is not None for value in unseen)):
         raise mismatch(column, fitted)
     respelled = {value: known[key(value)] for value in unseen if key(value) in known}
     if not as_text and None in respelled.values():  # as for 7, where "7.0" and "007" are both levels
         raise mismatch(column, fitted)
-    found = text.replace(respelled).cast(levels, strict=False) if respelled else found
-    if len(column) >= _WARNED_ROWS and 2 * (count := found.null_count() - text.null_count()) > len(column):
-        example = text.filter(found.is_null()).min()
-        rows = f"{count:,} of {len(column):,} rows"
+    if respelled := {value: level for value, level in respelled.items() if level is not None}:
+        found = in_enum(text.replace(respelled), levels)
+        is_new = is_unseen(found)
+    if len(column) >= _WARNED_ROWS and 2 * is_new.sum() > len(column):
+        example, rows = text.filter(is_new).min(), f"{is_new.sum():,} of {len(column):,} rows"
         warn(f"column {column.name!r} has unseen levels, such as {example!r}, in {rows}", topic=column.name)
     return found
 
@@ -79,13 +82,6 @@ def convertible_value(name: str, dtype: pl.DataType) -> pl.Series:
     if dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
         return pl.Series(name, [0]).cast(dtype)
     return pl.Series(name, [None])
-
-
-def level_texts(column: pl.Series) -> pl.Series:
-    """The values of a category as text, with NaN as null."""
-    if column.dtype == pl.String:
-        return column
-    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
 
 def mismatch(column: pl.Series, fitted: pl.DataType) -> ImbalanceError:
@@ -135,7 +131,7 @@ def _number(text: str) -> Decimal | None:
 def _by_key(levels: pl.Enum, key: Callable[[str], Hashable]) -> dict[Hashable, str | None]:
     """Each level under its key, or None under a key that several share."""
     known: dict[Hashable, str | None] = {}
-    for level in levels.categories:
+    for level in levels.categories[:-1]:
         if (found := key(level)) is not None:
             known[found] = None if found in known else level
     return known

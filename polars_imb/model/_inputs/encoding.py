@@ -6,17 +6,17 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
 
 from polars_imb._features.selection import is_quantity, scalar_dtype
 from polars_imb._utils.arrays import Floats, sums
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb.model._inputs.conversion import level_texts
+from polars_imb.model._inputs.levels import enum_of, fit_codes, in_enum, level_numbers, level_texts
 from polars_imb.model._inputs.libraries import (
     Library,
     first_steps,
@@ -25,11 +25,10 @@ from polars_imb.model._inputs.libraries import (
     takes_frame_as_it_is,
     takes_nulls,
 )
-from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame, class_codes, is_frame, is_matrix, of_columns
 from polars_imb.model._inputs.task import Task
 
-_ONE_HOT_COLUMNS = 32  # for one category; its rarer levels share the last
+_ONE_HOT_COLUMNS = 32  # for one category; its rarer levels share one
 _IMPUTER_ROWS = 10_000  # are enough for the means, where no value is missing yet
 _PATTERN = re.compile(r"^\^(?=.*\$$)|^\*$", re.DOTALL)  # which scikit-learn would have Polars read as a pattern
 _REFUSED_BY_BOOSTERS = re.compile(r'[",:<\[\]{}%]|[^\S ]|^$')
@@ -38,19 +37,18 @@ _REFUSED_BY_BOOSTERS = re.compile(r'[",:<\[\]{}%]|[^\S ]|^$')
 @dataclass
 class Encoding:
     """
-    How one estimator gets its rows, as plain data and scikit-learn's own encoders. By default, as they are.
+    How one estimator gets its rows, as plain data and any imputer. By default, as they are.
 
     `categories` says how a category is given: as "codes" or an "enum" to a model that has its own, or as "one-hot".
     """
 
     categories: Literal["codes", "enum", "one-hot"] | None = None
     levels: dict[str, list[str]] = field(default_factory=dict)  # of the categories that are not Enums of these already
-    most_levels: int | None = None  # the rarer ones share the last code, which is not that of a null
-    missing_code: int | None = None
-    one_hot: Any = None
+    # For each category, the code of each of its `level_numbers`. Only models of earlier formats have NaN, for missing.
+    codes: dict[str, NDArray[Any]] = field(default_factory=dict)
     imputer: Any = None
-    names: list[str] | None = None  # of the columns that come out,
-    sources: list[int] | None = None  # and the feature that each is made from
+    names: list[str] | None = None  # of the columns that come out
+    sources: list[int] | None = None  # the feature that each of those is made from
     taken: list[str] | None = None  # the columns of an estimator that was fitted already, in its order
     labels: Any = None  # the classes, where the estimator is given their numbers
 
@@ -58,7 +56,7 @@ class Encoding:
         if self.taken is not None and is_frame(rows):
             return rows[self.taken]
         if self.categories is not None and is_frame(rows):
-            columns = [part for parts in self._parts(as_frame(rows)) for part in parts]
+            columns = [part for column in as_frame(rows) for part in self._parts(column)]
             names = self.names or [column.name for column in columns]
             rows = of_columns([column.alias(name) for column, name in zip(columns, names, strict=True)])
         if self.imputer is None or not _has_missing(rows):
@@ -73,38 +71,20 @@ class Encoding:
         """Add up the importances of the columns that each feature became."""
         return importances if self.sources is None else sums(np.array(self.sources), importances)
 
-    def _parts(self, frame: pl.DataFrame) -> list[list[pl.Series]]:
-        """The columns that each feature becomes."""
-        columns = self._with_levels(frame)
-        places = [place for place, column in enumerate(columns) if isinstance(column.dtype, pl.Enum)]
-        parts = [[] if place in places else list(_numbers(column)) for place, column in enumerate(columns)]
-        if self.one_hot is None:
-            for place in places:
-                parts[place] = [columns[place] if self.categories == "enum" else self._codes(columns[place])]
-            return parts
-        indicators = iter(np.asfortranarray(self.one_hot.transform(_code_matrix(columns, places))).T)
-        for place, names in zip(places, self._one_hot_levels(), strict=True):
-            parts[place] = [pl.Series(next(indicators)) for _ in names]
-        return parts
+    def _parts(self, column: pl.Series) -> list[pl.Series]:
+        """The columns that a feature becomes."""
+        name = column.name
+        if self.categories == "enum" and name in self.levels:
+            return [level_texts(column).cast(pl.Enum(self.levels[name]), strict=False)]
+        if name not in self.codes:
+            return list(_numbers(column))
+        codes = self.codes[name][level_numbers(self._as_enum(column))]
+        if self.categories == "one-hot":
+            return [pl.Series((codes == code).view(np.uint8)) for code in range(self.codes[name].max() + 1)]
+        return [pl.Series(name, codes)]
 
-    def _with_levels(self, frame: pl.DataFrame) -> list[pl.Series]:
-        return [
-            level_texts(column).cast(pl.Enum(self.levels[column.name]), strict=False)
-            if column.name in self.levels
-            else column
-            for column in frame.get_columns()
-        ]
-
-    def _codes(self, levels: pl.Series) -> pl.Series:
-        codes = levels.to_physical()
-        if self.most_levels is not None and int(codes.max() or 0) >= self.most_levels:  # type: ignore[arg-type]
-            codes = codes.clip(upper_bound=self.most_levels - 1)
-        return codes if self.missing_code is None else codes.cast(pl.Int32).fill_null(self.missing_code)
-
-    def _one_hot_levels(self) -> Iterator[list[int | None]]:
-        """For each category, the code behind each of its columns: -1 for null, and None for the rarer levels."""
-        for codes, rare in zip(self.one_hot.categories_, self.one_hot.infrequent_categories_, strict=True):
-            yield codes.tolist() if rare is None else [*np.setdiff1d(codes, rare).tolist(), None]
+    def _as_enum(self, column: pl.Series) -> pl.Series:
+        return in_enum(level_texts(column), enum_of(self.levels[column.name])) if column.name in self.levels else column
 
 
 def fit_encoding(estimator: Any, task: Task) -> tuple[Encoding, Any]:
@@ -113,7 +93,7 @@ def fit_encoding(estimator: Any, task: Task) -> tuple[Encoding, Any]:
     if takes_frame_as_it_is(estimator):
         return encoding, rows
     if is_frame(rows):
-        rows = _fit_columns(encoding, estimator, task.spec, as_frame(rows))
+        rows = _fit_columns(encoding, estimator, task, as_frame(rows))
     if not takes_nulls(estimator) and (is_frame(rows) or is_matrix(rows)):
         sample = rows if _has_missing(rows) else rows[:: len(rows) // _IMPUTER_ROWS + 1]
         imputer = SimpleImputer(keep_empty_features=True).set_output(transform="default")
@@ -135,39 +115,29 @@ def _number_labels(estimator: Any, task: Task) -> Any:
     return labels
 
 
-def _fit_columns(encoding: Encoding, estimator: Any, spec: InputSpec, frame: pl.DataFrame) -> pl.DataFrame:
+def _fit_columns(encoding: Encoding, estimator: Any, task: Task, frame: pl.DataFrame) -> pl.DataFrame:
     steps = [(step, library) for step in first_steps(estimator) if (library := library_of(step)) is not None]
     boosted = all(library.declare is not None for _, library in steps)
-    encoding.categories = "codes" if boosted else "one-hot"
-    encoding.levels = {name: levels for name, levels in spec.levels.items() if spec.as_it_is and name in frame}
-    columns = encoding._with_levels(frame)
-    places = [place for place, column in enumerate(columns) if isinstance(column.dtype, pl.Enum)]
-    if boosted:
-        limits = [
-            step.get_params()[library.most_levels_option] for step, library in steps if library.most_levels_option
-        ]
-        encoding.most_levels = min(limits, default=None)
-        encoding.missing_code = next((lib.missing_code for _, lib in steps if lib.missing_code is not None), None)
-    elif places:
-        options = {"handle_unknown": "infrequent_if_exist", "sparse_output": False, "dtype": np.uint8}
-        one_hot = OneHotEncoder(max_categories=_ONE_HOT_COLUMNS, **options).set_output(transform="default")
-        encoding.one_hot = one_hot.fit(_code_matrix(columns, places))
+    limits = [step.get_params()[library.most_levels_option] for step, library in steps if library.most_levels_option]
+    most_codes = min(limits, default=None) if boosted else _ONE_HOT_COLUMNS
+    levels = {name: levels for name, levels in task.spec.levels.items() if name in frame}
+    classes = class_codes("y", task.y if task.y.ndim == 1 else task.y.argmax(axis=1))[1] if levels else np.empty(0, int)
+    encoding.categories, encoding.levels = "codes" if boosted else "one-hot", levels if task.spec.as_it_is else {}
 
-    parts = encoding._parts(frame)
-    names = [[column.name for column in part] for part in parts]
-    for place, codes in zip(places, encoding._one_hot_levels() if encoding.one_hot else (), strict=False):
-        words: dict[int | None, str] = {None: "other", -1: "null"}
-        words.update(enumerate(spec.levels[columns[place].name]))
-        names[place] = [f"{columns[place].name}={words[code]}" for code in codes]
-    strict = any(library.strict_names for _, library in steps)
-    plain = [name for part in names for name in part]
-    encoding.names = _safe_names(plain, strict=strict)
-    encoding.sources = [place for place, part in enumerate(parts) for _ in part]
-    declared = [position for position, source in enumerate(encoding.sources) if boosted and source in places]
+    plain, encoding.sources = list[str](), []
+    for place, column in enumerate(frame):
+        if column.name in levels:
+            encoding.codes[column.name], words = fit_codes(encoding._as_enum(column), classes, most_codes)
+            names = [column.name] if boosted else [f"{column.name}={word}" for word in words]
+        else:
+            names = [part.name for part in _numbers(column.head(1))]
+        plain += names
+        encoding.sources += [place] * len(names)
+    encoding.names = _safe_names(plain, strict=any(library.strict_names for _, library in steps))
+    declared = [place for place, source in enumerate(encoding.sources) if boosted and frame.columns[source] in levels]
     for step, library in steps:
         _tell(step, library, dict(zip(plain, encoding.names, strict=True)), declared, len(plain))
-    flat = [column for part in parts for column in part]
-    return of_columns([column.alias(name) for column, name in zip(flat, encoding.names, strict=True)])
+    return cast(pl.DataFrame, encoding.transform(frame))
 
 
 def _tell(step: Any, library: Library, safe_names: dict[str, str], categories: list[int], width: int) -> None:
@@ -197,10 +167,6 @@ def _numbers(column: pl.Series) -> Iterator[pl.Series]:
         yield (column.to_physical() if dtype.is_temporal() else column).cast(pl.Float64)
     else:
         raise ImbalanceError(f"column {column.name!r} is of type {dtype}, which this estimator cannot take")
-
-
-def _code_matrix(columns: list[pl.Series], places: list[int]) -> Any:
-    return np.array([columns[place].to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for place in places]).T
 
 
 def _has_missing(rows: Any) -> bool:

@@ -33,7 +33,6 @@ class Library:
     category_options: tuple[str, ...] = ()  # by which a user declares some, in the constructor or in `fit`
     column_options: tuple[str, ...] = ()  # others that name columns, or have a value for each
     text_options: tuple[str, ...] = ()  # with any of these, it needs the frame as it is
-    missing_code: int | None = None  # for a category, where null will not do
     most_levels_option: str | None = None
     predicts_likeliest: bool = False  # whether `predict` is always the class of greatest probability
     strict_names: bool = False  # whether it refuses names with brackets, commas and the like
@@ -70,7 +69,6 @@ LIBRARIES = [
         category_options=("cat_features",),
         column_options=("monotone_constraints", "feature_weights", "ignored_features"),
         text_options=("text_features", "embedding_features"),
-        missing_code=-1,
     ),
     Library(
         "sklearn.ensemble._hist_gradient_boosting.",

@@ -14,7 +14,8 @@ from polars_imb._utils import constants
 from polars_imb._utils.columns import Schema, is_categorical
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.threads import in_parallel
-from polars_imb.model._inputs.conversion import as_levels, converted, convertible_value, level_texts, mismatch
+from polars_imb.model._inputs.conversion import as_levels, converted, convertible_value, mismatch
+from polars_imb.model._inputs.levels import enum_of, fitted_levels, is_unseen, level_texts
 from polars_imb.model._inputs.roles import FEATURE_ROLES, Role
 from polars_imb.model._inputs.tables import (
     as_frame,
@@ -48,6 +49,8 @@ class InputSpec:
     levels: dict[str, list[str]] = field(default_factory=dict)  # commonest first
     flags: list[str] = field(default_factory=list)  # numbers that were only ever 0 or 1
     pandas_columns: list[list[Any]] = field(default_factory=list)  # of each feature: label, dtype, categories, ordered
+    # An Enum or a pandas category cannot hold an unseen level, so an estimator that takes it as it is gets this one.
+    stand_ins: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def fit(X: Any, frame: pl.DataFrame, roles: dict[str, Role], *, as_it_is: bool) -> InputSpec:
@@ -62,13 +65,17 @@ class InputSpec:
             has_names=_has_names(X),
             as_it_is=as_it_is,
             dtypes=to_bytes(pl.DataFrame(schema=schema)),
-            levels={column.name: _levels(column) for column in features if roles[column.name].name == "category"},
+            levels={column.name: fitted_levels(column) for column in features if roles[column.name].name == "category"},
             flags=[column.name for column in features if _is_flag(column)],
         )
         if as_it_is and is_pandas_frame(X):
             labels = dict(zip(frame.columns, X.columns.tolist(), strict=True))
             spec.form = "pandas"
             spec.pandas_columns = [_describe(labels[name], X[labels[name]].dtype) for name in spec.features]
+        if as_it_is:
+            closed = [name for name in spec.features if isinstance(schema[name], pl.Enum)]
+            closed += [str(label) for label, dtype, *_ in spec.pandas_columns if dtype == "category"]
+            spec.stand_ins = {name: spec.levels[name][0] for name in closed if spec.levels.get(name)}
         return spec
 
     @staticmethod
@@ -102,7 +109,7 @@ class InputSpec:
 
     @cached_property
     def enums(self) -> dict[str, pl.Enum]:
-        return {name: pl.Enum(levels) for name, levels in self.levels.items()}
+        return {name: enum_of(levels) for name, levels in self.levels.items()}
 
     def table(self) -> pl.DataFrame:
         dtypes = [str(self.schema[name]) if name in self.schema else None for name in self.columns]
@@ -163,9 +170,10 @@ class InputSpec:
             self._conformed(convertible_value(name, given), from_array=False)
 
     def comparable(self, column: pl.Series) -> pl.Series:
-        """A feature in its fitted dtype, and a category as an Enum, whatever the estimator is given."""
+        """A feature in its fitted dtype, or a category as an Enum with null for an unseen level."""
         if column.name in self.levels:
-            return as_levels(column, self.schema[column.name], self.enums[column.name])
+            levels = as_levels(column, self.schema[column.name], self.enums[column.name])
+            return levels.cast(pl.String).cast(pl.Enum(self.levels[column.name]), strict=False)
         return converted(column, self.schema.get(column.name, pl.Null()), is_flag=column.name in self.flags)
 
     def _conformed(self, column: pl.Series, from_array: bool) -> pl.Series:
@@ -173,13 +181,16 @@ class InputSpec:
         fitted = self.schema.get(name, pl.Null())
         if from_array and fitted.is_temporal() and column.dtype.is_numeric():  # as `to_numpy` gives it among numbers
             column = column.cast(pl.Int64, strict=False).cast(fitted)
-        if name not in self.levels or (self.as_it_is and not (is_categorical(fitted) or is_categorical(column.dtype))):
+        is_text = is_categorical(fitted) or is_categorical(column.dtype)
+        if name not in self.levels or (self.as_it_is and not is_text and name not in self.stand_ins):
             return converted(column, fitted, is_flag=name in self.flags)
         levels = as_levels(column, fitted, self.enums[name])
         if not self.as_it_is:
             return levels
         texts = level_texts(column)
-        respelled = levels.cast(pl.String).fill_null(texts)  # the estimator has its own way with unseen levels
+        # The estimator has its own way with unseen levels, wherever the dtype can hold them.
+        unseen = pl.Series([self.stand_ins[name]]) if name in self.stand_ins else texts
+        respelled = levels.cast(pl.String).zip_with(~is_unseen(levels), unseen)
         return column if column.dtype == fitted and respelled.equals(texts) else respelled.cast(fitted, strict=False)
 
     def _array(self, X: Any) -> Any:
@@ -221,11 +232,6 @@ class InputSpec:
 def _has_names(X: Any) -> bool:
     """pandas numbers the columns of a frame that was made from an array."""
     return any(isinstance(name, str) for name in X.columns) if is_pandas_frame(X) else is_table(X)
-
-
-def _levels(column: pl.Series) -> list[str]:
-    counts = level_texts(column).alias("level").drop_nulls().value_counts()
-    return counts.sort("count", "level", descending=[True, False])["level"].to_list()
 
 
 def _is_flag(column: pl.Series) -> bool:

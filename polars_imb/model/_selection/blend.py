@@ -11,7 +11,6 @@ from polars_imb._utils.arrays import Floats
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._classifier import Classifier
 from polars_imb.model._fitted import Fitted, Scores
-from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.task import Task
 from polars_imb.model._selection.calibration import Calibration, fit_calibration
 from polars_imb.model._selection.folds import MOST_MEMBERS
@@ -52,7 +51,7 @@ class Blend(Classifier):
     def of(trials: Trials) -> Blend:
         blend = Blend.weighed(trials)
         models = [[trial.model for trial in trials.done[name] if trial.model] for name in blend.methods_]
-        blend.folds_ = _sharing_encodings([list(fold) for fold in zip(*models, strict=True)])
+        blend.folds_ = [list(fold) for fold in zip(*models, strict=True)]
         return blend
 
     def predict_proba(self, X: Any) -> Floats:
@@ -66,16 +65,13 @@ class Blend(Classifier):
         return Scores(softmax(np.asarray(logs), axis=1), "probabilities")
 
     def fold_scores(self, rows: Any) -> list[Scores]:
-        models, scores = [model for fold in self.folds_ for model in fold], {}
-        for encoding in {id(model.encoding): model.encoding for model in models}.values():
-            x = encoding.transform(rows)
-            for model in (model for model in models if model.encoding is encoding):
-                bare = Fitted(model.estimator, Encoding(labels=encoding.labels))
-                scores[id(model)] = bare.scores(x, self.classes_, unseen=self.shares_)
-        return [self.combined([scores[id(model)] for model in fold]) for fold in self.folds_]
+        of_folds = ([model.scores(rows, self.classes_, unseen=self.shares_) for model in fold] for fold in self.folds_)
+        return [self.combined(scores) for scores in of_folds]
 
     @property
     def coef_(self) -> Floats:
+        if len({tuple(model.encoding.names or ()) for fold in self.folds_ for model in fold}) > 1:
+            raise AttributeError("the members have different one-hot columns, so their coefficients have no mean")
         return self._by_column(self._mean(lambda model: model.estimator.coef_))
 
     @property
@@ -127,15 +123,3 @@ def _weights(logs: list[Floats], truth: Truth, most_methods: int) -> Floats:
         choices[best] += 1
         total += odds[best]
     return np.asarray(choices / choices.sum())
-
-
-def _sharing_encodings(folds: list[list[Fitted]]) -> list[list[Fitted]]:
-    """Models with categories of their own all get the same rows, which then need encoding only once."""
-    first = folds[0][0].encoding
-    for model in (model for fold in folds for model in fold):
-        options = [
-            {**vars(encoding), "labels": np.asarray(encoding.labels).tolist()} for encoding in (first, model.encoding)
-        ]
-        if options[0] == options[1]:  # which it never is with fitted encoders
-            model.encoding = first
-    return folds

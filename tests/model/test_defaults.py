@@ -1,0 +1,78 @@
+"""Ordinary tables on which a guess could give a confident wrong answer, and the right answer to each."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import VotingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+from polars_imb.model import TunedClassifier, WeightedClassifier
+from tests.helpers import real_data
+from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, shops, tuned
+
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
+
+
+def wheels(levels, rows=1200):
+    """A null is nearly always positive, and the commonest level is too. The other levels hardly ever are."""
+    rng = np.random.default_rng(0)
+    kind = rng.choice([0, 1, 2], rows, p=[0.1, 0.1 * (levels > 9), 0.9 - 0.1 * (levels > 9)])
+    wheel = [[None, "risky", f"w{rng.integers(levels)}"][which] for which in kind]
+    return pl.DataFrame({"wheel": wheel, "y": rng.random(rows) < np.where(kind < 2, 0.95, 0.02)})
+
+
+def null_and_unseen(model):
+    return model.predict(pl.DataFrame({"wheel": [None, "new"]})).tolist()
+
+
+@pytest.mark.parametrize("levels", [1, 3, 40])
+@pytest.mark.parametrize("inner", [LINEAR, *BOOSTERS.values()], ids=lambda model: type(model).__name__)
+def test_an_unseen_level_is_an_ordinary_one_and_null_is_its_own(inner, levels):
+    assert null_and_unseen(tuned(inner).fit(wheels(levels), "y")) == [True, False]
+
+
+@pytest.mark.parametrize("wrap", CLASSIFIERS)
+def test_so_it_is_in_every_classifier(wrap):
+    assert null_and_unseen(CLASSIFIERS[wrap](DecisionTreeClassifier()).fit(wheels(3), "y")) == [True, False]
+
+
+def test_and_in_a_vote_of_libraries_that_spell_missing_differently():
+    vote = VotingClassifier([(name, BOOSTERS[name]) for name in ("xgboost", "catboost")], voting="soft")
+    assert null_and_unseen(tuned(vote).fit(wheels(3), "y")) == [True, False]
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.to_pandas])
+def test_and_where_a_pipelines_dtype_cannot_hold_an_unseen_level(kind):
+    pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["wheel"])), LINEAR)
+    rows = wheels(3).cast({"wheel": pl.Enum(["w0", "w1", "w2"])})
+    assert null_and_unseen(WeightedClassifier(pipeline).fit(kind(rows), "y")) == [True, False]
+
+
+@pytest.mark.parametrize("inner", [LINEAR, BOOSTERS["lightgbm"]], ids=["one-hot", "codes"])
+def test_a_level_that_a_fold_lacks_takes_the_path_of_an_unseen_one(inner):
+    rows = wheels(3).with_columns(wheel=pl.when(pl.int_range(1200) > 0).then("wheel").otherwise(pl.lit("once")))
+    without_it = [(np.arange(1, 600), np.arange(600, 1200)), (np.arange(600, 1200), np.arange(600))]
+    once, new = tuned(inner, cv=without_it).fit(rows, "y").predict_proba({"wheel": ["once", "new"]})
+    assert once.tolist() == new.tolist()
+
+
+def test_new_aircraft_are_not_taken_for_cancelled_flights():
+    train, test = real_data("flights").gather_every(4).imb.split("late", time="date")
+    model = TunedClassifier(metric="recall", max_flag_rate=0.02, cv=2, random_state=0).fit(train, "late")
+    new_aircraft = test.drop_nulls("tailnum").join(train, "tailnum", "anti")
+    assert (new_aircraft.height > 200, model.predict(new_aircraft).mean() < 0.04) == (True, True)
+
+
+def test_a_renamed_wheel_type_leaves_a_budget_as_it_was():
+    train, test = real_data("kick").gather_every(2).drop("WheelTypeID").imb.split("IsBadBuy", seed=0)
+    model = TunedClassifier(metric="recall", max_flag_rate=0.05, cv=2, random_state=0).fit(train, "IsBadBuy")
+    renamed = test.with_columns(pl.col("WheelType").replace("Alloy", "Light metal"))
+    assert model.predict(renamed).mean() == pytest.approx(0.05, rel=0.15)
+
+
+def test_a_blend_has_coefficients_only_where_its_members_have_the_same_columns():
+    few, many = (tuned().fit(shops(levels=levels).cast({"shop": pl.String}), "y") for levels in (6, 60))
+    assert (few.coef_.shape, hasattr(many, "coef_")) == ((1, 7), False)
