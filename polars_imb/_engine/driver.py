@@ -61,6 +61,7 @@ class Resample:
         encoder = Encoder.fit(self.roles, table)
         plan, moments = self._plan(table, counts, encoder, goals, source.budget, target)
         self.lineage.added_rows = bool(plan.new_rows)
+        self.lineage.dropped_rows = plan.drops_rows(counts.counts) and not self.roles.reweighs
         factors = counts.counts / self._rows_after(table, counts, goals, plan) if self.roles.reweighs else None
         output = Output(self.roles, counts, factors)
         new_rows = Synthesis(table, output, encoder, plan.new_rows, moments).partitions() if plan.new_rows else ()

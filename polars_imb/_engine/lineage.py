@@ -1,4 +1,4 @@
-"""Remembers which frames came straight from samplers that added rows, so that a later split can refuse them."""
+"""Remembers which frames came straight from samplers, so that a later split or model can refuse them."""
 
 from __future__ import annotations
 
@@ -18,14 +18,19 @@ _lineages: dict[int, Lineage] = {}
 
 @dataclass
 class Lineage:
-    """One step in a chain. A lazy step knows whether it added rows once it has run."""
+    """One step in a chain. A lazy step knows what it did once it has run."""
 
     before: Lineage | None = None
     added_rows: bool = False
+    dropped_rows: bool = False  # without sampling weights that make up for them
 
     @property
     def has_new_rows(self) -> bool:
         return self.added_rows or (self.before is not None and self.before.has_new_rows)
+
+    @property
+    def has_lost_rows(self) -> bool:
+        return self.dropped_rows or (self.before is not None and self.before.has_lost_rows)
 
 
 def lineage_of(frame: object) -> Lineage:

@@ -67,6 +67,10 @@ class Plan:
     marked: Ints = field(default_factory=_none)
     marks: Ints = field(default_factory=_none)
 
+    def drops_rows(self, counts: Ints) -> bool:
+        """Whether any row goes, if the classes have these counts."""
+        return len(self.dropped) > 0 or len(self.kept) < int(counts[self.replaced].sum())
+
     @staticmethod
     def keeping(kept: dict[int, Ints], new_rows: Sequence[SynthesisPlan] = ()) -> Plan:
         """Keep only these rows of each of some classes."""

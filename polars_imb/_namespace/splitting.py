@@ -10,6 +10,7 @@ from functools import cache, partial
 import numpy as np
 import polars as pl
 
+from polars_imb._engine.lineage import with_lineage
 from polars_imb._engine.targets.kinds import TargetKind
 from polars_imb._engine.targets.label_sets import Multilabel
 from polars_imb._engine.targets.numeric import Quantiles
@@ -95,7 +96,8 @@ class Splitting(UnderSamplers[FrameT, TableT]):
                 return StratifiedSplit(roles, kind, fraction, seed, self._lineage, may_vary=self._may_vary)
             return TimeSplit(roles, kind, fraction, axis, self._lineage, may_vary=self._may_vary)
 
-        return self._halves(self._for_target(split_of, target, bins, fraction), side)
+        train, test = self._halves(self._for_target(split_of, target, bins, fraction), side)
+        return with_lineage(train, self._lineage), with_lineage(test, self._lineage)
 
     @documented
     def with_folds(self, target: str, n: int = 5, *, groups: Columns | None = None, seed: int | None = None) -> FrameT:

@@ -124,14 +124,11 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if sample_weight is not None and not asked_here:
                 params = params | {"sample_weight": np.asarray(sample_weight)}
             params = dict(process_routing(self, "fit", **params).estimator.fit) if params else {}
-        task = read_task(
-            X,
-            y,
-            [self] if self._shares_door else self._inner_estimators(),
-            self.get_params(deep=False),
-            sample_weight,
-            params,
-        )
+        options = self.get_params(deep=False)
+        if sample_weight is not None and options.get("weight") is None:
+            options.pop("weight", None)  # These weights take the place of any `imb_weight`.
+        estimators = [self] if self._shares_door else self._inner_estimators()
+        task = read_task(X, y, estimators, options, sample_weight, params)
         if task.y.ndim > 1 and not self._takes_one_hot_labels:
             raise ValueError(f"y should be a 1d array, got an array of shape {task.y.shape} instead.")
         return task

@@ -9,9 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
+from polars_imb import ImbalanceError
 from polars_imb.model import TunedClassifier, WeightedClassifier
 from tests.helpers import real_data
-from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, shops, tuned
+from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, payments, roles, shops, tuned
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
@@ -76,3 +77,71 @@ def test_a_renamed_wheel_type_leaves_a_budget_as_it_was():
 def test_a_blend_has_coefficients_only_where_its_members_have_the_same_columns():
     few, many = (tuned().fit(shops(levels=levels).cast({"shop": pl.String}), "y") for levels in (6, 60))
     assert (few.coef_.shape, hasattr(many, "coef_")) == ((1, 7), False)
+
+
+PAYMENTS = payments(6000)
+FEWER = PAYMENTS.imb.random_under("y", ratio=3, weights=True, seed=0)
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.lazy, pl.DataFrame.to_pandas])
+def test_sampling_weights_count_without_being_named(kind):
+    named, found = tuned(weight="imb_weight").fit(FEWER, "y"), tuned().fit(kind(FEWER), "y")
+    assert (found.expected_, roles(found)["imb_weight"]) == (named.expected_, "weight")
+    assert found.predict_proba(PAYMENTS)[:, 1].mean() == pytest.approx(PAYMENTS["y"].mean(), rel=0.1)
+
+
+def test_they_count_in_a_comparison_too_unless_other_weights_are_given():
+    def precision(rows, **options):
+        return rows.imb.compare("y", LINEAR, methods=[], cv=2, seed=0, **options)["average_precision"][0]
+
+    ones = FEWER.with_columns(one=1)
+    assert precision(FEWER) == precision(FEWER, weight="imb_weight") < precision(ones, weight="one") / 2
+    assert roles(tuned().fit(FEWER, "y", sample_weight=ones["one"]))["imb_weight"] == "carried"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        PAYMENTS.imb.with_weights("y"),
+        PAYMENTS.imb.with_weights("y", scheme="sqrt"),
+        PAYMENTS.imb.with_weights("y", costs={(True, False): 5000}),
+        PAYMENTS.with_columns(imb_weight=1 + 9 * pl.col("y")),
+    ],
+)
+def test_class_weights_are_refused(rows):
+    for attempt in (
+        lambda: tuned().fit(rows, "y"),
+        lambda: tuned(weight="imb_weight").fit(rows, "y"),
+        lambda: tuned().fit(rows, "y", sample_weight=rows["imb_weight"]),
+        lambda: rows.imb.compare("y", LINEAR),
+    ):
+        with pytest.raises(ImbalanceError, match="raises class True above the larger class False"):
+            attempt()
+
+
+def test_sampling_weights_are_not_taken_for_them_where_the_common_class_is_left_the_smaller():
+    rows = PAYMENTS.imb.random_under("y", counts={False: 150}, weights=True, seed=0)
+    assert tuned().fit(rows, "y").predict_proba(PAYMENTS)[:, 1].mean() == pytest.approx(PAYMENTS["y"].mean(), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        lambda rows: rows.imb.random_under("y"),
+        lambda rows: rows.lazy().imb.random_under("y"),
+        lambda rows: rows.imb.random_under("y", ratio=9).imb.split("y")[0],
+        lambda rows: rows.imb.random_under("y", ratio=9).imb.random_under("y", weights=True),
+        lambda rows: rows.imb.near_miss("y"),
+        lambda rows: rows.imb.edited_nn("y"),
+    ],
+)
+def test_rows_that_a_sampler_dropped_need_their_weights(sample):
+    with pytest.raises(ImbalanceError, match=r"has dropped some.*random_under\(weights=True\)"):
+        tuned().fit(sample(PAYMENTS), "y")
+    with pytest.raises(ImbalanceError, match="has dropped some"):
+        sample(PAYMENTS).imb.compare("y", LINEAR).lazy().collect()
+
+
+def test_a_sampler_that_drops_nothing_or_keeps_up_the_weights_is_no_obstacle():
+    for rows in (PAYMENTS.imb.random_under("y", ratio=1000), FEWER.imb.tomek_links("y")):
+        assert tuned().fit(rows, "y").predict_proba(PAYMENTS)[:, 1].mean() < 0.05

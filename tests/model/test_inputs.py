@@ -56,14 +56,16 @@ def test_every_column_has_its_role_by_its_values(wrap):
         "cents": (rng.permutation(1500) * 6, "number"),
         "email": ([f"{number}@example.org" for number in row], "identifier"),
         "nothing": (pl.Series([None] * 1500, dtype=pl.String), "carried"),
-        "imb_weight": (rng.random(1500), "carried"),
+        "imb_weight": (rng.random(1500), "weight" if "tuned" in wrap else "carried"),
     }
     frame = TEXT.hstack(pl.DataFrame({name: values for name, (values, _) in columns.items()}))
     model = CLASSIFIERS[wrap](DecisionTreeClassifier(max_depth=8)).fit(frame, "y")
     assert roles(model) == {"x": "number", "shop": "category", "y": "target"} | {n: r for n, (_, r) in columns.items()}
     importances = dict(zip(model.feature_names_in_, model.feature_importances_, strict=True))
     assert max(importances, key=importances.get) == "shop"
-    assert [importances[name] for name, (_, role) in columns.items() if role in ("identifier", "carried")] == [0] * 6
+    assert [
+        importances[name] for name, (_, role) in columns.items() if role in ("identifier", "carried", "weight")
+    ] == [0] * 6
     assert "order_no (identifier)" in repr(model)
 
 

@@ -43,6 +43,7 @@ class RandomUnder:
         seen, ends = starts(counts.counts), np.cumsum(counts.counts)
         picked = np.concatenate(list(self._ranks([group for group, _ in goals], keeps))) + seen.repeat(keeps)
         self.lineage.added_rows = bool((picked[1:] == picked[:-1]).any())
+        self.lineage.dropped_rows = bool((keeps < counts.counts).any()) and not self.roles.reweighs
 
         start, copies = 0, []
         for partition, sizes in with_items(source.executor, _sizes, source.stream(self.roles.input_keys), output):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from polars_imb._features.column_roles import WEIGHT
 from polars_imb._features.selection import candidate_features, is_quantity, no_features, scalar_dtype
 from polars_imb._utils.arrays import Ints, sums
 from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
@@ -44,6 +45,8 @@ class ColumnChoice:
         reserved = {name: option for option in ("time", "weight") if (name := options.get(option)) is not None}
         for name in reserved:
             dtype_of(schema, name)
+        if "weight" in options and options["weight"] is None and WEIGHT in schema:
+            reserved[WEIGHT] = "weight"
         barred = [] if target is None else [target]
         reserved |= dict.fromkeys(group_keys(schema, options.get("groups"), *barred), "groups")
         reserved |= dict.fromkeys(barred, "target")

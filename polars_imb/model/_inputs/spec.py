@@ -95,6 +95,10 @@ class InputSpec:
     def target(self) -> str | None:
         return self.columns[self.roles.index("target")] if "target" in self.roles else None
 
+    @property
+    def weight(self) -> str | None:
+        return self.columns[self.roles.index("weight")] if "weight" in self.roles else None
+
     @cached_property
     def columns_of_x(self) -> list[str]:
         return self._but_target if self.target_by_name else self.columns

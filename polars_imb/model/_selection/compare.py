@@ -57,6 +57,11 @@ class Comparison:
         table = task.table
         traced = table is not None and ORIGIN in table and shows_new_rows(table[ORIGIN])
         refuse_resampled(caller, lineage.has_new_rows or traced)
+        if lineage.has_lost_rows and task.weights is None:
+            raise ImbalanceError(
+                f"`{caller}` was given rows from which a sampler has dropped some, so it cannot know the real "
+                "prevalence; give it all the rows, or use `random_under(weights=True)`"
+            )
         if given := [name for name in task.params if name.rpartition("__")[2] in STARTING_SCORES]:
             raise ImbalanceError(
                 f"`{given[0]}` would affect fitting but not prediction, so `{caller}` cannot take it; "

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polars_imb._features.column_roles import WEIGHT
 from polars_imb._queries.amounts import checked_weights, null_costs
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import CostTable
@@ -20,6 +21,7 @@ from polars_imb._splitting.time_axis import TimeAxis
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb._utils.columns import unknown_label
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb.model._inputs.leaks import refuse_class_weights
 from polars_imb.model._inputs.tables import as_labels, class_codes
 from polars_imb.model._inputs.task import Task
 
@@ -124,10 +126,14 @@ def read_truth(task: Task, options: Mapping[str, Any], costs: CostTable | None, 
     weights, keys = task.weights, options["group_keys"]
     if (options["weight"] is not None and weights is not None) or (keys and groups is not None):
         raise ImbalanceError("weights or groups were given both as a column and to `fit`; give them once")
-    if (weight := Column.optional(table.schema, options["weight"])) is not None:
+    if (
+        weight := Column.optional(table.schema, spec.weight if options["weight"] is None else options["weight"])
+    ) is not None:
         weights = checked_weights(weight.name, table.select(weight.numeric("row weights").floats).to_series())
     elif weights is not None:
         checked_weights("sample_weight", weights)
+    if weights is not None and WEIGHT in table and np.array_equal(weights, table[WEIGHT].to_numpy()):
+        refuse_class_weights(codes, weights, labels)
     keyed, keys = (table, keys) if groups is None else (as_labels(groups).to_frame("groups"), ["groups"])
     axis = TimeAxis.optional(table.schema, options["time"], options["gap"])
     truth = Truth(

@@ -139,7 +139,9 @@ class TunedClassifier(Classifier):
             {} if task.table is None else task.table.schema,
             self.get_params(deep=False),
             int(self._rng().integers(2**31)),
-            weighs_classes=tries_class_weights(self.methods, task, weighted=self.weight is not None),
+            weighs_classes=tries_class_weights(
+                self.methods, task, weighted=self.weight is not None or bool(task.spec.weight)
+            ),
         )
         read, truth = comparison.read("TunedClassifier", task, lineage_of(X), groups)
         model = ship(comparison, read, truth)
