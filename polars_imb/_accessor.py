@@ -116,7 +116,7 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT], ModelMethods[F
             As for `best_threshold`.
         positive
             Of two classes, the one that is flagged. By default True or 1 for Boolean or 0/1
-            labels, and otherwise the smaller class.
+            labels, and otherwise the smaller class, by weight.
         cv
             The number of folds, which are stratified unless `time` is given, or a scikit-learn splitter.
         groups

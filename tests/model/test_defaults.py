@@ -145,3 +145,20 @@ def test_rows_that_a_sampler_dropped_need_their_weights(sample):
 def test_a_sampler_that_drops_nothing_or_keeps_up_the_weights_is_no_obstacle():
     for rows in (PAYMENTS.imb.random_under("y", ratio=1000), FEWER.imb.tomek_links("y")):
         assert tuned().fit(rows, "y").predict_proba(PAYMENTS)[:, 1].mean() < 0.05
+def test_the_rare_class_is_judged_by_weight():
+    train, test = real_data("bank").imb.split("subscribed", seed=0)
+    balanced = train.imb.random_under("subscribed", weights=True, seed=0)
+    model = tuned(BOOSTERS["lightgbm"], metric="f1").fit(balanced, "subscribed")
+    flagged = test.imb.with_predictions(model)["imb_prediction"] == model.positive_
+    assert (model.positive_, 0.08 < flagged.mean() < 0.25) == ("yes", True)
+
+
+@pytest.mark.parametrize("options", [{"metric": "f1"}, {"metric": "average_precision"}, {"max_fpr": 0.1}], ids=str)
+@pytest.mark.parametrize("dtype", [pl.Boolean, pl.Int8])
+def test_a_default_positive_class_that_is_most_rows_must_be_named_where_it_matters(dtype, options):
+    rows = PAYMENTS.with_columns((~pl.col("y")).cast(dtype))
+    for attempt in (lambda: tuned(**options).fit(rows, "y"), lambda: rows.imb.compare("y", LINEAR, **options)):
+        with pytest.raises(ImbalanceError, match=r"it is 9\d% of the rows; name the class to flag with `positive=`"):
+            attempt()
+    assert [tuned(positive=label, **options).fit(rows, "y").positive_ for label in (0, 1)] == [0, 1]
+    assert type(tuned().fit(rows, "y").positive_) is (bool if dtype == pl.Boolean else int)

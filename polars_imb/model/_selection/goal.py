@@ -15,6 +15,8 @@ from polars_imb.model._selection.truth import Truth
 ScoreMetricName: TypeAlias = Literal["average_precision", "roc_auc", "log_loss"]
 
 ONE_SIDED = ("recall", "precision", "specificity")  # which are best when all rows are flagged, or none
+_OF_POSITIVE_CLASS = (*ONE_SIDED, "f1", "fbeta", "average_precision")
+_MOST_POSITIVE_SHARE = 0.75  # of the rows, for 1 or True to be the positive class by default
 
 
 class Goal:
@@ -27,6 +29,7 @@ class Goal:
                 raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
             metric = "cost"
         self.metric: str = metric
+        self._has_default_positive = options["positive"] is None
         if metric in get_args(ScoreMetricName):
             metric = "recall" if any(options[name] is not None for name in LIMITED_RATES) else "balanced_accuracy"
         self.objective = Objective.of({**options, "metric": metric, "confidence": None})
@@ -41,5 +44,11 @@ class Goal:
             raise ImbalanceError(
                 f"metric={self.metric!r} alone is best where {flagged} is flagged; add a limit such as `{limit}`, "
                 "or use a metric such as 'f1'"
+            )
+        depends = self._has_default_positive and (limits.given or self.metric in _OF_POSITIVE_CLASS)
+        if depends and truth.positive is not None and truth.shares[truth.positive] > _MOST_POSITIVE_SHARE:
+            raise ImbalanceError(
+                f"class {truth.classes.tolist()[truth.positive]!r} of {target!r} would be the positive one, but it is "
+                f"{truth.shares[truth.positive]:.0%} of the rows; name the class to flag with `positive=`"
             )
         limits.check_unweighted(truth.weights is not None)

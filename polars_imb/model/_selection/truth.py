@@ -139,7 +139,7 @@ def read_truth(task: Task, options: Mapping[str, Any], costs: CostTable | None, 
     truth = Truth(
         codes,
         task.classes,
-        _positive_code(target, options["positive"], labels, codes),
+        _positive_code(target, options["positive"], labels, sums(codes, weights)),
         weights,
         keyed.select(cluster_numbers(keyed.schema, keys)).to_series().to_numpy() if keys else None,
         None if axis is None else axis.numbers(table[axis.name]),
@@ -149,7 +149,7 @@ def read_truth(task: Task, options: Mapping[str, Any], costs: CostTable | None, 
     return truth if costs is None else _with_costs(truth, table, costs, target)
 
 
-def _positive_code(target: str, positive: Any, labels: list[Any], codes: Ints) -> int | None:
+def _positive_code(target: str, positive: Any, labels: list[Any], totals: Floats) -> int | None:
     if positive is not None and positive not in labels:
         raise unknown_label(target, positive, labels)
     if len(labels) > 2:
@@ -158,7 +158,7 @@ def _positive_code(target: str, positive: Any, labels: list[Any], codes: Ints) -
         return None
     if positive is not None:
         return labels.index(positive)
-    return 1 if labels == [0, 1] else int(np.bincount(codes).argmin())
+    return 1 if labels == [0, 1] else int(totals.argmin())
 
 
 def _with_costs(truth: Truth, table: pl.DataFrame, costs: CostTable, target: str) -> Truth:

@@ -191,7 +191,7 @@ class TunedClassifier(Classifier):
 
     @property
     def positive_(self) -> Any:
-        return None if self.policy_.positive is None else self.classes_[self.policy_.positive]
+        return None if self.policy_.positive is None else self.classes_.tolist()[self.policy_.positive]
 
     @property
     def members_(self) -> pl.DataFrame:
