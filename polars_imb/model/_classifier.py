@@ -20,7 +20,7 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import resolve_seed
 from polars_imb.model._display import Displayed
 from polars_imb.model._fitted import Fitted
-from polars_imb.model._inputs.roles import FEATURE_ROLES
+from polars_imb.model._inputs.roles import FEATURE_ROLES, REPEATED_ID
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame, is_table
 from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, read_task
@@ -189,7 +189,10 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         spec = self.input_spec_
         roles = zip(spec.columns, spec.roles, strict=True)
         left_out = [f"{name} ({role})" for name, role in roles if role not in (*FEATURE_ROLES, "target")]
-        return [f"left out: {', '.join(left_out)}"] if left_out else []
+        lines = [f"left out: {', '.join(left_out)}"] if left_out else []
+        if repeated := [name for name, why in zip(spec.columns, spec.reasons, strict=True) if why == REPEATED_ID]:
+            lines.append(f"the values of {', '.join(repeated)} repeat: `categorical=` makes such an id a feature")
+        return lines
 
     def get_metadata_routing(self) -> Any:
         requests = super().get_metadata_routing()

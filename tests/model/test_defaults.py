@@ -1,5 +1,7 @@
 """Ordinary tables on which a guess could give a confident wrong answer, and the right answer to each."""
 
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -145,6 +147,8 @@ def test_rows_that_a_sampler_dropped_need_their_weights(sample):
 def test_a_sampler_that_drops_nothing_or_keeps_up_the_weights_is_no_obstacle():
     for rows in (PAYMENTS.imb.random_under("y", ratio=1000), FEWER.imb.tomek_links("y")):
         assert tuned().fit(rows, "y").predict_proba(PAYMENTS)[:, 1].mean() < 0.05
+
+
 def test_the_rare_class_is_judged_by_weight():
     train, test = real_data("bank").imb.split("subscribed", seed=0)
     balanced = train.imb.random_under("subscribed", weights=True, seed=0)
@@ -162,3 +166,60 @@ def test_a_default_positive_class_that_is_most_rows_must_be_named_where_it_matte
             attempt()
     assert [tuned(positive=label, **options).fit(rows, "y").positive_ for label in (0, 1)] == [0, 1]
     assert type(tuned().fit(rows, "y").positive_) is (bool if dtype == pl.Boolean else int)
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_sorting_by_an_amount_does_not_make_it_an_identifier(as_array):
+    amounts = np.sort(np.random.default_rng(0).choice(10**7, 2000, replace=False))
+    rows = pl.DataFrame({"amount": amounts, "noise": np.arange(2000) % 7})
+    x, y = rows.to_numpy() if as_array else rows, amounts > 9 * 10**6
+    assert tuned(DecisionTreeClassifier()).fit(x, y).score(x, y) > 0.99
+
+
+ROW = pl.int_range(pl.len())
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        ROW.replace(7, 8),
+        pl.when(ROW != 7).then(ROW),
+        ROW.cast(pl.Float64),
+        ROW.cast(pl.Decimal(12, 2)),
+        (ROW * 1000).replace(7000, -1),
+        ROW.cast(pl.UInt64) + 2**63,
+    ],
+)
+def test_a_row_number_in_a_file_sorted_by_label_is_left_out_however_it_is_stored(numbers):
+    rows = payments(1000).sort("y").with_columns(line=numbers)
+    for given in (rows, rows.sample(300, seed=0)):
+        assert roles(tuned().fit(given, "y"))["line"] == "identifier"
+
+
+def test_nor_is_it_given_to_the_estimator_in_an_array_of_floats():
+    rows = payments(1000).with_columns(pl.col("y").shuffle(0)).sort("y").with_row_index()
+    model = tuned(DecisionTreeClassifier()).fit(rows.drop("y").to_numpy(), rows["y"])
+    assert (roles(model)["column_0"], model.expected_["balanced_accuracy"] < 0.7) == ("identifier", True)
+
+
+def test_addresses_with_nulls_are_left_out_and_none_is_stored():
+    model = tuned().fit(PAYMENTS.with_columns(email=pl.when(ROW % 8 > 0).then(pl.format("{}@example.org", ROW))), "y")
+    assert (roles(model)["email"], b"example.org" in pickle.dumps(model)) == ("identifier", False)
+
+
+@pytest.mark.parametrize("lag", [0, 3])
+def test_a_second_date_in_the_order_of_time_is_left_out(lag):
+    rng, day = np.random.default_rng(0), np.arange(6000) // 30
+    created = (day - rng.integers(lag + 1, size=6000)).astype("M8[D]")
+    spike = (day > 196) & (rng.random(6000) < 0.4)
+    rows = PAYMENTS.with_columns(pl.col("y") | spike, day=day, created=created).sample(fraction=1, shuffle=True, seed=0)
+    model = tuned(None, metric="recall", max_flag_rate=0.05, time="day").fit(rows, "y")
+    later = payments(6000, seed=1).with_columns(created=created + 200)
+    assert (roles(model)["created"], model.predict(later).mean()) == ("time", pytest.approx(0.05, rel=0.2))
+
+
+def test_a_sorted_date_that_is_noise_is_left_out_however_few_the_rare_rows():
+    for seed in range(20):
+        y = np.random.default_rng(seed).permutation(400) < 8
+        rows = payments(400).with_columns(y=y, day=np.arange(400).astype("M8[D]"))
+        assert roles(tuned().fit(rows, "y"))["day"] == "time"

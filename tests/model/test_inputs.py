@@ -53,7 +53,7 @@ def test_every_column_has_its_role_by_its_values(wrap):
         "customer_id": (rng.integers(300, size=1500), "identifier"),
         "order_no": (row * 1000, "identifier"),
         "ticket": (rng.permutation(4 * 1500)[:1500], "identifier"),
-        "cents": (rng.permutation(1500) * 6, "number"),
+        "cents": (rng.choice(10**6, 1500, replace=False), "number"),
         "email": ([f"{number}@example.org" for number in row], "identifier"),
         "nothing": (pl.Series([None] * 1500, dtype=pl.String), "carried"),
         "imb_weight": (rng.random(1500), "weight" if "tuned" in wrap else "carried"),
@@ -67,6 +67,7 @@ def test_every_column_has_its_role_by_its_values(wrap):
         importances[name] for name, (_, role) in columns.items() if role in ("identifier", "carried", "weight")
     ] == [0] * 6
     assert "order_no (identifier)" in repr(model)
+    assert "the values of customer_id repeat: `categorical=`" in repr(model)
 
 
 def test_coefficients_line_up_with_the_names():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,18 +12,22 @@ import polars as pl
 
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._features.selection import candidate_features, is_quantity, no_features, scalar_dtype
-from polars_imb._utils.arrays import Ints, sums
+from polars_imb._utils.arrays import Floats, Ints, equal_bins, sums
 from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
 from polars_imb._utils.errors import ImbalanceError
 
 FEATURE_ROLES = ("number", "category", "other")
+REPEATED_ID = "it is called like an id, but its values repeat, so `categorical=` makes it a feature"
 
 _MOST_CODES, _ROWS_PER_CODE = 100, 20  # for a column that is called like an id to be a category
 _LEAST_ROWS = 100  # before the values alone can show an identifier
-_ID_SPAN_PER_ROW = 5
-_FREE_TEXT_SHARE = 0.9  # of the rows that have a value of their own
-_HEAD_ROWS = 1000
+_DISTINCT_NUMBERS, _DISTINCT_TEXTS = 0.99, 0.9  # shares of the values, from which a column may be an identifier
+_MOST_STEPS = 10  # in the median gap between row numbers; chance would repeat some of the values of an amount so dense
+_HEAD_ROWS = 1000  # are enough to show that most columns of floats are not whole
+_STRAY_SHARE = 0.01  # of the rows may break a pattern
+_MOST_DISPLACEMENT = 0.05  # of the rows, between a date's rank and its row's
 _STRETCHES, _CLASSES_APART = 10, 1 / 3  # the total variation distance between a class and the rest, over time
+_CHANCE_APART = 2.4  # over the root of a class's rows: four standard deviations above that distance for noise
 
 
 class Role(NamedTuple):
@@ -37,7 +42,7 @@ class ColumnChoice:
     features: dict[str, bool] | None = None
     categorical: dict[str, bool] = field(default_factory=dict)
     reserved: dict[str, str] = field(default_factory=dict)  # with the option that took each
-    seeks_clock: bool = False  # where `time` could have been given, and nothing was said of it or of the features
+    seeks_clock: bool = False  # True for a model that takes `time`, unless the user has chosen the features.
 
     @staticmethod
     def of(schema: Schema, target: str | None, options: Mapping[str, Any]) -> ColumnChoice:
@@ -53,7 +58,7 @@ class ColumnChoice:
         features = None if options.get("features") is None else selected(schema, options["features"])
         named = [name for name, outright in (features or {}).items() if outright]
         candidate_features(schema, named, [name for name in reserved if reserved[name] in ("target", "groups")])
-        seeks_clock = "time" in options and options["time"] is None and features is None
+        seeks_clock = "time" in options and features is None
         return ColumnChoice(features, selected(schema, options.get("categorical")), reserved, seeks_clock)
 
 
@@ -62,10 +67,14 @@ def assign_inputs(
 ) -> dict[str, Role]:
     """The `named` columns are given whatever they hold. An estimator may take the frame `as_it_is`."""
     named = named | {name for names in (choice.features or {}, choice.categorical) for name in names if names[name]}
-    roles = {column.name: _role(column, choice, column.name in named, as_it_is) for column in frame}
+    columns = {column.name: column.alias("values") for column in frame}  # Polars would read some names as patterns.
+    roles = {name: _role(name, column, choice, name in named, as_it_is) for name, column in columns.items()}
     features = {name for name in roles if roles[name].name in FEATURE_ROLES}
-    if choice.seeks_clock and not as_it_is and features - (clocks := _clocks(frame, codes, features - named)).keys():
-        roles |= clocks
+    if choice.seeks_clock and not as_it_is:
+        times = next((columns[name] for name, option in choice.reserved.items() if option == "time"), None)
+        clocks = {name for name in features - named if _is_clock(columns[name], times, codes)}
+        if features - clocks:
+            roles |= dict.fromkeys(clocks, Role("time", "the rows run in its order, so new rows will lie beyond it"))
     if not any(role.name in FEATURE_ROLES for role in roles.values()):
         numbered = [name for name in roles if roles[name].name == "identifier" and not is_identifier(name)]
         if not numbered:
@@ -74,31 +83,46 @@ def assign_inputs(
     return roles
 
 
-def _clocks(frame: pl.DataFrame, codes: Ints, names: set[str]) -> dict[str, Role]:
+def _is_clock(column: pl.Series, times: pl.Series | None, codes: Ints) -> bool:
     """
-    Dates that the rows run in order of. New rows lie beyond them all, where trees would give each the last day's luck.
+    Whether the rows, or their `times`, run in the order of this date.
 
-    One is left as a feature if it parts the classes well by itself, as under a strong trend.
+    New rows will lie beyond all its values, where trees would give each the luck of the last days. It is still worth
+    having as a feature if it parts the classes well by itself, as under a strong trend.
     """
-    dated = [column for column in frame if column.name in names and column.dtype in (pl.Date, pl.Datetime)]
-    in_order = [column.name for column in dated if _is_in_order(column)]
-    if not in_order or len(codes) < _LEAST_ROWS:
-        return {}
-    classes, stretch = int(codes.max()) + 1, np.arange(len(codes)) * _STRETCHES // len(codes)
-    of_class = sums(codes * _STRETCHES + stretch, None, classes * _STRETCHES).reshape(classes, _STRETCHES)
-    of_class, others = (
-        counts / counts.sum(axis=1, keepdims=True).clip(1) for counts in (of_class, of_class.sum(axis=0) - of_class)
-    )
-    if np.abs(of_class - others).sum(axis=1).max() / 2 > _CLASSES_APART:
-        return {}
-    return dict.fromkeys(in_order, Role("time", "the rows run in its order, so new rows will lie beyond it"))
+    if column.dtype not in (pl.Date, pl.Datetime) or column.count() < _LEAST_ROWS:
+        return False
+    known = column.is_not_null().to_numpy()
+    dates = column.drop_nulls().to_physical().to_numpy()
+    order = np.arange(len(dates)) if times is None else times.rank("dense").fill_null(0).to_numpy()[known]
+    if not (_follows(dates, order) or _follows(-dates, order)):
+        return False
+    stretch = np.full(len(column), _STRETCHES)  # The nulls are a stretch of their own.
+    stretch[known] = equal_bins(dates.astype(np.float64), _STRETCHES)
+    return not _parts_classes(stretch, codes)
 
 
-def _role(column: pl.Series, choice: ColumnChoice, named: bool, as_it_is: bool) -> Role:
-    name, dtype = column.name, column.dtype
+def _follows(values: Ints, order: Ints) -> bool:
+    """Whether sorting by the values leaves nearly every row about where sorting by the `order` puts it."""
+    by_order, by_value = np.lexsort([values, order]), np.lexsort([order, values])
+    moved = np.abs(by_order.argsort() - by_value.argsort())
+    return bool(np.mean(moved > _MOST_DISPLACEMENT * len(values)) <= _STRAY_SHARE)
+
+
+def _parts_classes(stretch: Ints, codes: Ints) -> bool:
+    classes, stretches = int(codes.max()) + 1, int(stretch.max()) + 1
+    of_class = sums(codes * stretches + stretch, None, classes * stretches).reshape(classes, stretches)
+    of_others = of_class.sum(axis=0) - of_class
+    sizes, other_sizes = of_class.sum(axis=1), of_others.sum(axis=1)
+    apart = np.abs(of_class / sizes[:, None] - of_others / other_sizes[:, None]).sum(axis=1) / 2
+    return bool((apart > np.maximum(_CLASSES_APART, _CHANCE_APART / np.sqrt(np.minimum(sizes, other_sizes)))).any())
+
+
+def _role(name: str, column: pl.Series, choice: ColumnChoice, named: bool, as_it_is: bool) -> Role:
+    dtype = column.dtype
     if (option := choice.reserved.get(name)) and (option == "target" or not named):
         return Role(option)
-    if not named and (left_out := _left_out(column, choice)):
+    if not named and (left_out := _left_out(name, column, choice)):
         return left_out
     if name in choice.categorical and not dtype.is_nested():
         return Role("category", "it is declared as categorical")
@@ -117,32 +141,42 @@ def _role(column: pl.Series, choice: ColumnChoice, named: bool, as_it_is: bool) 
     )
 
 
-def _left_out(column: pl.Series, choice: ColumnChoice) -> Role | None:
-    name, dtype = column.name, column.dtype
+def _left_out(name: str, column: pl.Series, choice: ColumnChoice) -> Role | None:
+    dtype = column.dtype
     if choice.features is not None and name not in choice.features:
         return Role("carried", "it is not in `features`")
     if name.startswith("imb_"):
         return Role("carried", "this package added it")
     if column.null_count() == len(column):
         return Role("carried", "it has no values")
-    if _numbers_rows(column):
-        return Role("identifier", "its values all differ, and run in order or lie close together")
+    if _is_row_number(column):
+        return Role("identifier", "its values differ, and are evenly spaced or lie close together")
     if is_identifier(name, dtype) and not _is_fractional(column) and (dtype.is_nested() or not _has_few_codes(column)):
-        return Role("identifier", "it is called like an id")
+        repeats = not dtype.is_nested() and dtype != pl.Object and not _are_distinct(column, _DISTINCT_TEXTS)
+        return Role("identifier", REPEATED_ID if repeats else "it is called like an id")
     return None
 
 
-def _numbers_rows(column: pl.Series) -> bool:
-    if not column.dtype.is_integer() or len(column) < _LEAST_ROWS or column.has_nulls():
-        return False
-    if not column.head(_HEAD_ROWS).is_unique().all() or column.n_unique() < len(column):
-        return False
-    span = int(column.max()) - int(column.min())  # type: ignore[arg-type]
-    return span < _ID_SPAN_PER_ROW * len(column) or _is_in_order(column)
+def has_row_numbers(floats: Floats) -> bool:
+    whole = ~(np.modf(floats[:_HEAD_ROWS])[0] > 0).any(axis=0)
+    return any(_is_row_number(pl.Series(floats[:, place])) for place in np.flatnonzero(whole))
 
 
-def _is_in_order(column: pl.Series) -> bool:
-    return column.is_sorted() or column.is_sorted(descending=True)
+def _is_row_number(column: pl.Series) -> bool:
+    """Whether nearly all values are whole and differ, and the usual gap between them is a few steps at most."""
+    if not column.dtype.is_numeric() or _is_fractional(column.head(_HEAD_ROWS)) or _is_fractional(column):
+        return False
+    values = column.cast(pl.Int128, strict=False).drop_nulls()
+    if len(values) < _LEAST_ROWS or not _are_distinct(values, _DISTINCT_NUMBERS):
+        return False
+    gaps = values.unique().sort().diff().drop_nulls().cast(pl.Int64, strict=False).fill_null(2**63 - 1).to_numpy()
+    strays = math.ceil(_STRAY_SHARE * len(gaps))  # A code for "unknown", such as -1, lies at one end.
+    return bool(np.median(gaps) / np.gcd.reduce(gaps[strays:-strays]) <= _MOST_STEPS)
+
+
+def _are_distinct(column: pl.Series, share: float) -> bool:
+    values = column.drop_nulls()
+    return values.n_unique() >= share * len(values)
 
 
 def _is_fractional(column: pl.Series) -> bool:
@@ -158,8 +192,5 @@ def _has_few_codes(column: pl.Series) -> bool:
 
 
 def _is_free_text(column: pl.Series) -> bool:
-    if len(column) < _LEAST_ROWS or column.head(_HEAD_ROWS).n_unique() <= _FREE_TEXT_SHARE * min(
-        len(column), _HEAD_ROWS
-    ):
-        return False
-    return column.n_unique() > _FREE_TEXT_SHARE * len(column)
+    values = column.drop_nulls()
+    return len(values) >= _LEAST_ROWS and values.n_unique() > _DISTINCT_TEXTS * len(values)

@@ -21,7 +21,7 @@ from polars_imb.model._inputs.fit_params import params_for_rows, per_row_names, 
 from polars_imb.model._inputs.leaks import refuse_target_among
 from polars_imb.model._inputs.libraries import parts_of, reaches_first_step, takes_frame_as_it_is
 from polars_imb.model._inputs.named_columns import declared_categories, named_columns
-from polars_imb.model._inputs.roles import ColumnChoice, assign_inputs
+from polars_imb.model._inputs.roles import ColumnChoice, assign_inputs, has_row_numbers
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import (
     as_frame,
@@ -77,8 +77,7 @@ def read_task(
     X = checked_rows(X)
     tabular = is_table(X) and not (is_sparse(X) or (as_it_is and is_records(X) and not isinstance(y, str)))
     names_columns = any(options.get(name) is not None for name in _COLUMN_OPTIONS) or has_row_costs(estimators, options)
-    # Only whole numbers can be identifiers, so an array of floats is not looked into.
-    looked_into = tabular or names_columns or (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind not in "bf")
+    looked_into = tabular or names_columns or _has_more_than_quantities(X)
     frame = as_frame(X) if looked_into else None
     target, labels = _target(frame if tabular else None, y)
     check_consistent_length(X if frame is None else np.empty((frame.height, 0)), labels)
@@ -121,6 +120,13 @@ def checked_rows(X: Any) -> Any:
 def has_row_costs(estimators: Sequence[Any], options: Mapping[str, Any]) -> bool:
     costs = [vars(part).get("costs") for estimator in estimators for part in parts_of(estimator)]
     return any(isinstance(given, Mapping) and CostTable(given).varying for given in [*costs, options.get("costs")])
+
+
+def _has_more_than_quantities(X: Any) -> bool:
+    """Whether an array could have text or a row number. Most arrays of floats have neither, and need no frame."""
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind == "b":
+        return False
+    return X.dtype.kind != "f" or has_row_numbers(X)
 
 
 def _is_raw(X: Any) -> bool:
