@@ -80,7 +80,7 @@ def _restate_levels(encoding: Encoding | None, spec: InputSpec, features: list[s
         return
     one_hot, most, missing = (vars(encoding).pop(name) for name in ("one_hot", "most_levels", "missing_code"))
     names = [name for name in features if name in spec.levels and encoding.categories is not None]
-    encoding.codes = {}
+    encoding.codes, encoding.places = {}, None
     for place, name in enumerate(names):
         if one_hot is None:
             encoding.codes[name] = _codes_with_missing(len(spec.levels[name]), most, missing)

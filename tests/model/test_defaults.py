@@ -223,3 +223,22 @@ def test_a_sorted_date_that_is_noise_is_left_out_however_few_the_rare_rows():
         y = np.random.default_rng(seed).permutation(400) < 8
         rows = payments(400).with_columns(y=y, day=np.arange(400).astype("M8[D]"))
         assert roles(tuned().fit(rows, "y"))["day"] == "time"
+
+
+SELDOM_FILLED = {
+    "from half-way": (pl.when(ROW >= 1000).then("a"), {"time": "day"}),
+    "in one group": (pl.when(pl.col("day") == 3).then("a"), {"groups": "day"}),
+    "never": (pl.lit(np.nan), {"features": ["a", "new"]}),
+    "in two rows": (pl.when(ROW < 2).then("a"), {}),
+}
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame.clone, pl.DataFrame.to_numpy])
+@pytest.mark.parametrize("filled", SELDOM_FILLED)
+def test_a_number_that_some_training_rows_wholly_lack_stops_no_method(filled, kind):
+    (column, options), booster = SELDOM_FILLED[filled], BOOSTERS["scikit-learn"]
+    rows = payments(2000).with_columns(day=ROW // 30).with_columns(new=column)
+    x, options = kind(rows.drop("y")), options if kind is pl.DataFrame.clone else {}
+    model = tuned(booster, methods=["random_under", "smote"], cv=3, **options).fit(x, rows["y"])
+    assert model.comparison_["error"].is_null().all()
+    assert model.predict_proba(x)[rows["y"], 1].mean() > 1.5 * rows["y"].mean()

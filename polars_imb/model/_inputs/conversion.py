@@ -19,7 +19,7 @@ def converted(column: pl.Series, fitted: pl.DataType, *, is_flag: bool = False) 
     given = column.dtype
     if given == fitted or fitted == pl.Null:
         return column
-    if _is_empty(column):
+    if is_empty(column):
         return pl.Series(column.name, dtype=fitted).extend_constant(None, len(column))
     if is_categorical(fitted) and is_categorical(given):
         return column.cast(pl.String).cast(fitted, strict=False)
@@ -91,7 +91,8 @@ def mismatch(column: pl.Series, fitted: pl.DataType) -> ImbalanceError:
     )
 
 
-def _is_empty(column: pl.Series) -> bool:
+def is_empty(column: pl.Series) -> bool:
+    """Whether every value is null or NaN."""
     return column.null_count() == len(column) or (column.dtype.is_float() and bool(column.is_nan().all()))
 
 

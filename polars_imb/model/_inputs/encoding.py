@@ -16,6 +16,7 @@ from sklearn.impute import SimpleImputer
 from polars_imb._features.selection import is_quantity, scalar_dtype
 from polars_imb._utils.arrays import Floats, sums
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb.model._inputs.conversion import is_empty
 from polars_imb.model._inputs.levels import enum_of, fit_codes, in_enum, level_numbers, level_texts
 from polars_imb.model._inputs.libraries import (
     Library,
@@ -46,6 +47,8 @@ class Encoding:
     levels: dict[str, list[str]] = field(default_factory=dict)  # of the categories that are not Enums of these already
     # For each category, the code of each of its `level_numbers`. Only models of earlier formats have NaN, for missing.
     codes: dict[str, NDArray[Any]] = field(default_factory=dict)
+    # For each column that comes out, its place among those that the features became, or -1 if it is all zeros.
+    places: list[int] | None = None
     imputer: Any = None
     names: list[str] | None = None  # of the columns that come out
     sources: list[int] | None = None  # the feature that each of those is made from
@@ -57,8 +60,13 @@ class Encoding:
             return rows[self.taken]
         if self.categories is not None and is_frame(rows):
             columns = [part for column in as_frame(rows) for part in self._parts(column)]
+            if self.places is not None:
+                columns.append(pl.Series(np.zeros(len(rows))))
+                columns = [columns[place] for place in self.places]
             names = self.names or [column.name for column in columns]
             rows = of_columns([column.alias(name) for column, name in zip(columns, names, strict=True)])
+        elif self.places is not None:
+            rows = np.column_stack([rows, np.zeros(len(rows), rows.dtype)])[:, self.places]
         if self.imputer is None or not _has_missing(rows):
             return rows
         filled = self.imputer.transform(rows.to_numpy() if is_frame(rows) else rows)
@@ -94,6 +102,11 @@ def fit_encoding(estimator: Any, task: Task) -> tuple[Encoding, Any]:
         return encoding, rows
     if is_frame(rows):
         rows = _fit_columns(encoding, estimator, task, as_frame(rows))
+    if empty := _empty_columns(
+        rows
+    ):  # A fold or a sample may have none of a column's values, which some models refuse.
+        encoding.places = [-1 if place in empty else place for place in range(rows.shape[1])]
+        rows = encoding.transform(task.x)
     if not takes_nulls(estimator) and (is_frame(rows) or is_matrix(rows)):
         sample = rows if _has_missing(rows) else rows[:: len(rows) // _IMPUTER_ROWS + 1]
         imputer = SimpleImputer(keep_empty_features=True).set_output(transform="default")
@@ -167,6 +180,14 @@ def _numbers(column: pl.Series) -> Iterator[pl.Series]:
         yield (column.to_physical() if dtype.is_temporal() else column).cast(pl.Float64)
     else:
         raise ImbalanceError(f"column {column.name!r} is of type {dtype}, which this estimator cannot take")
+
+
+def _empty_columns(rows: Any) -> set[int]:
+    if not _has_missing(rows):
+        return set()
+    if is_matrix(rows):
+        return set(np.flatnonzero(np.isnan(rows).all(axis=0)).tolist())
+    return {place for place, column in enumerate(rows) if is_empty(column)}
 
 
 def _has_missing(rows: Any) -> bool:

@@ -15,6 +15,7 @@ from polars_imb._features.selection import candidate_features, is_quantity, no_f
 from polars_imb._utils.arrays import Floats, Ints, equal_bins, sums
 from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb.model._inputs.conversion import is_empty
 
 FEATURE_ROLES = ("number", "category", "other")
 REPEATED_ID = "it is called like an id, but its values repeat, so `categorical=` makes it a feature"
@@ -147,7 +148,7 @@ def _left_out(name: str, column: pl.Series, choice: ColumnChoice) -> Role | None
         return Role("carried", "it is not in `features`")
     if name.startswith("imb_"):
         return Role("carried", "this package added it")
-    if column.null_count() == len(column):
+    if is_empty(column):
         return Role("carried", "it has no values")
     if _is_row_number(column):
         return Role("identifier", "its values differ, and are evenly spaced or lie close together")
