@@ -313,7 +313,6 @@ def test_many_classes_some_smaller_than_the_folds():
         (FRAME, {"metric": "recall"}, "every row is flagged; add a limit"),
         (FRAME, {"metric": "precision"}, "hardly any is flagged; add a limit"),
         (FRAME, {"metric": "f1", "costs": {(1, 0): 5}}, "cannot go with metric='f1'"),
-        (FRAME.imb.random_over("label").clone(), {}, "look over-sampled"),
         (frame_of(*blobs([30, 9, 9])), {"max_fpr": 0.1}, "max_fpr=0.1 needs two classes"),
     ],
 )

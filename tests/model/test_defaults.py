@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import VotingClassifier
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -242,3 +243,30 @@ def test_a_number_that_some_training_rows_wholly_lack_stops_no_method(filled, ki
     model = tuned(booster, methods=["random_under", "smote"], cv=3, **options).fit(x, rows["y"])
     assert model.comparison_["error"].is_null().all()
     assert model.predict_proba(x)[rows["y"], 1].mean() > 1.5 * rows["y"].mean()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (pl.DataFrame.clone, {}),
+        (pl.DataFrame.to_numpy, {}),
+        (lambda rows: rows.with_row_index("id"), {"blend": False}),
+        (pl.DataFrame.clone, {"cv": KFold(3, shuffle=True, random_state=0)}),
+    ],
+)
+@pytest.mark.parametrize("ratio", [1, 4])
+def test_copies_are_never_refused_and_cannot_leak(ratio, kind, options):
+    noise = payments(1500).with_columns(y=ROW % 10 == 0).imb.random_over("y", ratio=ratio, seed=0)
+    model = tuned(DecisionTreeClassifier(), **options).fit(kind(noise.drop("y")), noise["y"])
+    assert model.comparison_["balanced_accuracy"].max() < 0.56
+
+
+def test_rows_that_really_are_alike_are_learnt():
+    rng, y = np.random.default_rng(0), np.arange(3000) % 10 == 0
+    amount, shop = rng.lognormal(3, 1, 3000).round(2), rng.integers(12, size=3000)
+    test_payments = pl.DataFrame({"amount": np.where(y & (rng.random(3000) < 0.7), 1.0, amount), "shop": shop, "y": y})
+    few_patterns = pl.DataFrame({"amount": np.where(y, amount, 1 + shop % 9), "y": y})
+    one_pattern = pl.DataFrame({"amount": np.where(y, 1.0, amount), "y": y})
+    for rows in (test_payments, test_payments.drop("shop"), few_patterns, one_pattern):
+        model = tuned(None, cv=5, metric="f1").fit(rows, "y")
+        assert rows.imb.with_predictions(model).imb.metrics("y", "imb_prediction")["f1"].item() > 0.75

@@ -280,7 +280,6 @@ def test_a_sampler_within_a_sampler_is_seeded_in_a_bag():
 
 NOISE = payments(600).with_columns(y=pl.int_range(600) % 10 == 0)
 ANSWERS = NOISE.with_columns(y=pl.when("y").then(pl.lit("yes")).when(pl.col("a") > 0).then(pl.lit("no")))
-COPIED = NOISE.imb.random_over("y", ratio=3, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -289,8 +288,6 @@ COPIED = NOISE.imb.random_over("y", ratio=3, seed=0)
         (lambda: tuned().fit(NOISE, NOISE["y"].to_numpy()), "column 'y' of X gives y away"),
         (lambda: tuned().fit(NOISE.to_pandas(), NOISE["y"].cast(int).to_numpy()), "column 'y' of X gives y away"),
         (lambda: WeightedClassifier(LINEAR).fit(ANSWERS, ANSWERS["y"].eq_missing("yes")), "column 'y' of X gives y"),
-        (lambda: tuned().fit(COPIED.drop("y"), COPIED["y"]), "67% of class True repeat another row"),
-        (lambda: tuned().fit(COPIED.drop("y").to_numpy(), COPIED["y"]), "look over-sampled"),
         (
             lambda: ResampledClassifier(GridSearchCV(LINEAR, {"C": [1]}), "random_over").fit(NOISE, "y"),
             "search outside",
@@ -321,7 +318,6 @@ def test_errors(attempt, message):
 def test_what_only_looks_like_a_leak_fits():
     perfect = NOISE.with_columns(alarm=pl.col("y").cast(pl.Int8))
     assert tuned().fit(perfect, "y").score(perfect, perfect["y"]) == 1
-    assert roles(tuned().fit(COPIED.with_row_index("id"), "y"))["id"] == "identifier"
     coarse = NOISE.select(cs.float().sign(), "y")  # where the rows of every class repeat
     assert tuned().fit(coarse, "y").predict(coarse).shape == (600,)
     assert (

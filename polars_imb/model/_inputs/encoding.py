@@ -102,9 +102,7 @@ def fit_encoding(estimator: Any, task: Task) -> tuple[Encoding, Any]:
         return encoding, rows
     if is_frame(rows):
         rows = _fit_columns(encoding, estimator, task, as_frame(rows))
-    if empty := _empty_columns(
-        rows
-    ):  # A fold or a sample may have none of a column's values, which some models refuse.
+    if empty := _empty_columns(rows):  # A fold may have none of a column's values, which some models refuse.
         encoding.places = [-1 if place in empty else place for place in range(rows.shape[1])]
         rows = encoding.transform(task.x)
     if not takes_nulls(estimator) and (is_frame(rows) or is_matrix(rows)):

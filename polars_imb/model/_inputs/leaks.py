@@ -10,11 +10,14 @@ import polars.selectors as cs
 
 from polars_imb._utils.arrays import Floats, Ints, members, sums
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb.model._inputs.tables import as_frame, is_frame, is_matrix
 
 _LEAST_ROWS = 30  # fewer could match by chance
 _ROWS_PER_CLASS = 16  # that are looked at first
 _HEAVIER = 1.2  # times the mean weight of the largest class, which weights of single rows seldom give by chance
-_REPEATED_SHARE, _REPEAT_FACTOR = 0.25, 5
+_LEAST_COPIES = 0.05  # for each distinct row of a class
+_REPEAT_FACTOR = 5  # times the copies of the largest class, from which another class repeats far more
+_MODE_FACTOR, _MODE_SHARE = 10, 0.1  # times the copies of a usual row, and of the class, from which a row is a mode
 
 
 def refuse_target_among(frame: pl.DataFrame, names: list[str], codes: Ints, source: str | None) -> None:
@@ -53,19 +56,29 @@ def refuse_class_weights(codes: Ints, weights: Floats, labels: list[Any]) -> Non
         )
 
 
-def refuse_repeats(method: str, rows: pl.DataFrame, codes: Ints, labels: list[Any]) -> None:
-    """Refuse what looks over-sampled: a class with fewer distinct rows than another, which repeat far more."""
-    rows = rows.drop(cs.object())
-    if not rows.width:
-        return
-    hashes = rows.hash_rows()
-    found = pl.DataFrame({"code": codes, "hash": hashes}).group_by("code").agg(pl.len(), pl.n_unique("hash"))
-    _, sizes, distinct = found.sort("code").to_numpy().T
-    repeated = 1 - distinct / sizes
-    usual = repeated[distinct.argmax()]
-    for code in np.flatnonzero((sizes >= _LEAST_ROWS) & (repeated > max(_REPEATED_SHARE, _REPEAT_FACTOR * usual))):
-        raise ImbalanceError(
-            f"`{method}` was given rows that look over-sampled: {repeated[code]:.0%} of class {labels[code]!r} repeat "
-            f"another row, against {usual:.0%} of the commonest, so copies would leak between the folds; give the "
-            "rows before any sampler. If these are separate cases that are alike, add a column of ids"
-        )
+def copy_groups(rows: Any, codes: Ints) -> Ints | None:
+    """
+    Number the rows so that copies share a number, in each class that repeats far more than the largest does.
+
+    Such a class may have been over-sampled, and a copy in another fold would give its answer away. Samplers copy rows
+    about evenly. So a row that is far commoner than the rest, such as a fraud of exactly 1.00, is a mode and no copy.
+    The result is None if no class repeats, or if the rows are not a table or a matrix.
+    """
+    if not is_frame(rows) and not is_matrix(rows):
+        return None
+    frame = pl.DataFrame(rows, orient="row") if is_matrix(rows) else as_frame(rows).drop(cs.object())
+    if not frame.width:
+        return None
+    keys = pl.DataFrame({"code": codes, "hash": frame.hash_rows()}).with_row_index("row")
+    first = keys.select(pl.col("row").min().over("code", "hash")).to_series().to_numpy().astype(np.int64)
+    row = np.arange(len(codes))
+    sizes, distinct = sums(codes, None), sums(codes, first == row)
+    copies = sizes / distinct - 1
+    usual = copies[2 * sizes > sizes.max()].min()  # Over-sampling may have made another class as large.
+    repeating = np.flatnonzero((copies > max(_LEAST_COPIES, _REPEAT_FACTOR * usual)) & (distinct > 1))
+    alike, groups = np.bincount(first)[first], row.copy()
+    for code in repeating:
+        most = max(_MODE_FACTOR * np.median(alike[(codes == code) & (first == row)]), _MODE_SHARE * sizes[code])
+        copied = (codes == code) & (alike <= most)
+        groups[copied] = first[copied]
+    return groups if len(repeating) else None

@@ -19,9 +19,8 @@ from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.estimators import kept_warning_filters
 from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.fit_params import STARTING_SCORES
-from polars_imb.model._inputs.leaks import refuse_repeats
+from polars_imb.model._inputs.leaks import copy_groups
 from polars_imb.model._inputs.roles import ColumnChoice
-from polars_imb.model._inputs.tables import is_matrix
 from polars_imb.model._inputs.task import Task, has_row_costs, read_task
 from polars_imb.model._selection.budgets import unseen_negatives
 from polars_imb.model._selection.calibration import fit_calibration
@@ -69,9 +68,8 @@ class Comparison:
             )
         truth = self.folds.timed(read_truth(task, self.options, self.goal.objective.costs, groups))
         self.goal.check(truth, task.spec.target or "y")
-        if table is not None or is_matrix(task.x):
-            rows = pl.DataFrame(task.x, orient="row") if table is None else table
-            refuse_repeats(caller, rows, truth.codes, truth.classes.tolist())
+        if truth.groups is None and self.options["time"] is None:  # Copies would share their group and their time.
+            truth = replace(truth, groups=copy_groups(task.x, truth.codes), groups_are_copies=True)
         return replace(task, weights=truth.weights), truth
 
     def trials(self, task: Task, truth: Truth, *, keeps_models: bool) -> Trials:

@@ -135,12 +135,14 @@ class Folds:
         assert self._splitter is not None
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")  # which is checked here
-            splits = self._splitter.split(task.x, task.y, truth.groups)
+            splits = self._splitter.split(task.x, task.y, None if truth.groups_are_copies else truth.groups)
             folds = [Fold(np.asarray(train), np.asarray(test)) for train, test in splits]
         if any(rows.max(initial=0) >= len(task) for fold in folds for rows in fold):
             raise ImbalanceError(
                 f"`cv` lists rows beyond the {len(task):,} that are compared; give a splitter or a number"
             )
+        if truth.groups is not None and truth.groups_are_copies:
+            return [Fold(*(_with_copies(rows, truth.groups) for rows in fold)) for fold in folds]
         if truth.groups is not None and any(np.isin(truth.groups[a], truth.groups[b]).any() for a, b in folds):
             raise ImbalanceError(
                 f"{type(self._splitter).__name__} puts a group on both sides of a fold; "
@@ -157,8 +159,10 @@ class Folds:
             assert self._axis is not None
             if (truth.times == truth.times[0]).all():
                 raise ImbalanceError(f"every row of {self._axis.name!r} has the same time, so there are no later rows")
-        elif truth.groups is not None and (found := len(np.unique(truth.groups))) < self._count:
-            raise ImbalanceError(f"{groups} forms {plural(found, 'group')}, {too_few}")
+        elif truth.groups is not None:
+            found = len(np.unique(truth.groups))
+            if found < self._count and not truth.groups_are_copies:
+                raise ImbalanceError(f"{groups} forms {plural(found, 'group')}, {too_few}")
 
 
 def _cuts(truth: Truth, stretches: int) -> tuple[NDArray[Any], list[Any]]:
@@ -172,6 +176,12 @@ def _fold(truth: Truth, train: Mask, test: Mask) -> Fold:
     if truth.groups is not None:
         train = train & ~returning_rows(truth.groups, train, test)
     return Fold(np.flatnonzero(train), np.flatnonzero(test))
+
+
+def _with_copies(rows: Ints, copies: Ints) -> Ints:
+    """Every copy of a row goes where the first one went."""
+    _, first, pattern = np.unique(copies, return_index=True, return_inverse=True)
+    return np.flatnonzero(np.isin(first, rows)[pattern])
 
 
 def _classes_on_both_sides(truth: Truth, fold: Fold) -> int:

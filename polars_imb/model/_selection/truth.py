@@ -80,6 +80,7 @@ class Truth:
     costs: RowCosts | None = None
     # Cells whose cost is known only once the class is, such as a loss by fraud. A decision can use only their means.
     known_later: tuple[tuple[int, int], ...] = ()
+    groups_are_copies: bool = False  # True if any groups are rows that repeat, and not the user's.
 
     def __len__(self) -> int:
         return len(self.codes)
