@@ -50,7 +50,7 @@ class ModelMethods(Base[FrameT, TableT]):
         """
         from polars_imb.model._shipped.predictions import Predictions
 
-        predictions = Predictions(model, self._schema, features, positive, pandas=pandas)
+        predictions = Predictions(model, self._rows, features, positive, pandas=pandas)
         return self._map_batches("with_predictions", predictions.schema, predictions)
 
     @documented
@@ -78,7 +78,7 @@ class ModelMethods(Base[FrameT, TableT]):
         """
         from polars_imb.model._shipped.drift import Drift
 
-        drift = Drift(model, self._schema, features, Groups(self._schema, by))
+        drift = Drift(model, self._rows, features, Groups(self._schema, by))
         keyed = type(self)(self._with_columns(*drift.added, given=drift.added))
         counts = type(self)(keyed._map_batches("drift", drift.schema, drift))
         return self._table(drift.table(counts._rows))

@@ -73,3 +73,14 @@ def test_frames_of_the_users_schema(frame, other):
     assert frame.schema == pl.Schema(SCHEMA)
     assert_ratio(frame.imb.smote("fraud"), "fraud")
     assert other.columns == ["a", "label"]
+
+
+def test_a_frame_that_has_lost_a_class_has_no_ratio():
+    with pytest.raises(AssertionError, match="fewer than two classes"):
+        assert_ratio(pl.DataFrame({"label": [1, 1, None]}))
+
+
+@settings(suppress_health_check=[], max_examples=10)
+@given(imbalanced_frames(ratio=(50, 200), smallest=(5, 20), schema={"a": pl.Float64, "b": pl.String}, nulls=True))
+def test_large_frames_pass_the_health_checks(frame):
+    assert (50 <= frame.imb.ratio("label") <= 200, frame.columns) == (True, ["a", "b", "label"])

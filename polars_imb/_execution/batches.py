@@ -10,14 +10,17 @@ from polars_imb._execution.files import LocalFile, located, unchanged
 from polars_imb._utils import tuning, unstable
 
 _PROBE_ROWS = 256
+_SLICES_PER_ROW_GROUP = 16
 
 
 def read_batches(query: pl.LazyFrame, *, for_slow_work: bool = False) -> Iterator[pl.DataFrame]:
     """Reading ahead gains nothing `for_slow_work`, and costs memory."""
     in_slices = unstable.is_row_wise_scan(query) if for_slow_work else _scans_wide_rows(query)
-    if in_slices and (paths := unstable.local_files(query)) is not None:
-        return _slices(query, [LocalFile.at(located(path)) for path in paths])
-    return _streamed(query)
+    paths = unstable.local_files(query) if in_slices else None
+    # The row groups of files in object storage are not known, so only wide rows are worth the risk of long ones.
+    if paths is None or (not paths and not _scans_wide_rows(query)):
+        return _streamed(query)
+    return _slices(query, [LocalFile.at(located(path, decoded=True)) for path in paths])
 
 
 def _streamed(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
@@ -38,10 +41,20 @@ def _slices(query: pl.LazyFrame, files: list[LocalFile]) -> Iterator[pl.DataFram
     """A stream decodes several whole row groups ahead, which for long texts or embeddings is gigabytes."""
     start, rows = 0, _PROBE_ROWS
     with unchanged(files):  # each slice opens them anew
+        # Each slice decodes its row group from the start, so a long group is cut into only a few.
+        least_rows = max((_longest_row_group(file) for file in files), default=0) // _SLICES_PER_ROW_GROUP
         while (piece := query.slice(start, rows).collect()).height:
             yield piece
             start += piece.height
-            rows = max(1, min(4 * rows, int(piece.height * tuning.SLICE_BYTES / piece.estimated_size())))
+            fitting = int(piece.height * tuning.SLICE_BYTES / piece.estimated_size())
+            rows = max(1, least_rows, min(4 * rows, fitting))
+
+
+def _longest_row_group(file: LocalFile) -> int:
+    import pyarrow.parquet as pq
+
+    footer = pq.read_metadata(file.path)
+    return max((footer.row_group(group).num_rows for group in range(footer.num_row_groups)), default=0)
 
 
 def _scans_wide_rows(query: pl.LazyFrame) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from polars_imb._utils.errors import ImbalanceError
@@ -19,13 +19,19 @@ def is_remote(path: str) -> bool:
     return "://" in path and not _FILE_SCHEME.match(path)
 
 
-def located(path: str | Path) -> str:
-    """A path without `~` or `file:`, and absolute, since a worker may have another working folder."""
+def located(path: str | Path, *, decoded: bool = False) -> str:
+    """
+    A path without `~` or `file:`, and absolute, since a worker may have another working folder.
+
+    The paths that Polars reports are `decoded` already, though they may still start with `file:`.
+    """
     path = str(path)
     if is_remote(path):
         return path
     if _FILE_SCHEME.match(path):
-        path = unquote(_FILE_SCHEME.sub("", path))
+        path = _FILE_SCHEME.sub("", path if decoded else unquote(path))
+        if path.startswith("/") and PurePath(path[1:]).drive:  # as in file:///C:/data, on Windows
+            path = path[1:]
     return str(Path(os.path.expanduser(path)).absolute())
 
 

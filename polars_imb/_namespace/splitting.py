@@ -199,7 +199,8 @@ class Splitting(UnderSamplers[FrameT, TableT]):
         """
         Give `balanced_batches` as lists of row positions, for `DataLoader(dataset, batch_sampler=...)` in PyTorch.
 
-        The result has `len()`, and `set_epoch(epoch)` to draw other batches. This collects the target.
+        Each pass draws the batches of the next epoch, unless `set_epoch(epoch)` names one. The result has `len()` and
+        `batch_size`. This collects the target.
 
         Parameters
         ----------

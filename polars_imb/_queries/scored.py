@@ -48,6 +48,10 @@ class ScoredRows:
     def height(self) -> int:
         return len(self.scores) if self.rows is None else int(self.rows.sum())
 
+    def most_bins(self, wanted: int) -> int:
+        """No more bins than there are rows. Weights may be counts of rows."""
+        return min(wanted, max(self.height, 0 if self.weights is None else int(self.weights.sum())))
+
     def sides(self) -> tuple[Side, Side]:
         return Side(self.scores, self.weights, self.positive), Side(self.scores, self.weights, ~self.positive)
 

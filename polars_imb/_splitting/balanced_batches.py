@@ -48,26 +48,33 @@ class BatchSampler:
     """What `batch_sampler` gives: one rank's batches, as lists of row positions, for PyTorch's `DataLoader`."""
 
     def __init__(self, codes: Ints, size: int, batches: int, rank: int, world_size: int, seed: int) -> None:
-        self._codes, self._size, self._batches = codes, size, batches
+        self._codes, self.batch_size, self._batches = codes, size, batches
         self._rank, self._world_size, self._seed, self._epoch = rank, world_size, seed, 0
 
+    @property
+    def sampler(self) -> BatchSampler:
+        """Lightning and Accelerate call `batch_sampler.sampler.set_epoch`."""
+        return self
+
     def set_epoch(self, epoch: int) -> None:
-        """Draw other batches. Call it on every rank before each epoch."""
+        """Make the next pass that of this epoch, as when training resumes."""
         self._epoch = check_int("epoch", epoch, least=0)
 
     def __len__(self) -> int:
         return math.ceil(self._batches / self._world_size)
 
     def __iter__(self) -> Iterator[list[int]]:
+        # The epoch moves on only once a batch is taken, since a loader may make an iterator that it never uses.
+        epoch, self._epoch = self._epoch, self._epoch + 1
         # Every rank draws all batches, and takes its turns. The first few come again, to give all ranks as many.
-        dealt = itertools.chain.from_iterable(self._of_all_ranks(self._epoch) for _ in range(self._world_size))
+        dealt = itertools.chain.from_iterable(self._of_all_ranks(epoch) for _ in range(self._world_size))
         of_rank = itertools.islice(dealt, self._rank, len(self) * self._world_size, self._world_size)
-        return (batch.tolist() for batch in of_rank)
+        yield from (batch.tolist() for batch in of_rank)
 
     def _of_all_ranks(self, epoch: int) -> Iterator[Ints]:
         rng = np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=[epoch] if epoch else []))
-        stretches = balanced_positions(self._codes, int(self._codes.max()) + 1, self._size, rng)
-        batches = (batch for stretch in stretches for batch in stretch.reshape(-1, self._size))
+        stretches = balanced_positions(self._codes, int(self._codes.max()) + 1, self.batch_size, rng)
+        batches = (batch for stretch in stretches for batch in stretch.reshape(-1, self.batch_size))
         return itertools.islice(batches, self._batches)
 
 

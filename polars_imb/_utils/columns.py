@@ -214,7 +214,14 @@ def indicator_target(name: str, array: pl.Array | None = None) -> ImbalanceError
 
 def physical(column: pl.Series) -> pl.Series:
     """The numbers that a column is stored as. Polars runs a query to find that, even if they are the column itself."""
-    return column.to_physical() if column.dtype.is_temporal() or column.dtype.is_decimal() else column
+    if not (column.dtype.is_temporal() or column.dtype.is_decimal() or isinstance(column.dtype, pl.Enum)):
+        return column
+    return unnamed(column).to_physical().alias(column.name)
+
+
+def unnamed(column: pl.Series) -> pl.Series:
+    """Many methods of a Series run a query, in which Polars would read a name such as "^a.*$" as a pattern."""
+    return column.alias("values")
 
 
 def as_index(rows: Ints) -> pl.Series:

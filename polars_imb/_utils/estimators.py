@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,13 +40,32 @@ def learn(work: Callable[[], R], matrix: Floats, stage: str) -> R:
     return serially() if len(matrix) < tuning.BACKGROUND_FIT_ROWS else in_background(serially, stage)
 
 
-def seeded(estimator: Any, rng: np.random.Generator) -> Any:
-    """A fresh copy of an estimator, with a seed wherever it lacks one."""
+def unfitted(estimator: Any) -> Any:
+    """A fresh copy of an estimator."""
     from sklearn.base import clone
 
-    copy = clone(estimator)
-    unset = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else copy
+    try:
+        return clone(estimator)
+    except RuntimeError:  # CatBoost copies an option that is a list or a dict, and `clone` takes that for a fault.
+        return copy.deepcopy(estimator)
+
+
+def seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    """A fresh copy of an estimator, with a seed wherever it lacks one."""
+    model = unfitted(estimator)
+    options = model.get_params()
+    unset = [name for name, value in options.items() if name.endswith("random_state") and value is None]
+    parts = {"": model} | {f"{name}__": part for name, part in options.items()}
+    unset += [f"{prefix}random_state" for prefix, part in parts.items() if _has_unlisted_seed(part)]
+    return model.set_params(**{name: int(rng.integers(2**31)) for name in unset}) if unset else model
+
+
+def _has_unlisted_seed(part: Any) -> bool:
+    """CatBoost lists only the options that are set, and has two names for its seed."""
+    if isinstance(part, type) or not hasattr(part, "get_params"):
+        return False
+    is_listed = {"random_state", "random_seed"} & part.get_params(deep=False).keys()
+    return not is_listed and "random_state" in inspect.signature(type(part)).parameters
 
 
 def kmeans(matrix: Floats, clusters: int, rng: np.random.Generator) -> Any:

@@ -98,7 +98,7 @@ def _listed(scan: pl.LazyFrame, path: str, hive_keys: list[str]) -> Iterator[tup
     columns = [key["value"].gather(key["len"].cast(pl.Int64).cum_sum().search_sorted(firsts, "right")) for key in keys]
     values = pl.DataFrame(dict(zip(hive_keys, columns, strict=True)))
     for place, (height, name) in enumerate(files.select("len", "value").rows()):
-        yield located(name), height, values[place : place + 1]
+        yield located(name, decoded=True), height, values[place : place + 1]
 
 
 def _digest(file: ParquetPartition) -> int:

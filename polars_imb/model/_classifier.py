@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_regressor
+from sklearn.ensemble import StackingClassifier
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -20,6 +21,7 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import resolve_seed
 from polars_imb.model._display import Displayed
 from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.libraries import has_method
 from polars_imb.model._inputs.roles import FEATURE_ROLES, REPEATED_ID
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame, is_table
@@ -29,7 +31,8 @@ FORMAT = 4  # of a stored model
 
 
 def is_model(given: Any) -> bool:
-    return hasattr(given, "fit") and hasattr(given, "predict")
+    """A stack has no `predict` until it has a final estimator, which fitting gives it."""
+    return hasattr(given, "fit") and (hasattr(given, "predict") or isinstance(given, StackingClassifier))
 
 
 def check_classifier(estimator: Any) -> None:
@@ -77,6 +80,12 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return self.input_spec_.table()
 
     @property
+    def schema_(self) -> pl.Schema:
+        """The dtypes of X at fitting, as for `pl.read_csv(path, schema_overrides=model.schema_)`."""
+        dtypes = {name: self.input_spec_.schema.get(name, pl.Null()) for name in self.input_spec_.columns_of_x}
+        return pl.Schema({name: dtype for name, dtype in dtypes.items() if dtype != pl.Null})
+
+    @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         return self._by_column(self._importances())
@@ -114,6 +123,10 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Any names or positions of columns in its other options, which must then be given."""
         return []
 
+    def _kept_spec(self) -> InputSpec | None:
+        """The spec of an earlier fit, if this one adds to it."""
+        return None
+
     def _read(self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> Task:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
@@ -128,7 +141,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if sample_weight is not None and options.get("weight") is None:
             options.pop("weight", None)  # These weights take the place of any `imb_weight`.
         estimators = [self] if self._shares_door else self._inner_estimators()
-        task = read_task(X, y, estimators, options, sample_weight, params)
+        task = read_task(X, y, estimators, options, sample_weight, params, spec=self._kept_spec())
         if task.y.ndim > 1 and not self._takes_one_hot_labels:
             raise ValueError(f"y should be a 1d array, got an array of shape {task.y.shape} instead.")
         return task
@@ -233,7 +246,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+    return lambda self: has_method(getattr(self, "estimator_", self.estimator), method)
 
 
 class Delegate(Classifier):

@@ -8,12 +8,23 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from polars_imb._utils.arrays import Floats
+from polars_imb._utils.columns import Schema
 from polars_imb.model._inputs.encoding import Encoding, fit_encoding
-from polars_imb.model._inputs.fit_params import weights_for, with_validation_rows
-from polars_imb.model._inputs.libraries import LIBRARIES, is_frozen, is_ours, predicts_likeliest, reaches_first_step
+from polars_imb.model._inputs.fit_params import refuse_pools, weights_for, with_validation_rows
+from polars_imb.model._inputs.libraries import (
+    LIBRARIES,
+    has_method,
+    is_frozen,
+    is_ours,
+    margin_arguments,
+    predicts_likeliest,
+    reaches_first_step,
+)
+from polars_imb.model._inputs.prefitted import fitted_names, pandas_categories
 from polars_imb.model._inputs.task import Task
 
 _CATEGORY_OPTIONS = {option for library in LIBRARIES for option in library.category_options}
@@ -53,14 +64,16 @@ class Fitted:
         if is_ours(estimator):
             return Fitted(estimator._fit_task(task))
         if is_frozen(estimator):
-            names = list(getattr(estimator, "feature_names_in_", ()))
-            return Fitted(estimator, Encoding(taken=names if names and set(names) <= set(task.spec.features) else None))
+            schema = {name: task.spec.schema.get(name, pl.Null()) for name in task.spec.features}
+            return Fitted.already(estimator, schema)
         encoding, x = fit_encoding(estimator, task)
 
         def validation_rows(parameter: str, x: Any, y: Any) -> tuple[Any, Any]:
             return encoding.transform(x) if reaches_first_step(estimator, parameter) else x, encoding.numbered(y)
 
         params = with_validation_rows(task.params, validation_rows)
+        if encoding.categories is not None:
+            refuse_pools(params)
         if encoding.categories == "codes":  # the user's are declared on the estimator now, with the others
             params = {name: params[name] for name in params if name.rpartition("__")[2] not in _CATEGORY_OPTIONS}
         if task.weights is not None and "sample_weight" not in params:  # where it was not routed already
@@ -68,6 +81,15 @@ class Fitted:
         with outside_call():
             estimator.fit(x, encoding.numbered(task.y), **params)
         return Fitted(estimator, encoding)
+
+    @staticmethod
+    def already(estimator: Any, schema: Schema, *, pandas: bool = False) -> Fitted:
+        """Another library's fitted estimator, for frames of this schema. It takes its columns by name if it can."""
+        names = fitted_names(estimator, schema)
+        if names is None or not set(names) <= schema.keys():
+            return Fitted(estimator)
+        categories = pandas_categories(estimator, {name: schema[name] for name in names}, asked=pandas)
+        return Fitted(estimator, Encoding(taken=names, pandas_categories=categories))
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -80,6 +102,8 @@ class Fitted:
     def call(self, method: str, rows: Any, **params: Any) -> Any:
         if is_ours(self.estimator):
             return self.estimator._call(method, rows, **params)
+        if method == "predict" and margin_arguments(self.estimator):
+            return self.classes[self._margins(rows).argmax(axis=1)]
         x = self.encoding.transform(rows)
         with outside_call():
             found = getattr(self.estimator, method)(x, **params)
@@ -92,7 +116,7 @@ class Fitted:
         """The labels, and the probabilities if it has them."""
         if is_ours(self.estimator):
             return cast(tuple[NDArray[Any], Floats | None], self.estimator._predictions(rows))
-        if not hasattr(self.estimator, "predict_proba"):
+        if not has_method(self.estimator, "predict_proba"):
             return self.call("predict", rows), None
         probabilities = np.asarray(self.call("predict_proba", rows))
         if predicts_likeliest(self.estimator):
@@ -102,11 +126,10 @@ class Fitted:
     def scores(self, rows: Any, classes: NDArray[Any], *, margins: bool = True, unseen: Any = 0.0) -> Scores:
         """Probabilities, or else margins, or else votes. A class that it never saw gets its `unseen` probability."""
         kind: Literal["probabilities", "margins"]
-        if hasattr(self.estimator, "predict_proba"):
+        if has_method(self.estimator, "predict_proba"):
             found, kind = self.call("predict_proba", rows), "probabilities"
-        elif margins and hasattr(self.estimator, "decision_function"):
-            found, kind = self.call("decision_function", rows), "margins"
-            found = found if found.ndim == 2 else np.column_stack([-found, found])
+        elif margins and (hasattr(self.estimator, "decision_function") or margin_arguments(self.estimator)):
+            found, kind = self._margins(rows), "margins"
         else:
             return Scores(np.asarray(np.asarray(self.call("predict", rows))[:, None] == classes, np.float64), "votes")
         if found.shape[1] == len(classes):
@@ -114,6 +137,15 @@ class Fitted:
         values = np.full((len(found), len(classes)), found.min() if kind == "margins" else unseen, np.float64)
         values[:, classes.searchsorted(self.classes)] = found
         return Scores(values, kind)
+
+    def _margins(self, rows: Any) -> Floats:
+        if arguments := margin_arguments(self.estimator):
+            x = self.encoding.transform(rows)
+            with outside_call():
+                found = self.estimator.predict(x, **arguments)
+        else:
+            found = self.call("decision_function", rows)
+        return np.asarray(found if found.ndim == 2 else np.column_stack([-found, found]))
 
     def importances(self) -> Floats:
         """One for each feature that it was given."""

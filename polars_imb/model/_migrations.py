@@ -56,7 +56,10 @@ def install(estimators: dict[str, type]) -> None:
 
 
 def _upgraded(model: Any, state: dict[str, Any], stored: int) -> dict[str, Any]:
-    return _from_format_3(state) if stored == 3 else _from_format_2(model, state)
+    state = _from_format_3(state) if stored == 3 else _from_format_2(model, state)
+    if "policy_" in state:
+        state["fitted_costs_"] = list((state["costs"] or {}).items())
+    return state
 
 
 def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
@@ -80,7 +83,7 @@ def _restate_levels(encoding: Encoding | None, spec: InputSpec, features: list[s
         return
     one_hot, most, missing = (vars(encoding).pop(name) for name in ("one_hot", "most_levels", "missing_code"))
     names = [name for name in features if name in spec.levels and encoding.categories is not None]
-    encoding.codes, encoding.places = {}, None
+    vars(encoding).update(codes={}, places=None, refuses_infinity=False, pandas_categories=None)
     for place, name in enumerate(names):
         if one_hot is None:
             encoding.codes[name] = _codes_with_missing(len(spec.levels[name]), most, missing)

@@ -14,7 +14,7 @@ from polars_imb._utils.columns import Frame
 
 def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> None:
     """
-    Assert that largest class / smallest class is at most `ratio`.
+    Assert that there are two classes or more, and that largest class / smallest class is at most `ratio`.
 
     Examples
     --------
@@ -22,8 +22,10 @@ def assert_ratio(frame: Frame, target: str = "label", ratio: float = 1.0) -> Non
     >>> assert_ratio(payments.imb.smote("fraud", ratio=1.5), "fraud", 1.5)
     """
     rows = frame.lazy().collect().lazy()
+    counts = dict(collected(class_counts(rows, target)).select("class", "count").iter_rows())
+    if sum(label is not None and count > 0 for label, count in counts.items()) < 2:
+        raise AssertionError(f"{target!r} has fewer than two classes; the counts are {counts}")
     if (found := class_ratio(rows, target)) > ratio:
-        counts = dict(collected(class_counts(rows, target)).select("class", "count").iter_rows())
         raise AssertionError(f"the ratio of {target!r} is {found:g}, above {ratio:g}; the counts are {counts}")
 
 

@@ -22,6 +22,8 @@ DTYPES: tuple[Dtype, ...] = (
 )
 LABEL_DTYPES: tuple[Dtype, ...] = (pl.Int64, pl.UInt8, pl.Float64, pl.Boolean, pl.String, pl.Categorical, pl.Enum)
 
+_DRAWN_CELLS = 300  # Hypothesis cannot draw many more, so a larger frame repeats these at random.
+
 
 def imbalanced_frames(
     *,
@@ -39,7 +41,7 @@ def imbalanced_frames(
     """
     Generate frames with the features `x0`, `x1` and so on and the target `label`, or with your own `schema`.
 
-    A pair gives a range to draw from, with both ends included.
+    A pair gives a range to draw from, with both ends included. A frame has up to 300 values, which a large one repeats.
 
     Parameters
     ----------
@@ -92,21 +94,31 @@ def imbalanced_frames(
         ends = (math.ceil(least * low), math.floor(least * high))
         most = draw(st.integers(*ends)) if ends[0] <= ends[1] else round(least * low)
         counts = [most, *(draw(st.integers(least, most)) for _ in range(number - 2)), least]
-        codes = draw(st.permutations([code for code, count in enumerate(counts) for _ in range(count)]))
+        codes = [code for code, count in enumerate(counts) for _ in range(count)]
+        codes = draw(_shuffled(codes))
         if schema is None:
             chosen = {f"x{place}": draw(st.sampled_from(cells)) for place in range(draw(widths))}
         else:
             chosen = dict(zip(given, cells, strict=False))
-        columns = {
-            name: _column(draw(st.lists(values, min_size=len(codes), max_size=len(codes))), dtype)
-            for name, (dtype, values) in chosen.items()
-        }
+        distinct = min(len(codes), max(_DRAWN_CELLS // max(len(chosen), 1), 2))
+        columns = {}
+        for name, (dtype, values) in chosen.items():
+            drawn = draw(st.lists(values, min_size=distinct, max_size=distinct))
+            if distinct < len(codes):
+                drawn = draw(st.randoms(use_true_random=True)).choices(drawn, k=len(codes))
+            columns[name] = _column(drawn, dtype)
         label_dtype = draw(st.sampled_from([dtype for dtype in label_dtypes if number <= _most_classes(dtype)]))
         columns[target] = _labels(codes, label_dtype)
         frame = pl.DataFrame({name: columns[name] for name in [*(schema or ()), *columns]})
         return frame.lazy() if lazy or (lazy is None and draw(st.booleans())) else frame
 
     return frames()
+
+
+def _shuffled(codes: list[int]) -> st.SearchStrategy[list[int]]:
+    if len(codes) <= _DRAWN_CELLS:
+        return st.permutations(codes)
+    return st.randoms(use_true_random=True).map(lambda random: random.sample(codes, len(codes)))
 
 
 def _instance(dtype: Any) -> pl.DataType:

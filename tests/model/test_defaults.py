@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -270,3 +272,89 @@ def test_rows_that_really_are_alike_are_learnt():
     for rows in (test_payments, test_payments.drop("shop"), few_patterns, one_pattern):
         model = tuned(None, cv=5, metric="f1").fit(rows, "y")
         assert rows.imb.with_predictions(model).imb.metrics("y", "imb_prediction")["f1"].item() > 0.75
+
+
+AMOUNT = (pl.col("a").exp() * 1000).round(2)
+TEXT_AMOUNT, DAY = AMOUNT.cast(pl.String), (ROW % 300 + 20_000).cast(pl.Date)
+
+
+@pytest.mark.parametrize(
+    ("column", "kind", "value"),
+    [
+        (pl.format("{},{}.50", ROW % 9 + 1, ROW % 900 + 100), "numbers", "1,100.50"),
+        (TEXT_AMOUNT, "numbers", r"\d+\.\d+"),
+        (TEXT_AMOUNT.str.replace(".", ",", literal=True), "numbers", r"\d+,\d+"),
+        (pl.format("${}", ROW % 50), "numbers", r"\$0"),
+        (pl.when(ROW < 6).then(pl.lit("?")).otherwise(TEXT_AMOUNT), "numbers", r"\?"),
+        (pl.when(ROW < 90).then(pl.lit("NULL")).otherwise((ROW % 4).cast(pl.String)), "numbers", "NULL"),
+        (pl.when(ROW < 9).then(pl.lit("refused")).otherwise((ROW % 90).cast(pl.String)), "numbers", "refused"),
+        (DAY.dt.to_string("%m/%d/%Y"), "dates", "01/01/2025"),
+        (DAY.dt.to_string("%d %b %Y"), "dates", "01 Apr 2025"),
+        (pl.when(ROW < 6).then(pl.lit("n/a")).otherwise(DAY.cast(pl.String)), "dates", "n/a"),
+    ],
+)
+def test_numbers_and_dates_as_text_are_refused_unless_they_are_declared_codes(column, kind, value):
+    rows = payments(1000).with_columns(text=column)
+    with pytest.raises(ImbalanceError, match=f"'text' looks like {kind} but is text, with values such as '{value}'"):
+        tuned().fit(rows, "y")
+    assert roles(tuned(categorical="text").fit(rows, "y"))["text"] == "category"
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["00501", "10001", "NULL"],
+        ["V57", "E909", *(f"250.{number}" for number in range(30))],
+        ["2", "4", "more"],
+        ["1", "2-10", "11-100"],
+        ["555-123-4567", "555-987-6543"],
+        ["1.2.3", "10.0.0.1"],
+        ["17", "205"],
+    ],
+)
+def test_codes_stay_categories(codes):
+    rows = payments(1000).with_columns(code=np.resize(codes, 1000))
+    assert roles(tuned().fit(rows, "y"))["code"] == "category"
+
+
+@pytest.mark.parametrize("form", ["%F", "%F %R", "%FT%T%.f", "%FT%TZ"])
+def test_iso_dates_are_dates(form):
+    rows = payments(1000).with_columns(text=DAY.cast(pl.Datetime).dt.to_string(form), y=ROW % 300 > 270)
+    model = tuned(DecisionTreeClassifier()).fit(rows, "y")
+    assert (model.schema_["text"].is_temporal(), model.score(rows, rows["y"])) == (True, 1)
+    rows = rows.with_columns(y=ROW % 7 == 0)
+    assert roles(tuned(time="text", gap="2d").fit(rows, "y"))["text"] == "time"
+    assert rows.lazy().imb.compare("y", LINEAR, methods=[], time="text", gap="2d").collect().height == 3
+
+
+def test_many_classes_are_not_over_sampled_far_beyond_a_large_table():
+    y = np.repeat(range(30), [1500] + [20] * 29)
+    rows = payments(len(y)).with_columns(y=y)
+    assert not rows.imb.compare("y", DummyClassifier(), cv=2)["method"].is_in(["smote", "rose"]).any()
+
+
+def test_expected_figures_are_those_of_the_calibration_that_was_asked_for():
+    rng = np.random.default_rng(0)
+    x = rng.random(4000)
+    rows = pl.DataFrame({"x": x, "y": rng.random(4000) < np.where(x > 0.5, 0.5, 0.01)})
+    models = [tuned(metric="log_loss", calibration=kind, cv=5).fit(rows, "y") for kind in ("sigmoid", "isotonic")]
+    sigmoid, isotonic = (log_loss(rows["y"], model.predict_proba(rows)) for model in models)
+    assert isotonic < 0.93 * sigmoid
+    assert [model.expected_["log_loss"] for model in models] == pytest.approx([sigmoid, isotonic], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        *[("kick", "IsBadBuy"), ("census_income", "income"), ("sales_fraud", "Insp"), ("motor_claims", "claim")],
+        *[("travel_claims", "Claim"), ("lending_club", "Class"), ("natality", "low_apgar"), ("bird_strikes", "effect")],
+        *[("diabetes_readmission", "readmitted_30"), ("bank", "subscribed"), ("car", "acceptability")],
+    ],
+)
+def test_raw_tables_fit_and_score_the_same_from_a_csv_file(name, target):
+    rows = real_data(name)
+    rows = rows.sample(min(rows.height, 3000), seed=0)
+    model = tuned(BOOSTERS["lightgbm"]).fit(rows, target)
+    text = rows.write_csv().encode()
+    for options in ({"infer_schema": False}, {"schema_overrides": model.schema_}):
+        np.testing.assert_array_equal(model.predict_proba(pl.read_csv(text, **options)), model.predict_proba(rows))

@@ -122,7 +122,7 @@ def test_the_summaries_are_small_and_hold_no_value_of_a_measurement(model):
 def test_what_cannot_be_compared_is_refused(model):
     with pytest.raises(ImbalanceError, match="needs a `TunedClassifier`"):
         NEW.imb.drift(WeightedClassifier(LINEAR).fit(TRAIN, "y"))
-    with pytest.raises(ImbalanceError, match="'a' is of type String"):
-        NEW.lazy().cast({"a": pl.String}).imb.drift(model)
+    with pytest.raises(ImbalanceError, match="'a' is of type Boolean"):
+        NEW.lazy().cast({"a": pl.Boolean}).imb.drift(model)
     with pytest.raises(ImbalanceError, match="no rows"):
         NEW.clear().imb.drift(model)

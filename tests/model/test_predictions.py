@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from datetime import date
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -17,10 +19,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 from polars_imb import ImbalanceError, ImbalanceWarning, imb
+from polars_imb._execution import files
+from polars_imb._execution.batches import read_batches
 from polars_imb.distributed import scan_parquet
 from polars_imb.model import TunedClassifier, WeightedClassifier
 from tests.helpers import ENGINES, assert_same
@@ -152,7 +156,7 @@ def test_unseen_levels_are_reported_once_for_all_batches(model, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (pl.col("x").cast(pl.String), "'x' is of type String, and the model was fitted to Float64"),
+        (pl.col("x").cast(pl.Boolean), "'x' is of type Boolean, and the model was fitted to Float64"),
         (pl.lit(date(2026, 1, 1)).alias("x"), "'x' is of type Date"),
         (pl.concat_list("x"), "'x' is of type List"),
         (pl.lit(7).alias("shop"), "'shop' is of type Int32, and the model was fitted to String"),
@@ -187,3 +191,87 @@ BY_NAME, BY_POSITION = (clone(LINEAR).fit(x, ROWS["y"]) for x in (ROWS[["x"]], R
 def test_other_mistakes_are_refused_at_the_call(rows, given, options, message):
     with pytest.raises(ImbalanceError, match=message):
         rows.lazy().imb.with_predictions(given, **options)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Float64, pl.Date, pl.Null, pl.List(pl.Int8)], ids=str)
+def test_a_column_of_only_nulls_fits_any_dtype(model, dtype, tmp_path):
+    blank = ROWS.with_columns(x=pl.lit(None, dtype), shop=pl.lit(None, dtype))
+    expected = model.predict_proba(ROWS.with_columns(x=pl.lit(None, pl.Float64), shop=pl.lit(None, pl.String)))[:, 1]
+    blank.write_parquet(tmp_path / "rows.parquet")
+    for rows in (blank.lazy(), scan_parquet(tmp_path)):
+        np.testing.assert_array_equal(rows.imb.with_predictions(model).collect()["imb_probability"], expected)
+
+
+def test_records_and_text(model):
+    first, second = ROWS.head(2).to_dicts()
+    np.testing.assert_array_equal(model.predict_proba(first | {"x": str(first["x"])}), model.predict_proba(first))
+    with pytest.raises(ImbalanceError, match=r"'x' is of type String.*converting '1,5'"):
+        model.predict([first | {"x": "2"}, second | {"x": "1,5"}])
+    for lacking in ({"x": 1.0}, [{"x": 1.0}], [first, {"x": 1.0}]):
+        with pytest.raises(ImbalanceError, match="X lacks 'shop'"):
+            model.predict(lacking)
+
+
+@pytest.mark.parametrize("columns", [["e"], ["e", "shop"]])
+def test_one_record_with_an_array(columns):
+    rows = ROWS.with_columns(e=pl.concat_arr("x", -pl.col("x")))[columns]
+    fitted = WeightedClassifier(LINEAR).fit(rows, ROWS["y"])
+    np.testing.assert_allclose(fitted.predict_proba(rows.row(0, named=True)), fitted.predict_proba(rows)[:1])
+    np.testing.assert_allclose(fitted.predict_proba(rows[:2].to_dict(as_series=False)), fitted.predict_proba(rows)[:2])
+
+
+def test_a_lazy_query_scores_by_the_model_as_it_was_at_the_call():
+    ours = TunedClassifier(LINEAR, [], cv=2).fit(ROWS, "y")
+    theirs = make_pipeline(clone(LINEAR)).fit(ROWS[["x"]], ROWS["y"])
+    expected = [ROWS.imb.with_predictions(ours), ROWS.imb.with_predictions(theirs), ROWS.imb.drift(ours)]
+    lazy = ROWS.lazy().imb
+    queries = [lazy.with_predictions(ours), lazy.with_predictions(theirs), lazy.drift(ours)]
+    ours.threshold_ = 0
+    ours.fit(ROWS[:99], "y")
+    theirs.fit(ROWS[["x"]], ~ROWS["y"])
+    for query, frame in zip(queries, expected, strict=True):
+        assert_frame_equal(query.collect(), frame)
+
+
+def test_and_under_the_callers_scikit_learn_settings():
+    with config_context(transform_output="pandas"):
+        fitted = make_pipeline(StandardScaler(), clone(LINEAR)).fit(ROWS[["x"]], ROWS["y"])
+        assert_same(ROWS.lazy().imb.with_predictions(fitted).collect(), ROWS.imb.with_predictions(fitted))
+
+
+def test_a_cost_that_looks_at_other_rows_is_refused():
+    costs = {(True, False): pl.col("id") / pl.col("id").mean()}
+    with pytest.raises(ImbalanceError, match="looks at other rows"):
+        TunedClassifier(LINEAR, [], cv=2, costs=costs).fit(ROWS, "y")
+
+
+def test_costs_that_are_set_after_fitting_change_no_decision():
+    fitted = TunedClassifier(LINEAR, [], cv=2, costs={(True, False): pl.col("id") % 9}).fit(ROWS, "y")
+    before = fitted.predict(ROWS)
+    for costs in ({(True, False): pl.col("id") * 99}, None):
+        np.testing.assert_array_equal(fitted.set_params(costs=costs).predict(ROWS), before)
+
+
+def test_an_earlier_models_probability_does_not_stay(model):
+    scored, votes = ROWS.imb.with_predictions(model), LinearSVC().fit(ROWS[["x"]], ROWS["y"])
+    for rows in (scored, scored.lazy()):
+        assert rows.imb.with_predictions(votes).lazy().collect().columns == [*ROWS.columns, "imb_prediction"]
+
+
+def test_one_long_row_group_is_read_in_few_slices(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("polars_imb._utils.tuning.SLICE_BYTES", 100)
+    pl.concat([ROWS] * 20).write_parquet(tmp_path / "rows.parquet", row_group_size=6000)
+    heights = [piece.height for piece in read_batches(pl.scan_parquet(tmp_path / "rows.parquet"), for_slow_work=True)]
+    assert (sum(heights), len(heights) <= 17) == (6000, True)
+
+
+@pytest.mark.parametrize("scan", [pl.scan_parquet, scan_parquet])
+def test_a_file_url_is_decoded_once(model, scan, tmp_path):
+    ROWS.write_parquet(tmp_path / "city=New%20York" / "0.parquet", mkdir=True)
+    scored = scan(f"{tmp_path.as_uri()}/*/*.parquet").imb.with_predictions(model).collect()
+    assert_scored(scored, model, ROWS)
+
+
+def test_a_file_url_may_have_a_drive(monkeypatch):
+    monkeypatch.setattr(files, "PurePath", PureWindowsPath)
+    assert files.located("file:///C:/data") == files.located("C:/data")

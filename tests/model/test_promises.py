@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 BOOSTED = LGBMClassifier(n_estimators=12, learning_rate=0.3, max_bin=31, verbose=-1, n_jobs=1)
 MODELS = {"boosted": BOOSTED, "forest": ExtraTreesClassifier(8, min_samples_leaf=3), "linear": LINEAR}
 CALIBRATIONS = ["sigmoid", "isotonic"]
+FIGURES = ["flag_rate", "recall", "precision", "average_precision"]
 NEW = payments(20_000, seed=1000)
 POSITIVE = NEW["y"].to_numpy()
 PREVALENCE = payments(1_000_000)["y"].mean()
@@ -226,3 +227,36 @@ def test_a_prediction_asks_fifteen_estimators_at_most(cv):
     booster = clone(BOOSTED).set_params(n_estimators=4)
     model = TunedClassifier(booster, methods, cv=cv, random_state=0).fit(payments(1000), "y")
     assert min(cv, 15) <= sum(map(len, model.estimator_.folds_)) <= 15
+
+
+def test_a_recall_holds_on_average_with_twenty_rare_rows_held_out():
+    recalls, new = [], np.random.default_rng(0).normal(2, size=(2000, 1))
+    for seed in range(60):
+        y = np.arange(400) < 80
+        x = np.random.default_rng(seed + 1).normal(2 * y[:, None])
+        model = TunedClassifier(LINEAR, [], "precision", min_recall=0.9, cv=2, blend=False, random_state=seed)
+        recalls.append(model.fit(x, y).predict(new).mean())
+    assert 0.89 <= np.mean(recalls) <= 0.94
+
+
+def with_shops(rows, seed, new_share=0.0):
+    """Shops that say nothing, of which some may be new. A null says much."""
+    rng, frame = np.random.default_rng(seed), payments(rows, seed)
+    shop = rng.integers(300, size=rows) + 1000 * (rng.random(rows) < new_share)
+    is_null = rng.random(rows) < np.where(frame["y"], 0.2, 0.005)
+    return frame.with_columns(shop=pl.when(~pl.Series(is_null)).then(pl.format("s{}", pl.Series(shop))))
+
+
+@pytest.mark.parametrize("under_sampled", [False, True])
+def test_the_default_blend_keeps_its_budget_and_its_figures_on_new_levels(under_sampled):
+    new, found, expected = with_shops(30_000, 1000, new_share=0.3), [], []
+    for seed in range(2):
+        rows = with_shops(24_000, seed)
+        rows = rows.imb.random_under("y", ratio=5, weights=True, seed=seed) if under_sampled else rows
+        model = TunedClassifier(metric="recall", max_flag_rate=0.05, cv=3, random_state=seed).fit(rows, "y")
+        scored = new.imb.with_predictions(model)
+        figures = scored.imb.metrics("y", "imb_prediction", "imb_probability").row(0, named=True)
+        found.append([scored["imb_prediction"].mean(), *(figures[name] for name in FIGURES[1:])])
+        expected.append([model.expected_[name] for name in FIGURES])
+    assert np.mean(found, axis=0)[0] == pytest.approx(0.05, rel=0.1)
+    np.testing.assert_allclose(np.mean(expected, axis=0), np.mean(found, axis=0), rtol=0.12)

@@ -22,12 +22,17 @@ from tests.model.models import BOOSTERS, CLASSIFIERS, LINEAR, shops
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
+
+def with_comma(column):
+    return column.cast(pl.String) + ",5"
+
+
 WORDS = ["Web", "Till", "Post"]
 # For each kind of column: its values from small whole numbers, lossless respellings, and changes that are not.
 KINDS = {
-    "float": (lambda n: n / 4 + 0.125, [pl.Float32, pl.Decimal(9, 3)], [pl.String, pl.Boolean]),
-    "count": (lambda n: n + 2, [pl.Float64, pl.Int8, pl.UInt64], [pl.String, pl.Boolean, pl.Date]),
-    "flag": (lambda n: n > 0, [pl.Int8, pl.Float64], [pl.String]),
+    "float": (lambda n: n / 4 + 0.125, [pl.Float32, pl.Decimal(9, 3), pl.String], [with_comma, pl.Boolean]),
+    "count": (lambda n: n + 2, [pl.Float64, pl.Int8, pl.UInt64, pl.String], [with_comma, pl.Boolean, pl.Date]),
+    "flag": (lambda n: n > 0, [pl.Int8, pl.Float64, pl.String], [with_comma]),
     "text": (
         lambda n: n.replace_strict(range(3), WORDS),
         [pl.Categorical, pl.Enum(WORDS[::-1]), lambda c: c.str.to_lowercase()],
@@ -45,14 +50,19 @@ KINDS = {
     ),
     "instant": (
         lambda n: (datetime(2026, 1, 1) + pl.duration(hours=n)).dt.replace_time_zone("UTC"),
-        [pl.Datetime("ns", "UTC"), pl.Datetime("ms", "UTC"), lambda c: c.dt.convert_time_zone("Asia/Tokyo")],
+        [pl.Datetime("ns", "UTC"), pl.Datetime("ms", "UTC"), pl.String, lambda c: c.dt.convert_time_zone("Asia/Tokyo")],
         [
             pl.Int64,
             lambda c: c.dt.replace_time_zone(None),
+            lambda c: c.dt.replace_time_zone(None).cast(pl.String),
             lambda c: c.cast(pl.Datetime("ns", "UTC")).dt.offset_by("1ns"),
         ],
     ),
-    "day": (lambda n: date(2026, 1, 1) + pl.duration(days=n), [pl.Datetime("ms")], [pl.Int32, pl.String]),
+    "day": (
+        lambda n: date(2026, 1, 1) + pl.duration(days=n),
+        [pl.Datetime("ms"), pl.String],
+        [pl.Int32, lambda c: c.dt.to_string("%D")],
+    ),
     "wait": (lambda n: n * timedelta(seconds=5), [pl.Duration("ns"), pl.Duration("ms")], [pl.Int64]),
     "embedding": (
         lambda n: pl.concat_arr(n / 2, -n / 4),

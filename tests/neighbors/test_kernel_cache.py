@@ -51,6 +51,10 @@ def test_a_cache_that_cannot_be_written_or_read_only_costs_time(tmp_path):
         for path in (files := list(tmp_path.rglob("*.nbc"))):
             path.write_bytes(b"cut short")
         assert (len(files), doubling()(4)) == (1, 8)
+        for path in tmp_path.rglob("*.nbi"):
+            path.write_bytes(path.read_bytes()[:-9])
+        first, second = doubling(), doubling()
+        assert (first(5), second(6), sum(second.stats.cache_hits.values())) == (10, 12, 1)
 
 
 def test_without_a_compiler_the_other_backends_serve():

@@ -206,3 +206,12 @@ def test_the_other_intervals_cover(call, names):
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(FRAME.with_columns(gaps=pl.col("a").shift()).imb)
+
+
+@pytest.mark.parametrize("method", ["gains", "calibration"])
+def test_weights_that_are_counts_give_the_bins_of_the_repeated_rows(method):
+    counted = pl.DataFrame({"s": [0.9, 0.9, 0.5, 0.5, 0.1, 0.1], "y": [1, 0] * 3, "w": [40, 10, 30, 70, 5, 845]})
+    repeated = counted[np.arange(6).repeat(counted["w"])]
+    found, expected = getattr(counted.imb, method)("y", "s", weight="w"), getattr(repeated.imb, method)("y", "s")
+    assert found["count"].to_list() == expected["count"].to_list()
+    assert method != "gains" or found["lift"].round(1).to_list() == [10.7, 4, 0.1]

@@ -19,9 +19,9 @@ def test_all_ranks_have_as_many_batches_and_together_those_of_one(size, ranks, s
     def batches(**options):
         sampler = FRAME.lazy().imb.batch_sampler("label", size, seed=seed, **options)
         sampler.set_epoch(epoch)
-        assert list(sampler) == list(pickle.loads(pickle.dumps(sampler)))
-        assert len(list(sampler)) == len(sampler)
-        return list(sampler)
+        copy, found = pickle.loads(pickle.dumps(sampler)), list(sampler)
+        assert (found, len(found)) == (list(copy), len(sampler))
+        return found
 
     alone, dealt = batches(), [batches(rank=rank, world_size=ranks) for rank in range(ranks)]
     together = [batch for turn in zip(*dealt, strict=True) for batch in turn]
@@ -38,6 +38,14 @@ def test_all_ranks_have_as_many_batches_and_together_those_of_one(size, ranks, s
 def test_ranks_that_would_disagree_are_refused(options, message):
     with pytest.raises(ImbalanceError, match=message):
         FRAME.imb.batch_sampler("label", 10, **options)
+
+
+def test_each_pass_is_the_next_epoch_unless_one_is_set():
+    sampler = FRAME.imb.batch_sampler("label", 10, seed=0)
+    iter(sampler)  # as a loader with workers does
+    first, second = list(sampler), list(sampler)
+    sampler.sampler.set_epoch(1)  # as Lightning does
+    assert (first != second, list(sampler), sampler.batch_size) == (True, second, 10)
 
 
 def test_under_a_data_loader():

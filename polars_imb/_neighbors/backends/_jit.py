@@ -28,8 +28,12 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a file that cannot be read or written costs a compilation and nothing more."""
 
     def load_overload(self, *arguments: Any) -> Any:
-        with suppress(Exception):  # a damaged pickle can raise anything
+        try:
             return super().load_overload(*arguments)
+        except Exception:  # A damaged pickle can raise anything.
+            with suppress(OSError):
+                self.flush()  # Saving reads the index first, so it needs a whole one.
+            return None
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(Exception):

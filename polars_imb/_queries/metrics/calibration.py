@@ -33,7 +33,7 @@ def calibration(frame: AnyFrame, scored: Scored, groups: Groups, binning: Binnin
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:
     """The figures of each bin, with the shape (figures, bins)."""
-    bins, mass = equal_bins(rows.scores, min(binning.bins, rows.height), rows.weights), rows.weights
+    bins, mass = equal_bins(rows.scores, rows.most_bins(binning.bins), rows.weights), rows.weights
     if mass is None:
         amounts = [None, rows.scores, rows.positive, None]
     else:

@@ -25,7 +25,7 @@ def gains(frame: AnyFrame, scored: Scored, groups: Groups, bins: int) -> Frame:
 def _bins(rows: ScoredRows, bins: int) -> Figures:
     scores, rates = counts_by_score(rows)
     flagged, total = rates.tp + rates.fp, rates.positives + rates.negatives
-    starts = bin_starts(np.diff(flagged, prepend=0), min(bins, rows.height))
+    starts = bin_starts(np.diff(flagged, prepend=0), rows.most_bins(bins))
     first, last = np.append(0, starts), np.append(starts, len(scores)) - 1
     count, positives = np.diff(flagged[last], prepend=0), np.diff(rates.tp[last], prepend=0)
     with np.errstate(invalid="ignore"):

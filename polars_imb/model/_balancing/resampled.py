@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 
 from polars_imb._utils.columns import is_identifier
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.estimators import seeded
+from polars_imb._utils.estimators import seeded, unfitted
 from polars_imb.model._balancing.chains import Chain, adds_rows, links, seeded_links, with_defaults
 from polars_imb.model._balancing.sampler import Sampler
 from polars_imb.model._classifier import Delegate
@@ -79,7 +79,7 @@ class ResampledClassifier(Delegate):
             )
         for sampler in self.samplers_:
             task = _resampled(sampler, task)
-        model = clone(self.estimator) if self.random_state is None else seeded(self.estimator, rng)
+        model = unfitted(self.estimator) if self.random_state is None else seeded(self.estimator, rng)
         self.fitted_ = Fitted.of(model, task)
 
     def _column_options(self) -> list[Any]:

@@ -17,6 +17,7 @@ from polars_imb._utils.columns import Frame, unused_name
 from polars_imb._utils.errors import ImbalanceError, listing, plural
 from polars_imb._utils.labels import label_counts
 from polars_imb._utils.validation import check_choice
+from polars_imb.model._balancing import other_spellings
 from polars_imb.model._balancing.sampler_tags import sampler_tags
 from polars_imb.model._balancing.sparse_input import SPARSE_SAMPLERS, sparse_resampled
 from polars_imb.model._balancing.targets import resampled_target, target_column
@@ -112,6 +113,7 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
         if isinstance(X, pl.LazyFrame):
             rows, labels = self.fit_resample(X.collect(), y)
             return rows.lazy(), labels
+        X = np.asarray(X) if isinstance(X, np.matrix) else X  # A row of a matrix is a matrix again.
         self.fit(X, y)
         target = target_column(self.method, y)
         if len(target) != height(X):
@@ -192,10 +194,14 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
 
     def check(self) -> None:
         """Refuse an unknown method or option."""
+        if spelling := other_spellings.METHODS.get(str(self.method)):
+            raise ImbalanceError(f"{self.method!r} is imbalanced-learn's name; here it is {spelling}")
         check_choice("method", self.method, ALL_SAMPLERS)
         known = self._defaults()
         if unknown := [name for name in self._options if name not in known]:
-            raise ImbalanceError(f"Sampler({self.method!r}) has no option {unknown[0]!r}; it has {listing(known, 20)}")
+            ours = [words for name, words in other_spellings.OPTIONS.get(unknown[0], {}).items() if name in known]
+            hint = f"here that is {ours[0]}" if ours else f"it has {listing(known, 20)}"
+            raise ImbalanceError(f"Sampler({self.method!r}) has no option {unknown[0]!r}; {hint}")
 
 
 def _by_name(option: str, given: Any, columns: list[str]) -> Any:

@@ -6,17 +6,16 @@ from dataclasses import replace
 from typing import Any, Self
 
 import polars as pl
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._queries.columns import Column
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.weights.class_weights import Scheme, Weighting, WeightScheme
 from polars_imb._utils.columns import unused_name
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.estimators import unfitted
 from polars_imb.model._classifier import Delegate
 from polars_imb.model._fitted import Fitted
-from polars_imb.model._inputs.fit_params import final_step
+from polars_imb.model._inputs.fit_params import final_step, takes_weights
 from polars_imb.model._inputs.tables import as_frame, as_labels
 from polars_imb.model._inputs.task import Task
 
@@ -69,9 +68,9 @@ class WeightedClassifier(Delegate):
         return self._fit_task(task if cost_columns is None else replace(task, table=as_frame(cost_columns)))
 
     def _fit(self, task: Task) -> None:
-        (weighting, rows), model = self._weighting(task), clone(self.estimator)
+        (weighting, rows), model = self._weighting(task), unfitted(self.estimator)
         last = final_step(model)[1]
-        if has_fit_parameter(last, "sample_weight"):
+        if takes_weights(last):
             params = {name: value for name, value in task.params.items() if name != "sample_weight"}
             task = replace(task, weights=weighting.of_rows(rows.select(**weighting.inputs)).to_numpy(), params=params)
         elif "class_weight" in last.get_params() and task.weights is None:

@@ -16,6 +16,7 @@ from polars_imb._utils.estimators import seeded
 from polars_imb._utils.validation import check_float, check_int
 from polars_imb.model._ensembles.class_rows import ClassRows
 from polars_imb.model._ensembles.ensemble import Ensemble, fitted_member
+from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.task import Task
 
 
@@ -27,10 +28,11 @@ class Bagged(Ensemble):
     verbose = 0
 
     def _fit(self, task: Task) -> None:
-        task, _, rows = self._prepared(task)
+        goes_on = self._kept_spec() is not None
+        task, _, rows = self._prepared(task, keeps_encoding=goes_on)
         if self.oob_score and not self.bootstrap:
             raise ImbalanceError("out-of-bag scores need bootstrap=True, or no rare row is ever left out")
-        if not (self.warm_start and hasattr(self, "fitted_members_")):
+        if not goes_on:
             self._begin()
         if self.n_estimators < (done := len(self.fitted_members_)):
             raise ImbalanceError(f"with warm_start, `n_estimators` must be at least the {done} that are fitted")
@@ -41,6 +43,9 @@ class Bagged(Ensemble):
         self.fitted_members_ = [*self.fitted_members_, *parallel(delayed(fitted_member)(*bag) for bag in bags)]
         if self.oob_score:
             self._score_out_of_bag(task)
+
+    def _kept_spec(self) -> InputSpec | None:
+        return self.input_spec_ if self.warm_start and hasattr(self, "fitted_members_") else None
 
     def _begin(self) -> None:
         self.fitted_members_, self.estimators_samples_ = [], list[Ints]()

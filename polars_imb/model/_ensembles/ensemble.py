@@ -21,6 +21,7 @@ from polars_imb.model._classifier import Classifier
 from polars_imb.model._ensembles.class_rows import ClassRows
 from polars_imb.model._fitted import Fitted, outside_call
 from polars_imb.model._inputs.encoding import Encoding, fit_encoding
+from polars_imb.model._inputs.libraries import has_method
 from polars_imb.model._inputs.tables import as_labels, is_sparse, is_sparse_matrix
 from polars_imb.model._inputs.task import Task
 
@@ -71,16 +72,19 @@ class Ensemble(Classifier):
         """The estimator that each member is a copy of."""
         return DecisionTreeClassifier() if self.estimator is None else self.estimator
 
-    def _prepared(self, task: Task) -> tuple[Task, Ints, ClassRows]:
+    def _prepared(self, task: Task, *, keeps_encoding: bool = False) -> tuple[Task, Ints, ClassRows]:
         """The rows as the members take them, with their codes and their classes' positions."""
         check_int("n_estimators", self.n_estimators)
         if task.weights is not None:
             checked_weights("sample_weight", task.weights)
         codes = label_codes(as_labels(task.y), self.classes_.tolist()).astype(np.int64)
-        self.tree_encoding_ = None
-        if isinstance(self._member(), DecisionTreeClassifier):
+        if keeps_encoding:
+            task = replace(task, x=self._member_rows(task.x))
+        elif isinstance(self._member(), DecisionTreeClassifier):
             self.tree_encoding_, x = fit_encoding(clone(self._member()), task)
             task = replace(task, x=_as_floats(x))
+        else:
+            self.tree_encoding_ = None
         return task, codes, ClassRows(codes, len(self.classes_), self.ratio, task.weights)
 
     def _member_rows(self, rows: Any) -> Any:
@@ -91,7 +95,7 @@ class Ensemble(Classifier):
 
     def _member_proba(self, place: int, x: Any) -> Floats:
         member, x = self.fitted_members_[place], self._member_columns(place, x)
-        if hasattr(member.estimator, "predict_proba") and len(member.classes) == len(self.classes_):
+        if has_method(member.estimator, "predict_proba") and len(member.classes) == len(self.classes_):
             unchecked = {} if self.tree_encoding_ is None else {"check_input": False}
             return np.asarray(member.call("predict_proba", x, **unchecked))
         return member.scores(x, self.classes_, margins=False).values

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from decimal import Decimal, InvalidOperation
 
 import polars as pl
 
-from polars_imb._utils.columns import is_categorical
+from polars_imb._utils.columns import is_categorical, unnamed
 from polars_imb._utils.errors import ImbalanceError, warn
-from polars_imb.model._inputs.levels import in_enum, is_unseen, level_texts
+from polars_imb.model._inputs.levels import in_enum, is_unseen, level_texts, nan_as_null
+from polars_imb.model._inputs.text import parsed
 
 _WARNED_ROWS = 100  # a smaller batch may well be mostly unseen
 
@@ -20,15 +22,20 @@ def converted(column: pl.Series, fitted: pl.DataType, *, is_flag: bool = False) 
     if given == fitted or fitted == pl.Null:
         return column
     if is_empty(column):
-        return pl.Series(column.name, dtype=fitted).extend_constant(None, len(column))
+        return pl.Series(dtype=fitted).clear(len(column)).alias(column.name)
     if is_categorical(fitted) and is_categorical(given):
         return column.cast(pl.String).cast(fitted, strict=False)
+    if is_categorical(given):
+        values = parsed(column.cast(pl.String), fitted)
+        if values.null_count() > column.null_count():
+            raise mismatch(column, fitted, repr(unnamed(column).filter(unnamed(values).is_null()).drop_nulls()[0]))
+        return converted(values, fitted)
     if fitted.is_numeric() and (given.is_numeric() or (given == pl.Boolean and is_flag)):
-        column = column.fill_nan(None) if given.is_float() and not fitted.is_float() else column
+        column = column if fitted.is_float() else nan_as_null(column)
         exact = column.cast(fitted) if fitted.is_float() else _exactly(column, fitted)
         return column.cast(pl.Float64) if exact is None else exact  # 2.5 is no integer, but it is a quantity
     if fitted == pl.Boolean and given.is_numeric():
-        found = _exactly(column.fill_nan(None) if given.is_float() else column, fitted)
+        found = _exactly(nan_as_null(column), fitted)
     elif _are_comparable_times(given, fitted):
         found = _exactly(column, fitted)
     elif fitted.is_nested() and given.is_nested():
@@ -48,12 +55,12 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
         as_text = True
     elif not all(is_categorical(dtype) or dtype.is_numeric() for dtype in (given, fitted)):
         column = converted(column, fitted)
-    text = level_texts(column)
+    text = unnamed(level_texts(column))
     found = in_enum(text, levels)
     is_new = is_unseen(found)
     lost_spelling = given.is_numeric() and is_categorical(fitted)  # so 7 may have been "007", though "7" is a level
     if not is_new.any() and not (lost_spelling and None in _by_key(levels, _number).values()):
-        return found
+        return found.alias(column.name)
     unseen = (text if lost_spelling else text.filter(is_new)).drop_nulls().unique().to_list()
     key: Callable[[str], Hashable] = _fold if as_text and is_categorical(fitted) else _number
     known = _by_key(levels, key)
@@ -72,28 +79,26 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
     if len(column) >= _WARNED_ROWS and 2 * is_new.sum() > len(column):
         example, rows = text.filter(is_new).min(), f"{is_new.sum():,} of {len(column):,} rows"
         warn(f"column {column.name!r} has unseen levels, such as {example!r}, in {rows}", topic=column.name)
-    return found
+    return found.alias(column.name)
 
 
 def convertible_value(name: str, dtype: pl.DataType) -> pl.Series:
-    """A value that can be converted wherever any value of this dtype can. For a nested dtype it is null."""
-    if is_categorical(dtype):
-        return pl.Series(name, ["0"])
+    """A value that can be converted wherever any value of this dtype can. For text or a nested dtype it is null."""
     if dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
         return pl.Series(name, [0]).cast(dtype)
     return pl.Series(name, [None])
 
 
-def mismatch(column: pl.Series, fitted: pl.DataType) -> ImbalanceError:
+def mismatch(column: pl.Series, fitted: pl.DataType, example: str = "it") -> ImbalanceError:
     return ImbalanceError(
-        f"column {column.name!r} is of type {column.dtype}, and the model was fitted to {fitted}; converting it would "
-        "lose something or be a guess, so give it as it was fitted"
+        f"column {column.name!r} is of type {column.dtype}, and the model was fitted to {fitted}; converting {example} "
+        "would lose something or be a guess, so give it as it was fitted"
     )
 
 
 def is_empty(column: pl.Series) -> bool:
     """Whether every value is null or NaN."""
-    return column.null_count() == len(column) or (column.dtype.is_float() and bool(column.is_nan().all()))
+    return column.null_count() == len(column) or (column.dtype.is_float() and math.isnan(column.max()))  # type: ignore[arg-type]
 
 
 def _exactly(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:

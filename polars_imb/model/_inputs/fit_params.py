@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb.model._inputs.libraries import is_search
 from polars_imb.model._inputs.tables import take
 
 STARTING_SCORES = ("init_score", "base_margin", "baseline")
@@ -52,11 +53,18 @@ def final_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def takes_weights(estimator: Any) -> bool:
+    """A vote, a stack, a search or a pipeline hands on whatever parameters it gets."""
+    takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in inspect.signature(estimator.fit).parameters.values())
+    return takes_any or has_fit_parameter(estimator, "sample_weight")
+
+
 def weights_for(estimator: Any, weights: Any) -> dict[str, Any]:
     """The parameter that gives weights to an estimator, which is a copy of our own and is made to ask for them."""
     prefix, last = final_step(estimator)
-    takes_any = any(entry.kind is entry.VAR_KEYWORD for entry in inspect.signature(last.fit).parameters.values())
-    if not (takes_any or has_fit_parameter(last, "sample_weight")):
+    if is_search(last):
+        prefix += final_step(last.estimator)[0]
+    if not takes_weights(last):
         raise ImbalanceError(f"{type(last).__name__} takes no `sample_weight`, so it cannot be fitted to weighted rows")
     if not get_config()["enable_metadata_routing"]:
         return {f"{prefix}sample_weight": weights}
@@ -66,6 +74,14 @@ def weights_for(estimator: Any, weights: Any) -> dict[str, Any]:
             if hasattr(step, "set_fit_request") and has_fit_parameter(step, "sample_weight"):
                 step.set_fit_request(sample_weight=False)
     return {"sample_weight": weights}
+
+
+def refuse_pools(params: dict[str, Any]) -> None:
+    """Refuse validation rows in a library's own container, which cannot be encoded as the training rows are."""
+    for name, value in params.items():
+        sets = value if isinstance(value, list) else [value]
+        if name.endswith("eval_set") and not all(isinstance(pair, tuple | list | None) for pair in sets):
+            raise ImbalanceError(f"`{name}` must be encoded as the training rows are, so give it as a pair (X, y)")
 
 
 def with_validation_rows(params: dict[str, Any], convert: Callable[[str, Any, Any], tuple[Any, Any]]) -> dict[str, Any]:

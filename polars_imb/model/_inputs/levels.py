@@ -10,14 +10,16 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Ints, sums
-from polars_imb._utils.columns import unused_name
+from polars_imb._utils.columns import physical, unnamed, unused_name
+
+
+def nan_as_null(column: pl.Series) -> pl.Series:
+    return unnamed(column).fill_nan(None).alias(column.name) if column.dtype.is_float() else column
 
 
 def level_texts(column: pl.Series) -> pl.Series:
     """The values of a category as text, with NaN as null."""
-    if column.dtype == pl.String:
-        return column
-    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+    return column if column.dtype == pl.String else nan_as_null(column).cast(pl.String)
 
 
 def fitted_levels(column: pl.Series) -> list[str]:
@@ -33,20 +35,20 @@ def enum_of(levels: list[str]) -> pl.Enum:
 
 def in_enum(texts: pl.Series, enum: pl.Enum) -> pl.Series:
     """Text in an `enum_of` some levels. Only a null stays null."""
-    found = texts.cast(enum, strict=False)
-    if found.null_count() == texts.null_count():
-        return found
-    return found.set(found.is_null() & texts.is_not_null(), enum.categories[-1])
+    found = unnamed(texts).cast(enum, strict=False)
+    if found.null_count() > texts.null_count():
+        found = found.set(found.is_null() & unnamed(texts).is_not_null(), enum.categories[-1])
+    return found.alias(texts.name)
 
 
 def is_unseen(column: pl.Series) -> pl.Series:
     """Mark the rows that have the last level of an `enum_of` some levels."""
-    return column.to_physical().eq_missing(_size(column) - 1)
+    return unnamed(physical(column)).eq_missing(_size(column) - 1)
 
 
 def level_numbers(column: pl.Series) -> Ints:
     """Each row's place in its Enum. Null comes after all the levels."""
-    return column.to_physical().cast(pl.UInt32).fill_null(_size(column)).to_numpy()
+    return unnamed(physical(column)).cast(pl.UInt32).fill_null(_size(column)).to_numpy()
 
 
 def fit_codes(column: pl.Series, classes: Ints, most_codes: int | None) -> tuple[Ints, list[str]]:

@@ -7,10 +7,9 @@ An estimator from any other library is trusted with the frame as it is, and so i
 from __future__ import annotations
 
 import itertools
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -24,23 +23,62 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
+from polars_imb._utils.errors import ImbalanceError
+
+Options: TypeAlias = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Library:
     module: str  # the start of the module that defines `fit`
     # For a model with categories of its own: the options that declare them, from their positions and the width of X.
     declare: Callable[[list[int], int], dict[str, Any]] | None = None
-    category_options: tuple[str, ...] = ()  # by which a user declares some, in the constructor or in `fit`
-    column_options: tuple[str, ...] = ()  # others that name columns, or have a value for each
-    text_options: tuple[str, ...] = ()  # with any of these, it needs the frame as it is
+    lacks_categories: Callable[[Options], bool] = lambda _: False  # with these options, so it needs one-hot columns
+    # A user may give these options to the constructor or to `fit`.
+    category_options: tuple[str, ...] = ()  # Each declares categories.
+    column_options: tuple[str, ...] = ()  # Each names columns, or has a value for each column.
+    position_options: tuple[str, ...] = ()  # Each names columns, or lists their positions.
+    text_options: tuple[str, ...] = ()  # With any of these, it needs the frame as it is.
     most_levels_option: str | None = None
-    predicts_likeliest: bool = False  # whether `predict` is always the class of greatest probability
-    strict_names: bool = False  # whether it refuses names with brackets, commas and the like
+    # Where its options give it no probabilities: the arguments with which `predict` gives margins.
+    margin_arguments: Callable[[Options], dict[str, Any]] = lambda _: {}
+    predicts_likeliest: bool = False  # True if `predict` is always the class of greatest probability.
+    takes_infinity: bool = False
+    strict_names: bool = False  # True if it refuses names with brackets, commas and the like.
     numbered_labels: Callable[[Collection[str]], bool] = lambda _: False  # with these fit parameters: 0, 1, 2 and so on
+    # For a model that was fitted to a frame: from the places of the text columns, the categories in each place.
+    fitted_categories: Callable[[Any, list[int]], dict[int, Any]] = lambda _, __: {}
 
 
 def _declare_for_xgboost(places: list[int], width: int) -> dict[str, Any]:
     return {"enable_categorical": True, "feature_types": ["c" if place in places else "q" for place in range(width)]}
+
+
+def _categories_of_lightgbm(model: Any, texts: list[int]) -> dict[int, Any]:
+    """It lists the categories of each pandas column that had some, but not which columns those were."""
+    categories = model.booster_.pandas_categorical or []
+    declared = model.booster_.params.get("categorical_column", [])
+    places = texts if len(texts) == len(categories) else sorted({*texts, *declared})
+    if categories and len(places) != len(categories):
+        raise _unknown_categories(model, "which columns those were")
+    return dict(zip(places, categories, strict=False))
+
+
+def _categories_of_xgboost(model: Any, _: list[int]) -> dict[int, Any]:
+    booster = model.get_booster()
+    if "c" not in (booster.feature_types or ()) or model.feature_types is not None:  # The latter takes plain codes.
+        return {}
+    if not hasattr(booster, "get_categories") or booster.get_categories().empty():
+        raise _unknown_categories(model, "their order, which XGBoost stores from version 3.1 on")
+    stored = booster.get_categories(export_to_arrow=True).to_arrow()
+    return {place: levels.to_pandas() for place, (_, levels) in enumerate(stored) if levels is not None}
+
+
+def _unknown_categories(model: Any, what: str) -> ImbalanceError:
+    return ImbalanceError(
+        f"this {type(model).__name__} was fitted to pandas categories, and does not say {what}; call its own "
+        "`predict_proba` on a pandas frame with the dtypes that it was fitted to"
+    )
 
 
 # Categories are declared on the estimator and given as codes, so they pass through any wrapper. The first match counts.
@@ -48,35 +86,57 @@ LIBRARIES = [
     Library(
         "lightgbm.",
         lambda places, _: {"categorical_column": places},  # the one spelling that its Dataset takes without a warning
-        category_options=("categorical_feature", "categorical_column", "cat_feature"),
-        column_options=("monotone_constraints", "feature_contri", "max_bin_by_feature"),
+        category_options=(
+            "categorical_feature",
+            "categorical_features",
+            "categorical_column",
+            "cat_feature",
+            "cat_column",
+        ),
+        column_options=(
+            *("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc", "max_bin_by_feature"),
+            *("feature_contri", "feature_contrib", "feature_penalty", "fc", "fp", "feature_name"),
+            *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
+        ),
+        position_options=("interaction_constraints",),
+        margin_arguments=lambda options: {"raw_score": True} if callable(options["objective"]) else {},
         predicts_likeliest=True,
+        takes_infinity=True,
         strict_names=True,
         numbered_labels=lambda given: "eval_y" in given,  # which it does not encode as it does y
+        fitted_categories=_categories_of_lightgbm,
     ),
     Library(
         "xgboost.",
         _declare_for_xgboost,
+        lacks_categories=lambda options: options["booster"] == "gblinear" or options["tree_method"] == "exact",
         category_options=("feature_types",),
-        column_options=("monotone_constraints", "interaction_constraints", "feature_weights"),
+        column_options=("monotone_constraints", "feature_weights"),
+        position_options=("interaction_constraints",),
+        margin_arguments=lambda options: {"output_margin": True} if options["objective"] == "binary:logitraw" else {},
         predicts_likeliest=True,
         strict_names=True,
         numbered_labels=lambda _: True,
+        fitted_categories=_categories_of_xgboost,
     ),
     Library(
         "catboost.",
         lambda places, _: {"cat_features": tuple(places)},  # it copies a list, which `clone` refuses
         category_options=("cat_features",),
-        column_options=("monotone_constraints", "feature_weights", "ignored_features"),
+        column_options=("monotone_constraints", "feature_weights", "first_feature_use_penalties"),
+        position_options=("ignored_features", "per_float_feature_quantization"),
         text_options=("text_features", "embedding_features"),
+        takes_infinity=True,
     ),
     Library(
         "sklearn.ensemble._hist_gradient_boosting.",
         lambda places, _: {"categorical_features": places},
         category_options=("categorical_features",),
         column_options=("monotonic_cst",),
+        position_options=("interaction_cst",),
         most_levels_option="max_bins",
         predicts_likeliest=True,
+        takes_infinity=True,
     ),
     Library("sklearn.ensemble._forest.", column_options=("monotonic_cst",), predicts_likeliest=True),
     Library("sklearn.", column_options=("monotonic_cst",)),
@@ -104,7 +164,7 @@ def chooses_by_validation(estimator: Any) -> bool:
     """Whether it picks its settings by cross-validation within the rows that it is given."""
     choosers = TunedThresholdClassifierCV | LogisticRegressionCV | RFECV
     tuned = hasattr(type(estimator), "_shares_door") and hasattr(estimator, "cv")
-    return _is_search(estimator) or isinstance(estimator, choosers) or tuned
+    return is_search(estimator) or isinstance(estimator, choosers) or tuned
 
 
 def parts_of(estimator: Any) -> list[Any]:
@@ -155,20 +215,16 @@ def takes_only_numbers(estimator: Any) -> bool:
     return all(library is not None and library.declare is None for library in libraries)
 
 
-def fitted_names(estimator: Any, columns: Collection[str]) -> list[str] | None:
-    """The columns that another library's estimator was fitted to, in their order; None if they had no names."""
-    names = getattr(
-        estimator, "feature_names_in_", getattr(estimator, "feature_names_", None)
-    )  # the latter, CatBoost's
-    if names is None or all(re.fullmatch(r"(Column_)?\d+", name) and name not in columns for name in names):
-        return None  # LightGBM and CatBoost number the columns of an array
-    spellings = {name.replace(" ", "_"): name for name in columns}  # as LightGBM has them
-    return [name if name in columns else spellings.get(name, str(name)) for name in names]
+def margin_arguments(estimator: Any) -> dict[str, Any]:
+    """For a booster whose objective gives no probabilities, the arguments that make `predict` give its margins."""
+    last = _steps(estimator)[-1] if isinstance(estimator, Pipeline) else estimator
+    library = library_of(last)
+    return {} if library is None or library.declare is None else library.margin_arguments(vars(last))
 
 
-def needs_pandas(estimator: Any) -> bool:
-    """LightGBM knows the categories of a pandas frame only in another such frame."""
-    return bool(getattr(getattr(estimator, "booster_", None), "pandas_categorical", None))
+def has_method(estimator: Any, method: str) -> bool:
+    """Whether it has this method of prediction, and the method gives what its name says."""
+    return hasattr(estimator, method) and not (method.endswith("proba") and margin_arguments(estimator))
 
 
 def reaches_first_step(estimator: Any, parameter: str) -> bool:
@@ -188,11 +244,11 @@ def _steps(pipeline: Pipeline) -> list[Any]:
 def _wrapped(estimator: Any) -> list[Any]:
     if isinstance(estimator, VotingClassifier | StackingClassifier):
         return [part for _, part in estimator.estimators if part != "drop"]
-    transparent = isinstance(estimator, _TRANSPARENT) or _is_search(estimator)
+    transparent = isinstance(estimator, _TRANSPARENT) or is_search(estimator)
     return [estimator.estimator] if transparent and estimator.estimator is not None else []
 
 
-def _is_search(estimator: Any) -> bool:
+def is_search(estimator: Any) -> bool:
     return any(kind.__name__ == "BaseSearchCV" for kind in type(estimator).__mro__)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 
 from polars_imb.model._inputs.libraries import (
+    Library,
     first_steps,
     is_frozen,
     is_ours,
@@ -17,14 +18,15 @@ from polars_imb.model._inputs.libraries import (
     parts_of,
     reaches_first_step,
 )
+from polars_imb.model._inputs.prefitted import fitted_names
 
 
 def named_columns(estimator: Any, names: list[str]) -> set[str]:
-    """A position holds only while the columns before it stay, so those count as named too."""
+    """For a step that selects columns, a position holds only while those before it stay, so they count as named too."""
     found: set[str] = set()
     for part in parts_of(estimator):
-        if is_frozen(part):  # it was fitted already, to all that it names or else to all of X
-            found.update(getattr(part, "feature_names_in_", names))
+        if is_frozen(part):  # It was fitted already, to all that it names or else to all of X.
+            found.update(fitted_names(part, names) or names)
         elif isinstance(part, ColumnTransformer):
             for *_, columns in part.transformers:
                 found.update(_up_to_positions(columns, names))
@@ -32,10 +34,9 @@ def named_columns(estimator: Any, names: list[str]) -> set[str]:
             for columns in part._column_options():
                 found.update(_up_to_positions(columns, names))
     for library, options in _options_of_first_steps(estimator, {}):
-        for value in (options.get(option) for option in library.column_options):
-            per_column = value.split(",") if isinstance(value, str) else value
-            has_one_each = isinstance(per_column, Sequence | np.ndarray) and len(per_column) == len(names)
-            found.update(names if has_one_each else _names_within(value))
+        found.update(
+            _names_within([options.get(name) for name in (*library.column_options, *library.position_options)])
+        )
     return found.intersection(names)
 
 
@@ -43,14 +44,42 @@ def declared_categories(estimator: Any, fit_params: dict[str, Any], names: list[
     """The columns that the user has declared to a model with categories of its own."""
     found: set[str] = set()
     for library, options in _options_of_first_steps(estimator, fit_params):
-        for value in (options.get(option) for option in library.category_options):
-            if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str):
+        given = options.get("feature_name")
+        renamed = dict(zip(given, names, strict=False)) if isinstance(given, list) else {}
+        for value in (_as_items(options.get(option)) for option in library.category_options):
+            if isinstance(value, Sequence):
                 kinds = len(value) == len(names) and set(value) <= {"c", "q", "float", "int", "i"} - set(names)
-                found.update(_selected([kind == "c" for kind in value] if kinds else value, names))
+                chosen = _selected([kind == "c" for kind in value] if kinds else value, names)
+                found.update(renamed.get(name, name) for name in chosen)
     return found.intersection(names)
 
 
-def _options_of_first_steps(estimator: Any, fit_params: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+def positional_option(estimator: Any, fit_params: dict[str, Any], names: list[str], width: int) -> str | None:
+    """Any option that goes by the positions of X's columns, unless it has a value for each of `width` encoded ones."""
+    for library, options in _options_of_first_steps(estimator, fit_params):
+        for option in (*library.column_options, *library.position_options):
+            value = _as_items(options.get(option))
+            if option in library.column_options and isinstance(value, Sequence):
+                if len(value) not in (0, width) and value != ["auto"]:
+                    return option
+            elif _has_numbers(value) and not set(_names_within(value)).intersection(names):
+                return option
+    return None
+
+
+def _as_items(value: Any) -> Any:
+    """Boosters also take a list as text, such as "0,2", "(1,0,-1)" or "name:shop,town"."""
+    if not isinstance(value, str):
+        return value.tolist() if isinstance(value, np.ndarray) else value
+    items = [item.strip("()[] ") for item in value.removeprefix("name:").split(",")]
+    return [int(item) if item.removeprefix("-").isdigit() else item for item in items]
+
+
+def _has_numbers(value: Any) -> bool:
+    return any(character.isdigit() for character in repr(value))
+
+
+def _options_of_first_steps(estimator: Any, fit_params: dict[str, Any]) -> Iterator[tuple[Library, dict[str, Any]]]:
     if is_ours(estimator):
         for inner in estimator._inner_estimators():
             yield from _options_of_first_steps(inner, fit_params)

@@ -13,9 +13,10 @@ import polars as pl
 from polars_imb._features.column_roles import WEIGHT
 from polars_imb._features.selection import candidate_features, is_quantity, no_features, scalar_dtype
 from polars_imb._utils.arrays import Floats, Ints, equal_bins, sums
-from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected
+from polars_imb._utils.columns import Schema, dtype_of, group_keys, is_categorical, is_identifier, selected, unnamed
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.conversion import is_empty
+from polars_imb.model._inputs.text import check_text
 
 FEATURE_ROLES = ("number", "category", "other")
 REPEATED_ID = "it is called like an id, but its values repeat, so `categorical=` makes it a feature"
@@ -68,7 +69,7 @@ def assign_inputs(
 ) -> dict[str, Role]:
     """The `named` columns are given whatever they hold. An estimator may take the frame `as_it_is`."""
     named = named | {name for names in (choice.features or {}, choice.categorical) for name in names if names[name]}
-    columns = {column.name: column.alias("values") for column in frame}  # Polars would read some names as patterns.
+    columns = {column.name: unnamed(column) for column in frame}
     roles = {name: _role(name, column, choice, name in named, as_it_is) for name, column in columns.items()}
     features = {name for name in roles if roles[name].name in FEATURE_ROLES}
     if choice.seeks_clock and not as_it_is:
@@ -131,6 +132,8 @@ def _role(name: str, column: pl.Series, choice: ColumnChoice, named: bool, as_it
         return Role("category", "it is called like an id, and has few values")
     if is_quantity(scalar_dtype(dtype)) or dtype == pl.Null:
         return Role("number")
+    if dtype == pl.String and not as_it_is:
+        check_text(name, column)
     if is_categorical(dtype) and (not _is_free_text(column) or (named and not as_it_is)):
         return Role("category")
     if as_it_is:

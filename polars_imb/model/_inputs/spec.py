@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any, Literal
@@ -11,16 +12,17 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from polars_imb._utils import constants
-from polars_imb._utils.columns import Schema, is_categorical
+from polars_imb._utils.columns import Schema, is_categorical, unnamed
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.threads import in_parallel
 from polars_imb.model._inputs.conversion import as_levels, converted, convertible_value, mismatch
-from polars_imb.model._inputs.levels import enum_of, fitted_levels, is_unseen, level_texts
+from polars_imb.model._inputs.levels import enum_of, fitted_levels, is_unseen, level_texts, nan_as_null
 from polars_imb.model._inputs.roles import FEATURE_ROLES, Role
 from polars_imb.model._inputs.tables import (
     as_frame,
     from_bytes,
     is_pandas_frame,
+    is_records,
     is_sparse,
     is_table,
     of_columns,
@@ -101,10 +103,10 @@ class InputSpec:
 
     @cached_property
     def columns_of_x(self) -> list[str]:
-        return self._but_target if self.target_by_name else self.columns
+        return self.columns_but_target if self.target_by_name else self.columns
 
     @cached_property
-    def _but_target(self) -> list[str]:
+    def columns_but_target(self) -> list[str]:
         return [name for name, role in zip(self.columns, self.roles, strict=True) if role != "target"]
 
     @cached_property
@@ -129,7 +131,7 @@ class InputSpec:
 
     def names_for(self, width: int) -> list[str] | None:
         """What the columns of an array stand for: all of X, all but its target, or the features alone."""
-        fitting = [self.columns, self._but_target, self.features] if self.has_names else [self.columns]
+        fitting = [self.columns, self.columns_but_target, self.features] if self.has_names else [self.columns]
         return next((names for names in fitting if len(names) == width), None)
 
     def needs_width(self, X: Any) -> bool:
@@ -138,15 +140,26 @@ class InputSpec:
 
     def frame_of(self, X: Any, wanted: list[str] | None = None) -> pl.DataFrame:
         """Any table or array with the fitted names, and nothing converted. It has the `wanted` columns at least."""
+        X = [X] if self._is_one_record(X) else X
         if self.needs_width(X):
             frame = as_frame(X).clone()
             frame.columns = self.names_for(frame.width) or frame.columns
         else:
             frame = as_frame(X, None if wanted is None else set(wanted))
-        if missing := set(wanted or ()).difference(frame.columns):
-            lacking = [name for name in wanted or () if name in missing]
-            raise ImbalanceError(f"X lacks {listing(lacking)}, which the model was fitted to")
+        # Records with the same keys need only one look.
+        by_name = is_records(X) and self.has_names
+        for keys in {tuple(record) for record in X} if by_name else [frame.columns]:
+            given = set(map(str, keys))
+            if lacking := [name for name in wanted or () if name not in given]:
+                raise ImbalanceError(f"X lacks {listing(lacking)}, which the model was fitted to")
         return frame
+
+    def _is_one_record(self, X: Any) -> bool:
+        """Whether a dict has one value for each feature, which for an Array is a list, and not a column of them."""
+        if not isinstance(X, Mapping):
+            return False
+        shapes = {name: getattr(self.schema.get(name), "shape", ()) for name in self.features if name in X}
+        return bool(shapes) and all(_depth(X[name]) <= len(shape) for name, shape in shapes.items())
 
     def transform(self, X: Any) -> Any:
         """The features of some rows, as they were at fitting."""
@@ -165,13 +178,17 @@ class InputSpec:
             return self._pandas(X, columns, unchanged)
         return of_columns(columns)
 
-    def check_dtypes(self, schema: Schema) -> None:
-        """Refuse the features of any frame with this schema, if no values could make them convertible."""
+    def check_dtypes(self, schema: Schema, has_values: Callable[[str], bool]) -> None:
+        """Refuse a feature whose dtype cannot be converted, unless it has only nulls. Only then are any rows read."""
         for name in self.features:
             given, fitted = schema[name], self.schema.get(name, pl.Null())
-            if given.is_nested() and not fitted.is_nested() and fitted != pl.Null:
-                raise mismatch(pl.Series(name, dtype=given), fitted)
-            self._conformed(convertible_value(name, given), from_array=False)
+            try:
+                if given.is_nested() and not fitted.is_nested() and fitted != pl.Null:
+                    raise mismatch(pl.Series(name, dtype=given), fitted)
+                self._conformed(convertible_value(name, given), from_array=False)
+            except ImbalanceError:
+                if has_values(name):
+                    raise
 
     def comparable(self, column: pl.Series) -> pl.Series:
         """A feature in its fitted dtype, or a category as an Enum with null for an unseen level."""
@@ -233,6 +250,13 @@ class InputSpec:
         return X.iloc[:, [places[name] for name in self.features]]
 
 
+def _depth(value: Any) -> int:
+    """How many lists deep a value is."""
+    if isinstance(value, str | bytes) or not isinstance(value, Collection):
+        return 0
+    return 1 + _depth(next(iter(value), None))
+
+
 def _has_names(X: Any) -> bool:
     """pandas numbers the columns of a frame that was made from an array."""
     return any(isinstance(name, str) for name in X.columns) if is_pandas_frame(X) else is_table(X)
@@ -241,7 +265,7 @@ def _has_names(X: Any) -> bool:
 def _is_flag(column: pl.Series) -> bool:
     if not column.dtype.is_numeric() or column.max() not in (0, 1):
         return False
-    return bool(np.isin(column.drop_nulls().drop_nans().to_numpy(), [0, 1]).all())
+    return bool(np.isin(unnamed(nan_as_null(column)).drop_nulls().to_numpy(), [0, 1]).all())
 
 
 def _describe(label: Any, dtype: Any) -> list[Any]:

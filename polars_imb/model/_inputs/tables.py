@@ -90,6 +90,21 @@ def of_columns(columns: list[pl.Series]) -> pl.DataFrame:
     return frame
 
 
+def with_categories(rows: Any, categories: dict[str, Any] | None) -> Any:
+    """A Polars frame as pandas, if it has `categories`. Each column's new levels follow those that are known."""
+    if categories is None or is_pandas_frame(rows):
+        return rows
+    import pandas as pd
+
+    found = rows.to_pandas()
+    for name, known in categories.items():
+        values, levels = found[name].astype(object), pd.Index(known)
+        if len(new := pd.Index(values.dropna().unique()).difference(levels)):
+            levels = levels.append(new)
+        found[name] = pd.Categorical.from_codes(levels.get_indexer(values), levels)
+    return found
+
+
 def to_bytes(frame: pl.DataFrame) -> bytes:
     """Arrow's file format stays readable, which Polars does not promise of its pickles."""
     return frame.write_ipc(None).getvalue()

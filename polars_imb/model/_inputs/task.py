@@ -32,8 +32,10 @@ from polars_imb.model._inputs.tables import (
     is_sparse,
     is_sparse_matrix,
     is_table,
+    of_columns,
     take,
 )
+from polars_imb.model._inputs.text import iso_dates
 
 _COLUMN_OPTIONS = ("features", "categorical", "groups", "time", "weight")
 
@@ -71,8 +73,9 @@ def read_task(
     sample_weight: Any,
     params: dict[str, Any],
     choice: ColumnChoice | None = None,
+    spec: InputSpec | None = None,
 ) -> Task:
-    """Fit an `InputSpec` for some estimators, by a classifier's `options` or a `choice` that was made of them."""
+    """Convert the rows by a `spec`. By default one is fitted, by the `options` or a `choice` that was made of them."""
     as_it_is = any(takes_frame_as_it_is(estimator) for estimator in estimators)
     X = checked_rows(X)
     tabular = is_table(X) and not (is_sparse(X) or (as_it_is and is_records(X) and not isinstance(y, str)))
@@ -83,11 +86,15 @@ def read_task(
     check_consistent_length(X if frame is None else np.empty((frame.height, 0)), labels)
     classes, codes = class_codes(target or "y", labels if labels.ndim == 1 else as_labels(labels).to_numpy())
 
-    if frame is None:
+    named: set[str] = set()
+    if spec is not None:
+        named = set(spec.features)
+    elif frame is None:
         spec = _spec_without_frame(X)
-        named: set[str] = set()
     else:
         choice = choice or ColumnChoice.of(frame.schema, target, options)
+        if isinstance(time := options.get("time"), str):
+            frame = _with_dates(frame, [time])
         spec, named = _spec_of_frame(X, frame, codes, estimators, choice, params, as_it_is=as_it_is)
         spec.target_by_name = isinstance(y, str)
     if tabular and frame is not None and not isinstance(y, str):  # an array has no way to say that it is a feature
@@ -182,7 +189,16 @@ def _spec_of_frame(
         of_pandas = {str(name): False for name, dtype in X.dtypes.items() if dtype == "category"}
         choice = replace(choice, categorical=of_pandas | choice.categorical)
     choice = replace(choice, categorical=choice.categorical | dict.fromkeys(declared, True))
+    if not as_it_is:
+        frame = _with_dates(frame, [name for name in names if name not in choice.categorical | choice.reserved])
     spec = InputSpec.fit(X, frame, assign_inputs(frame, codes, choice, named, as_it_is=as_it_is), as_it_is=as_it_is)
     if not is_table(X) and (as_it_is or not (spec.levels or X.dtype == object)):
         spec.form = "array"
     return spec, {name for name, outright in (choice.features or {}).items() if outright}
+
+
+def _with_dates(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The frame with ISO dates in those of the columns that have them as text."""
+    texts = [column for column in frame if column.dtype == pl.String and column.name in names]
+    dates = {column.name: found for column in texts if (found := iso_dates(column)) is not None}
+    return of_columns([dates.get(column.name, column) for column in frame]) if dates else frame

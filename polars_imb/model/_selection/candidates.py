@@ -6,7 +6,6 @@ from collections.abc import Callable, Sized
 from functools import partial
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 
@@ -15,7 +14,9 @@ from polars_imb._queries.costs import Costs
 from polars_imb._utils import constants
 from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.estimators import unfitted
 from polars_imb._utils.validation import check_choice
+from polars_imb.model._balancing import other_spellings
 from polars_imb.model._balancing.chains import Methods, checked_links, named
 from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.sampler import Sampler
@@ -50,9 +51,14 @@ def default_estimator() -> Any:
     return HistGradientBoostingClassifier(l2_regularization=5, max_features=0.5, max_bins=63, early_stopping=False)
 
 
+def is_large(counts: Ints) -> bool:
+    """Whether classes of these sizes have too many rows to be over-sampled by default, or would have afterwards."""
+    return bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
+
+
 def usual_methods(estimator: Any, counts: Ints) -> list[Any]:
     """The default methods for classes of these sizes, without any under-sampling that would keep every row."""
-    usual = _USUAL_ON_LARGE_DATA if counts.sum() >= constants.LARGE_ROWS else _USUAL_ON_SMALL_DATA
+    usual = _USUAL_ON_LARGE_DATA if is_large(counts) else _USUAL_ON_SMALL_DATA
     ratio = counts.max() / counts[counts > 0].min()
     useful = [method for method in usual if isinstance(method, str) or method.get_params()["ratio"] < ratio]
     return [] if is_frozen(estimator) else useful
@@ -77,7 +83,7 @@ def candidates(estimator: Any, methods: Methods, costs: Costs | None) -> dict[st
     for name, method in named(methods, skipped=_ALWAYS).items():
         if is_frozen(estimator) and not is_model(method):
             raise ImbalanceError(f"the estimator is frozen, so it cannot be fitted with {name!r}; leave out `methods`")
-        if isinstance(method, str):
+        if isinstance(method, str) and method not in other_spellings.METHODS:
             check_choice("method", method, [*SAMPLERS, *_ENSEMBLES])
             method = _ENSEMBLES[method](estimator) if method in _ENSEMBLES else method
         found[name] = method if is_model(method) else ResampledClassifier(estimator, checked_links(method))
@@ -90,4 +96,4 @@ def _in_place_of(estimator: Any, model: Any) -> Any:
     if not isinstance(estimator, Pipeline):
         return model
     name, last = estimator.steps[-1]
-    return clone(estimator).set_params(**{name: _in_place_of(last, model)})
+    return unfitted(estimator).set_params(**{name: _in_place_of(last, model)})

@@ -13,7 +13,6 @@ from sklearn import config_context, get_config
 from polars_imb._engine.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._features.column_roles import ORIGIN
 from polars_imb._splitting.time_axis import TimeAxis
-from polars_imb._utils import constants
 from polars_imb._utils.columns import Schema, group_keys
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.estimators import kept_warning_filters
@@ -21,10 +20,11 @@ from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.fit_params import STARTING_SCORES
 from polars_imb.model._inputs.leaks import copy_groups
 from polars_imb.model._inputs.roles import ColumnChoice
+from polars_imb.model._inputs.tables import class_codes
 from polars_imb.model._inputs.task import Task, has_row_costs, read_task
 from polars_imb.model._selection.budgets import unseen_negatives
 from polars_imb.model._selection.calibration import fit_calibration
-from polars_imb.model._selection.candidates import BASELINE, candidates, default_estimator, usual_methods
+from polars_imb.model._selection.candidates import BASELINE, candidates, default_estimator, is_large, usual_methods
 from polars_imb.model._selection.comparison_table import ComparisonTable, Decided
 from polars_imb.model._selection.folds import Fold, Folds
 from polars_imb.model._selection.goal import Goal
@@ -102,7 +102,7 @@ class Comparison:
 
     def drops_losers(self, task: Task) -> bool:
         """Methods that the user has asked for always run to the end."""
-        return self.options["methods"] is None and len(task) >= constants.LARGE_ROWS
+        return self.options["methods"] is None and is_large(np.bincount(class_codes("y", task.y)[1]))
 
     def scoring_folds(self, trials: Trials) -> list[Fold]:
         return trials.folds[self._tuning_folds :]
@@ -143,7 +143,7 @@ class Comparison:
                     Decided(fold.test, held_out, None if objective.limits.given else held_out.values.argmax(1))
                 )
                 continue
-            calibration = fit_calibration(tuning, known)
+            calibration = fit_calibration(tuning, known, self.options.get("calibration", "sigmoid"))
             probabilities, predicted = calibration(held_out), None
             try:
                 policy = fit_policy(objective, calibration, tuning, known)
@@ -179,14 +179,16 @@ class FrameComparison:
             "groups": [name for name, role in self._choice.reserved.items() if role == "groups"],
         }
         self._target, self._seed, self._lineage, self._config = target, seed, lineage, get_config()
-        self.schema = Comparison(schema, self._options, seed).table.schema(per_fold=options["per_fold"])
+        # The `time` may be ISO text, which is checked once it is read.
+        dated = {name: pl.Datetime() if dtype == pl.String else dtype for name, dtype in schema.items()}
+        comparison = Comparison(dated, self._options, seed)
+        self.schema = comparison.table.schema(per_fold=options["per_fold"])
+        self._estimators = list(comparison.methods.values())
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         with config_context(**self._config), kept_warning_filters():
-            comparison = Comparison(frame.schema, self._options, self._seed)
-            task = read_task(
-                frame, self._target, list(comparison.methods.values()), self._options, None, {}, self._choice
-            )
+            task = read_task(frame, self._target, self._estimators, self._options, None, {}, self._choice)
+            comparison = Comparison((frame if task.table is None else task.table).schema, self._options, self._seed)
             trials = comparison.run(*comparison.read("compare", task, self._lineage))
             table = comparison.summary(trials, per_fold=self._options["per_fold"])
         if comparison.baseline_error is not None:

@@ -48,6 +48,10 @@ def within_limits(ideal: float, limits: Limits, priorities: Floats, truth: Truth
     rates = _rates(thresholds, priorities, truth)
     slack = 0 if truth.weights is None else _WEIGHT_SLACK
     met = limits.met(rates, slack)
+    if "min_recall" in met and not limits.guaranteed:
+        # A new positive row may fall in any of the n + 1 gaps among these n. So the rank is ⌈(n + 1) r⌉, or n at most.
+        count = np.count_nonzero(truth.codes == truth.positive)
+        met["min_recall"] = rates.recall >= min(limits.given["min_recall"] * (1 + 1 / count), 1) - _WEIGHT_SLACK
     if false_alarms != 1:
         expected = limits.met(replace(rates, fp=rates.fp * false_alarms), slack)
         met |= {name: allowed for name, allowed in expected.items() if name in BUDGETS}

@@ -18,8 +18,9 @@ from polars_imb._queries.groups import cluster_numbers
 from polars_imb._queries.metrics.decision_metrics import decision_metrics
 from polars_imb._queries.metrics.outcomes import Cells
 from polars_imb._splitting.time_axis import TimeAxis
+from polars_imb._utils import unstable
 from polars_imb._utils.arrays import Floats, Ints, sums
-from polars_imb._utils.columns import unknown_label
+from polars_imb._utils.columns import Schema, unknown_label
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.leaks import refuse_class_weights
 from polars_imb.model._inputs.tables import as_labels, class_codes
@@ -65,6 +66,16 @@ def cost_values(
     except pl.exceptions.ColumnNotFoundError as error:
         cause = str(error).splitlines()[0]
         raise ImbalanceError(f"X lacks a column that `costs` needs to decide each row: {cause}") from None
+
+
+def check_row_wise(costs: CostTable, schema: Schema) -> None:
+    """A decision must not depend on which other rows are scored with it."""
+    for pair, cost in costs.varying.items():
+        if set(cost.meta.root_names()) <= schema.keys() and not unstable.is_row_wise(cost, schema):
+            raise ImbalanceError(
+                f"the cost of {pair!r} looks at other rows, so a decision would depend on its batch; "
+                "work out any mean or rank first, and put that number or column in the cost"
+            )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
 from polars_imb._utils.arrays import Floats
-from polars_imb._utils.columns import Columns
+from polars_imb._utils.columns import Columns, Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.validation import check_choice
 from polars_imb.model._balancing.chains import Methods
@@ -27,7 +27,7 @@ from polars_imb.model._selection.compare import Comparison
 from polars_imb.model._selection.goal import ScoreMetricName
 from polars_imb.model._selection.policy import Policy
 from polars_imb.model._selection.shipping import scores_of, ship
-from polars_imb.model._selection.truth import cost_values
+from polars_imb.model._selection.truth import check_row_wise, cost_values
 from polars_imb.model._shipped.histograms import Histograms, fit_histograms
 
 
@@ -144,10 +144,13 @@ class TunedClassifier(Classifier):
             ),
         )
         read, truth = comparison.read("TunedClassifier", task, lineage_of(X), groups)
+        if task.table is not None:
+            check_row_wise(CostTable(self.costs or {}), task.table.schema)
         model = ship(comparison, read, truth)
         self.histograms_ = fit_histograms(task, truth.weights, *model.held_out)
         self.input_spec_, self.classes_ = task.spec, task.classes
         self.scorer_, self.policy_, self.expected_ = model.scorer, model.policy, model.expected
+        self.fitted_costs_ = list((self.costs or {}).items())
         self.method_weights_, self.comparison_table_ = model.weights, to_bytes(model.comparison)
         return self
 
@@ -175,8 +178,13 @@ class TunedClassifier(Classifier):
     def _row_costs(self, X: Any) -> dict[tuple[int, int], Floats]:
         if not self.policy_.row_cost_cells:
             return {}
-        frame, costs = self.input_spec_.frame_of(X), CostTable(self.costs or {})
+        frame, costs = self.input_spec_.frame_of(X), CostTable(dict(self.fitted_costs_))
         return cost_values(frame, costs, self.classes_.tolist(), self.policy_.row_cost_cells)
+
+    def _check_row_costs(self, schema: Schema) -> None:
+        """Refuse frames that lack a cost's columns, and a stored model whose cost would change with the batch."""
+        if self._row_costs(pl.DataFrame(schema=schema)):
+            check_row_wise(CostTable(dict(self.fitted_costs_)), schema)
 
     @property
     def threshold_(self) -> float | None:

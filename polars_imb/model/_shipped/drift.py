@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 
 from polars_imb._execution.executor import Shared
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.tables import AnyFrame, as_series, group_sums, then
 from polars_imb._utils.arrays import Floats, Ints, run_numbers, starts, sums
-from polars_imb._utils.columns import Columns, Frame, Schema, unused_name
+from polars_imb._utils.columns import Columns, Frame, unnamed, unused_name
 from polars_imb._utils.errors import ImbalanceError, warning_once
+from polars_imb.model._inputs.levels import nan_as_null
 from polars_imb.model._selection.shipping import scores_of
 from polars_imb.model._selection.tuned import TunedClassifier
 from polars_imb.model._shipped.histograms import PROBABILITY, as_column
@@ -26,15 +28,15 @@ _TOTALS = 3  # each column's first cells: its rows, its nulls and its unseen lev
 class Drift(Shared):
     """Turns each batch of rows into counts in numbered cells, which can be added up wherever the batches are."""
 
-    def __init__(self, model: Any, schema: Schema, features: Columns | None, groups: Groups) -> None:
+    def __init__(self, model: Any, frame: AnyFrame, features: Columns | None, groups: Groups) -> None:
         if not isinstance(model, TunedClassifier):
             raise ImbalanceError(f"`drift` needs a `TunedClassifier`, which keeps summaries of its rows; got {model!r}")
-        self._model, self._input, self._groups = model, ModelInput(model, schema, features), groups
+        self._input, self._groups, schema = ModelInput(model, frame, features), groups, frame.collect_schema()
         if not hasattr(model, "histograms_"):
             raise ImbalanceError(
                 "this model was stored by an earlier release, without the summaries that `drift` needs; fit it again"
             )
-        self._histograms, self._names = model.histograms_, [*model.input_spec_.features, PROBABILITY]
+        self._histograms, self._names = self._input.model.histograms_, [*model.input_spec_.features, PROBABILITY]
         bins = [len(self._histograms[name].counts) if name in self._histograms else 0 for name in self._names]
         self._sizes = _TOTALS + np.array(bins)
         self._keys = {key: unused_name(key, schema) for key in groups.keys}
@@ -49,7 +51,7 @@ class Drift(Shared):
             return pl.DataFrame(schema=self.schema)
         keys = pl.DataFrame({key: rows[name] for key, name in self._keys.items()})
         group, firsts = _numbered(keys)
-        with warning_once(set(self._names)):  # unseen levels are in the table
+        with warning_once(set(self._names)), config_context(**self._input.config):  # unseen levels are in the table
             counts = np.hstack(list(self._counts(self._input(rows), group)))
         line, cell = np.nonzero(counts)
         found = pl.DataFrame({"cell": cell, "count": counts[line, cell]})
@@ -62,14 +64,15 @@ class Drift(Shared):
 
     def _counts(self, x: Any, group: Ints | None) -> Iterator[Floats]:
         """The cells of each column, with a line for each group."""
-        spec, model = self._model.input_spec_, self._model
+        spec, model = self._input.model.input_spec_, self._input.model
         features = spec.frame_of(x, spec.features) if spec.features else pl.DataFrame()
         for name in spec.features:
-            given = features[name].fill_nan(None) if features[name].dtype.is_float() else features[name]
+            given = nan_as_null(features[name])
             column = spec.comparable(given)
-            yield _totals(group, given.is_null().to_numpy(), (column.is_null() & given.is_not_null()).to_numpy())
+            is_null, is_lost = (unnamed(values).is_null().to_numpy() for values in (given, column))
+            yield _totals(group, is_null, is_lost & ~is_null)
             if name in self._histograms:
-                yield self._histograms[name].tally(column, group)
+                yield self._histograms[name].tally(unnamed(column), group)
         # The stored probabilities each came from one fold's model, and those spread more than the mean of all does.
         of_folds = scores_of(model.scorer_, model._new_rows(x), model.classes_)
         columns = [as_column(model.policy_.probabilities([scores])) for scores in of_folds]

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_imb._features.selection import is_quantity, scalar_dtype
 from polars_imb._utils.arrays import Floats, Ints, bin_starts, run_numbers, starts, sums
-from polars_imb._utils.columns import physical
+from polars_imb._utils.columns import physical, unnamed
 from polars_imb.model._inputs.tables import is_matrix
 from polars_imb.model._inputs.task import Task
 
@@ -75,7 +75,7 @@ def fit_histograms(task: Task, weights: Floats | None, probabilities: Floats, ma
         columns = [spec.comparable(task.table[name]) for name in spec.features]
     elif is_matrix(task.x):
         columns = [pl.Series(name, values) for name, values in zip(spec.features, task.x.T, strict=True)]
-    found = {column.name: Histograms.of(column, weights) for column in columns if _can_be_binned(column.dtype)}
+    found = {column.name: Histograms.of(unnamed(column), weights) for column in columns if _can_be_binned(column.dtype)}
     return found | {PROBABILITY: Histograms.of(as_column(probabilities), mass)}
 
 

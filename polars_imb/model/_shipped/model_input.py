@@ -1,49 +1,59 @@
-"""Which columns of a frame a fitted classifier is given, and in what form. All of it is settled from the schema."""
+"""Which columns of a frame a fitted classifier is given, and in what form. It is settled from the schema."""
 
 from __future__ import annotations
 
+import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 
 from polars_imb._features.selection import is_quantity, scalar_dtype
+from polars_imb._queries.columns import Column
+from polars_imb._queries.tables import AnyFrame, collected, group_sums
 from polars_imb._utils.columns import Columns, Schema, selected
 from polars_imb._utils.errors import ImbalanceError, listing, plural
 from polars_imb.model._classifier import Classifier, check_classifier
-from polars_imb.model._inputs.libraries import fitted_names, needs_pandas, takes_only_numbers
+from polars_imb.model._inputs.libraries import takes_only_numbers
+from polars_imb.model._inputs.prefitted import fitted_names
 
 
 class ModelInput:
-    def __init__(self, model: Any, schema: Schema, features: Columns | None, *, pandas: bool = False) -> None:
+    """It holds the model as it is now, and scikit-learn's settings, since a lazy query runs later and elsewhere."""
+
+    def __init__(self, model: Any, frame: AnyFrame, features: Columns | None) -> None:
         check_classifier(model)
         if not hasattr(model, "classes_"):
             raise ImbalanceError(f"this {type(model).__name__} is not fitted; call `fit` first")
-        spec = model.input_spec_ if isinstance(model, Classifier) else None
+        schema, spec = frame.collect_schema(), model.input_spec_ if isinstance(model, Classifier) else None
         names = fitted_names(model, schema) if spec is None else spec.features if spec.has_names else None
-        self.by_name, self._as_pandas = names is not None, pandas or needs_pandas(model)
-        self._is_ours, self._takes_texts = spec is not None, names is None and _width(model) is None
+        self.by_name, self._takes_texts = names is not None, names is None and _width(model) is None
         if names is not None and features is not None:
             raise ImbalanceError("this model knows its columns by name, so `features` does not apply")
         self.names = _by_position(model, schema, features) if names is None else names
         if lacking := [name for name in self.names if name not in schema]:
             raise ImbalanceError(f"the frame lacks {listing(lacking)}, which the model was fitted to")
         if spec is not None and self.by_name and spec.form != "array":
-            spec.check_dtypes(schema)
+            spec.check_dtypes(schema, partial(_has_values, frame))
         elif takes_only_numbers(model) if spec is None else spec.form == "array" and not spec.as_it_is:
             _check_numbers(schema, self.names)
+        self.model = model if isinstance(frame, pl.DataFrame) else copy.deepcopy(model)
+        self.config = get_config()
 
     def __call__(self, rows: pl.DataFrame) -> Any:
-        if self._is_ours and self.by_name:
+        if self.by_name:
             return rows  # whole, as a cost may name any column
         given = rows[self.names]
         if self._takes_texts and given.dtypes == [pl.String]:
             return given.to_series().to_list()
-        if not self.by_name:
-            return _as_array(given)
-        if not self._as_pandas:
-            return given
-        return given.to_pandas().astype({column.name: "category" for column in given if column.dtype == pl.String})
+        return _as_array(given)
+
+
+def _has_values(frame: AnyFrame, name: str) -> bool:
+    missing = Column.named(frame.collect_schema(), name).missing
+    return not collected(group_sums(frame, {"missing": missing}, {}))["missing"].all()
 
 
 def _width(model: Any) -> int | None:

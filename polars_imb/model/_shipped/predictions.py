@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 
 from polars_imb._execution.executor import Shared
 from polars_imb._queries.labels import Labels
+from polars_imb._queries.tables import AnyFrame
 from polars_imb._utils.arrays import Floats
-from polars_imb._utils.columns import Columns, Schema, as_index
+from polars_imb._utils.columns import Columns, as_index
 from polars_imb._utils.errors import ImbalanceError, warning_once
 from polars_imb._utils.labels import label_codes
 from polars_imb.model._classifier import Classifier
 from polars_imb.model._fitted import Fitted
+from polars_imb.model._inputs.libraries import has_method
 from polars_imb.model._inputs.tables import as_labels
 from polars_imb.model._selection.tuned import TunedClassifier
 from polars_imb.model._shipped.histograms import PROBABILITY
@@ -24,29 +27,33 @@ PREDICTION = "imb_prediction"
 
 
 class Predictions(Shared):
-    def __init__(self, model: Any, schema: Schema, features: Columns | None, positive: Any, *, pandas: bool) -> None:
-        self._model, self._input = model, ModelInput(model, schema, features, pandas=pandas)
-        self._labels, self._warned = _labels_of(model), set[str]()
+    def __init__(self, model: Any, frame: AnyFrame, features: Columns | None, positive: Any, *, pandas: bool) -> None:
+        self._input, schema = ModelInput(model, frame, features), frame.collect_schema()
+        self._model = self._input.model
+        if not isinstance(model, Classifier):
+            self._model = Fitted.already(self._model, schema, pandas=pandas)
+        self._labels, self._classes, self._warned = _labels_of(model), np.asarray(model.classes_).tolist(), set[str]()
         self.schema = {**schema, PREDICTION: self._labels.dtype}
         self._positive = None
-        if hasattr(model, "predict_proba"):
+        if has_method(model, "predict_proba"):
             self._positive = self._positive_place(getattr(model, "positive_", None) if positive is None else positive)
             each_class = pl.Struct({str(label): pl.Float64 for label in self._labels})
             self.schema[PROBABILITY] = each_class if self._positive is None else pl.Float64()
+        else:
+            self.schema.pop(PROBABILITY, None)  # It would be another model's.
         if isinstance(model, TunedClassifier) and self._input.by_name:
-            model._row_costs(pl.DataFrame(schema=schema))  # refuses a frame that lacks a cost's columns
+            model._check_row_costs(schema)
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
         if rows.is_empty():
             return pl.DataFrame(schema=self.schema)
         model, x = self._model, self._input(rows)
-        with warning_once(self._warned):
-            labels, chances = (
-                model._predictions_for(x) if isinstance(model, Classifier) else Fitted(model).predictions(x)
-            )
-        codes = label_codes(as_labels(labels), np.asarray(model.classes_).tolist())
-        added = [self._labels[as_index(codes)], *([] if chances is None else [self._probabilities(chances)])]
-        return rows.with_columns(added)
+        with warning_once(self._warned), config_context(**self._input.config):
+            labels, chances = model.predictions(x) if isinstance(model, Fitted) else model._predictions_for(x)
+        predicted = self._labels[as_index(label_codes(as_labels(labels), self._classes))]
+        if chances is None:
+            return rows.drop(PROBABILITY, strict=False).with_columns(predicted)
+        return rows.with_columns(predicted, self._probabilities(chances))
 
     def _probabilities(self, chances: Floats) -> pl.Series:
         if self._positive is not None:
