@@ -26,7 +26,7 @@ def made_up_payments(first_day: int, days: int) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "payment_id": 400 * first_day + np.arange(rows),
-            "day": np.datetime64("2026-01-01") + first_day + np.arange(rows) // 400,
+            "day": np.datetime64("2026-01-01") + (first_day + np.arange(rows) // 400).astype("timedelta64[D]"),
             "amount": amount,
             "hour": hour,
             "channel": channel,
@@ -44,9 +44,7 @@ def fit() -> None:
     print(f"Training on {fewer.height:,} of {train.height:,} rows")
 
     # 3. Find as much fraud as possible, with alerts on 2% of the payments at most.
-    model = TunedClassifier(
-        metric="recall", max_flag_rate=0.02, time="day", gap="7d", weight="imb_weight", random_state=0
-    )
+    model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", random_state=0)
     print(model.fit(fewer, "fraud"))
     print(model.comparison_.select("method", "recall", "recall_diff", "precision", "flag_rate"))
 

@@ -125,7 +125,7 @@ class FrameNamespace(Local[FrameT], FrameMethods[FrameT, FrameT], ModelMethods[F
         time
             A column of dates, datetimes or numbers. Each fold then trains on the rows before those that it tests.
         weight
-            A column of row weights, for fitting, tuning and scoring alike.
+            A column of row weights, for fitting, tuning and scoring alike. By default `imb_weight`, if there is one.
         features
             The estimator's columns. By default all but the target, `groups`, `time`, `weight`, `imb_*` and
             identifiers.

@@ -217,7 +217,7 @@ def test_a_second_date_in_the_order_of_time_is_left_out(lag):
     spike = (day > 196) & (rng.random(6000) < 0.4)
     rows = PAYMENTS.with_columns(pl.col("y") | spike, day=day, created=created).sample(fraction=1, shuffle=True, seed=0)
     model = tuned(None, metric="recall", max_flag_rate=0.05, time="day").fit(rows, "y")
-    later = payments(6000, seed=1).with_columns(created=created + 200)
+    later = payments(6000, seed=1).with_columns(created=created + np.timedelta64(200, "D"))
     assert (roles(model)["created"], model.predict(later).mean()) == ("time", pytest.approx(0.05, rel=0.2))
 
 

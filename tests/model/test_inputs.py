@@ -289,7 +289,7 @@ ANSWERS = NOISE.with_columns(y=pl.when("y").then(pl.lit("yes")).when(pl.col("a")
         (lambda: tuned().fit(NOISE.to_pandas(), NOISE["y"].cast(int).to_numpy()), "column 'y' of X gives y away"),
         (lambda: WeightedClassifier(LINEAR).fit(ANSWERS, ANSWERS["y"].eq_missing("yes")), "column 'y' of X gives y"),
         (
-            lambda: ResampledClassifier(GridSearchCV(LINEAR, {"C": [1]}), "random_over").fit(NOISE, "y"),
+            lambda: ResampledClassifier(GridSearchCV(LINEAR, {"tol": [0.001]}), "random_over").fit(NOISE, "y"),
             "search outside",
         ),
         (lambda: ResampledClassifier(make_pipeline(LogisticRegressionCV()), SMOTE()).fit(NOISE, "y"), "search outside"),
@@ -321,6 +321,8 @@ def test_what_only_looks_like_a_leak_fits():
     coarse = NOISE.select(cs.float().sign(), "y")  # where the rows of every class repeat
     assert tuned().fit(coarse, "y").predict(coarse).shape == (600,)
     assert (
-        ResampledClassifier(GridSearchCV(LINEAR, {"C": [1]}), "random_under").fit(NOISE, "y").estimator_.best_score_
+        ResampledClassifier(GridSearchCV(LINEAR, {"tol": [0.001]}), "random_under")
+        .fit(NOISE, "y")
+        .estimator_.best_score_
         < 0.7
     )

@@ -24,9 +24,9 @@ PROGRAMS = {
  y = (X["age"] + 9 * (X["plan"] == "a") + rng.normal(0, 4, 600) > 57).map({False: "stays", True: "leaves"})
  encode = ColumnTransformer([("n", StandardScaler(), ["age"]), ("c", OneHotEncoder(), ["plan", "area"])])
 -model = make_pipeline(SMOTENC([1, 2], random_state=0), encode, LogisticRegression())
--grid = {"smotenc__k_neighbors": [3, 5], "logisticregression__C": [0.1, 1]}
+-grid = {"smotenc__k_neighbors": [3, 5], "logisticregression__tol": [0.001, 0.0001]}
 +model = ResampledClassifier(make_pipeline(encode, LogisticRegression()), Sampler("smote", categorical=[1, 2], seed=0))
-+grid = {"samplers__k": [3, 5], "estimator__logisticregression__C": [0.1, 1]}
++grid = {"samplers__k": [3, 5], "estimator__logisticregression__tol": [0.001, 0.0001]}
  score = GridSearchCV(model, grid, scoring="balanced_accuracy", cv=3, error_score="raise").fit(X, y).best_score_
 """,
     "TF-IDF with over-sampling": """

@@ -130,7 +130,7 @@ def test_sample_weights_follow_their_rows():
     ],
 )
 def test_grid_search_over_k_and_ratio(chain, prefix):
-    grid = {f"samplers__{prefix}k": [2, 4], f"samplers__{prefix}ratio": [1.5, 3], "estimator__C": [0.5]}
+    grid = {f"samplers__{prefix}k": [2, 4], f"samplers__{prefix}ratio": [1.5, 3], "estimator__tol": [0.001]}
     search = GridSearchCV(
         ResampledClassifier(LogisticRegression(), chain, random_state=0), grid, cv=2, scoring="neg_log_loss"
     )
@@ -169,7 +169,7 @@ def test_easy_ensemble_exposes_the_subsets_it_used_and_averages():
     ("attempt", "message"),
     [
         (lambda: Sampler("smoke").fit_resample(X, Y), "`method` must be one of"),
-        (lambda: Sampler("smote", k_neighbors=3).fit_resample(X, Y), "no option 'k_neighbors'; it has 'k'"),
+        (lambda: Sampler("smote", neighbors=3).fit_resample(X, Y), "no option 'neighbors'; it has 'k'"),
         (lambda: Sampler("smote").fit_resample(X, Y[1:]), "X has 144 rows and y has 143"),
         (lambda: Sampler("smote").fit_resample(X[:, 0], Y), "two dimensions"),
         (lambda: ResampledClassifier(Spy(), "smote").set_params(samplers__m=3), "takes the parameter 'samplers__m'"),

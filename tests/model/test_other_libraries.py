@@ -164,7 +164,7 @@ MEMBERS = [("linear", LINEAR), ("tree", DecisionTreeClassifier(max_depth=2))]
     [
         StackingClassifier(MEMBERS, cv=2),
         VotingClassifier(MEMBERS, voting="soft"),
-        GridSearchCV(LINEAR, {"C": [1]}, cv=2),
+        GridSearchCV(LINEAR, {"tol": [0.001]}, cv=2),
         GridSearchCV(make_pipeline(StandardScaler(), LINEAR), {}, cv=2),
     ],
     ids=lambda model: type(model).__name__,
@@ -179,6 +179,7 @@ def log_loss_gradients(y, margins):
     return expit(margins) - y, expit(margins) * expit(-margins)
 
 
+@pytest.mark.filterwarnings("ignore:.*`booster=gblinear` is deprecated")
 @pytest.mark.parametrize(
     "estimator",
     [

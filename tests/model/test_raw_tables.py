@@ -1,7 +1,6 @@
 """The rules for what a model is given hold on random raw tables."""
 
 import tempfile
-from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -34,7 +33,7 @@ KINDS = {
     "day": (lambda rng, n: rng.integers(900, size=n).astype("M8[D]"), "number", [pl.Datetime("ms"), pl.String]),
     "instant": (
         lambda rng, n: (
-            pl.Series(np.datetime64(datetime(2026, 1, 1), "ns") + rng.integers(10**16, size=n))
+            pl.Series(rng.integers(10**18, size=n).astype("M8[ns]"))
             .dt.replace_time_zone("UTC")
             .dt.convert_time_zone("Asia/Tokyo")
         ),

@@ -17,6 +17,7 @@ import xgboost
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import polars_imb
 from polars_imb import ImbalanceError
@@ -108,7 +109,7 @@ def test_provenance_is_kept_up():
 def fresh_model(wrap):
     frame = shops(200).with_columns(pl.col("shop").cast(pl.String), shop_id=pl.col("shop") % 3)
     frame = frame.with_columns(day=pl.date(2026, 1, pl.int_range(200) % 28 + 1), loss=pl.col("x").abs() + 1)
-    model = CLASSIFIERS[wrap](LogisticRegression(solver="liblinear"))
+    model = CLASSIFIERS[wrap](make_pipeline(StandardScaler(), LogisticRegression()))
     if "costs" in model.get_params(deep=False):
         model.set_params(costs={(True, False): "loss", (False, True): 0.5})
     return model.fit(frame, "y"), frame

@@ -77,6 +77,8 @@ class TunedClassifier(Classifier):
         estimator, and takes the rows that `encode` gives.
     inputs_
         Every column of X: `column, dtype, role, reason`.
+    schema_
+        The dtypes of X, as for `schema_overrides` in `pl.read_csv`.
     features_
         The names of the columns that it is given, or None if that is all of X.
 
