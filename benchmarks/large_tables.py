@@ -147,7 +147,7 @@ def prediction(folder: Path, only: str) -> Iterator[str]:
         single = TunedClassifier(booster, [], blend=False, random_state=0, **table.options)
         single.fit(table.train, table.target)
         blend = clone(single).set_params(methods=None, blend=True).fit(table.train, table.target)
-        members = sum(map(len, blend.estimator_.folds_))
+        members = sum(map(len, blend.scorer_.folds))
         for rows in (1, 1_000_000):
             new = table.test.sample(rows, with_replacement=True, seed=0)
             bare = best_time(partial(single.estimator_.predict_proba, single.encode(new)))[0]

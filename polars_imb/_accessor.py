@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from polars_imb.model._balancing.chains import Methods
-    from polars_imb.model._selection.goal import ScoreMetricName
+    from polars_imb.model._selection.options import ScoreMetricName
 
 P = ParamSpec("P")
 R = TypeVar("R")

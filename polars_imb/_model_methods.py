@@ -48,7 +48,7 @@ class ModelMethods(Base[FrameT, TableT]):
         │ 90     ┆ web  ┆ true  ┆ true           ┆ 1.0             │
         └────────┴──────┴───────┴────────────────┴─────────────────┘
         """
-        from polars_imb.model._shipped.predictions import Predictions
+        from polars_imb.model._scoring.predictions import Predictions
 
         predictions = Predictions(model, self._rows, features, positive, pandas=pandas)
         return self._map_batches("with_predictions", predictions.schema, predictions)
@@ -76,7 +76,7 @@ class ModelMethods(Base[FrameT, TableT]):
         >>> payments.with_columns(shop=pl.lit("app")).imb.drift(model).select("column", "unseen_rate").rows()
         [('amount', 0.0), ('shop', 1.0), ('imb_probability', 0.0)]
         """
-        from polars_imb.model._shipped.drift import Drift
+        from polars_imb.model._scoring.drift import Drift
 
         drift = Drift(model, self._rows, features, Groups(self._schema, by))
         keyed = type(self)(self._with_columns(*drift.added, given=drift.added))

@@ -44,12 +44,15 @@ class Labels(Column):
             raise self.needs_positive()
         return 1
 
+    def has_default(self, values: pl.Series) -> bool:
+        """Whether the positive class has a default, which it has for Boolean labels and for 0 and 1."""
+        if self.dtype == pl.Boolean or not len(values):
+            return True
+        return self.dtype.is_numeric() and all(end in (0, 1) for end in (values.min(), values.max()))
+
     def check_default(self, values: pl.Series) -> None:
-        """Refuse labels for which the positive class has no default."""
-        if self.dtype != pl.Boolean and len(values):
-            ends = [values.min(), values.max()]
-            if not self.dtype.is_numeric() or any(end not in (0, 1) for end in ends):
-                raise self.needs_positive(values.unique().sort().to_list())
+        if not self.has_default(values):
+            raise self.needs_positive(values.unique().sort().to_list())
 
     def check_occur(self, wanted: Iterable[Any], found: Sequence[Any]) -> None:
         for label in wanted:

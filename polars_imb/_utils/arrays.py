@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_imb._utils import tuning
+from polars_imb._utils import constants, tuning
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -64,6 +64,11 @@ def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints
         mass = np.bincount(place, weights)
     cuts: Floats = distinct[bin_starts(mass, bins)]
     return cuts.searchsorted(values, "right")
+
+
+def narrow_bins(values: Floats) -> Ints:
+    """Number bins of equal width, which are so narrow that a sum over them stands in for one over the rows."""
+    return np.asarray((values - values.min()) * ((constants.NARROW_BINS - 1) / (np.ptp(values) or 1)), np.int64)
 
 
 def bin_starts(mass: Floats | Ints, bins: int) -> Ints:

@@ -39,3 +39,4 @@ BOOTSTRAP_SCORES = 256  # scores of positive rows between which the replicates t
 CHART_THRESHOLDS = 2000  # scores in each of the samples from which a threshold chart takes its points
 SHARED_THRESHOLD_ROWS = 10  # in a label's threshold, the mean metric of all labels counts as this many of its own rows
 SHARED_THRESHOLDS = 200  # at which that mean is known
+NARROW_BINS = 2048  # of log-odds, in which a model's calibration and expected metrics are worked out

@@ -23,6 +23,7 @@ __all__ = [
     "WeightedClassifier",
 ]
 
-for _name in __all__:  # so that a pickle names this module, wherever a class is defined
+# A stored model then names this module, wherever a class is defined. pickle and skops both go by `__module__`.
+for _name in __all__:
     globals()[_name].__module__ = __name__
-_migrations.install({name: globals()[name] for name in __all__})
+_migrations.add_old_modules({name: globals()[name] for name in __all__})

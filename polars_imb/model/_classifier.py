@@ -26,6 +26,7 @@ from polars_imb.model._inputs.roles import FEATURE_ROLES, REPEATED_ID
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame, is_table
 from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, read_task
+from polars_imb.model._migrations import upgraded
 
 FORMAT = 4  # of a stored model
 
@@ -53,10 +54,9 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     random_state: Any
     input_spec_: InputSpec
     _routed: ClassVar[tuple[str, ...]] = ("fit",)  # the methods that pass their parameters on
-    _shares_door: ClassVar[bool] = True  # with any of these that it is inside
+    _takes_converted_rows: ClassVar[bool] = True  # with any of these that it is inside
     _uses_weights: ClassVar[bool] = False  # itself, so that they are not routed as they were given
     _takes_one_hot_labels: ClassVar[bool] = False
-    _state_upgrade: ClassVar[Callable[[Any, dict[str, Any], int], dict[str, Any]]]  # set by `_migrations`
 
     # Under metadata routing, weights arrive if the estimator asks for them, or if `set_fit_request` does here.
     __metadata_request__fit: ClassVar = {"sample_weight": False}
@@ -140,7 +140,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         options = self.get_params(deep=False)
         if sample_weight is not None and options.get("weight") is None:
             options.pop("weight", None)  # These weights take the place of any `imb_weight`.
-        estimators = [self] if self._shares_door else self._inner_estimators()
+        estimators = [self] if self._takes_converted_rows else self._inner_estimators()
         task = read_task(X, y, estimators, options, sample_weight, params, spec=self._kept_spec())
         if task.y.ndim > 1 and not self._takes_one_hot_labels:
             raise ValueError(f"y should be a 1d array, got an array of shape {task.y.shape} instead.")
@@ -241,8 +241,13 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if "cost_items" in state:
             state["costs"] = dict(state.pop("cost_items"))
         if stored < FORMAT:
-            state = type(self)._state_upgrade(self, state, stored)
+            state = upgraded(state, stored)
         super().__setstate__(state)
+
+
+def predictions_of(model: Classifier, X: Any) -> tuple[Any, Floats | None]:
+    """What `predict` and any `predict_proba` give, from one pass where that gives both."""
+    return model._predictions_for(X)
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:

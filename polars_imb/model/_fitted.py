@@ -19,14 +19,15 @@ from polars_imb.model._inputs.libraries import (
     LIBRARIES,
     has_method,
     is_frozen,
-    is_ours,
     margin_arguments,
     predicts_likeliest,
     reaches_first_step,
+    takes_converted_rows,
 )
 from polars_imb.model._inputs.prefitted import fitted_names, pandas_categories
 from polars_imb.model._inputs.task import Task
 
+_RAISED_OUTSIDE = "This came from the estimator or sampler that polars_imb was given."
 _CATEGORY_OPTIONS = {option for library in LIBRARIES for option in library.category_options}
 
 
@@ -39,16 +40,16 @@ class Scores(NamedTuple):
 
 @contextmanager
 def outside_call() -> Iterator[None]:
-    """Mark what another library's code raises, so that `compare` can tell a method that fails from a fault of ours."""
+    """Add a note to what another library's code raises, so that a method's failure is not taken for ours."""
     try:
         yield
     except Exception as error:
-        vars(error)["raised_outside"] = True
+        error.add_note(_RAISED_OUTSIDE)
         raise
 
 
 def was_raised_outside(error: Exception) -> bool:
-    return "raised_outside" in vars(error)
+    return _RAISED_OUTSIDE in getattr(error, "__notes__", ())
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Fitted:
     @staticmethod
     def of(estimator: Any, task: Task) -> Fitted:
         """Fit an estimator, which must be a copy."""
-        if is_ours(estimator):
+        if takes_converted_rows(estimator):
             return Fitted(estimator._fit_task(task))
         if is_frozen(estimator):
             schema = {name: task.spec.schema.get(name, pl.Null()) for name in task.spec.features}
@@ -97,10 +98,10 @@ class Fitted:
         return found if self.encoding.labels is None else np.asarray(self.encoding.labels[found])
 
     def encode(self, rows: Any) -> Any:
-        return self.estimator._encode(rows) if is_ours(self.estimator) else self.encoding.transform(rows)
+        return self.estimator._encode(rows) if takes_converted_rows(self.estimator) else self.encoding.transform(rows)
 
     def call(self, method: str, rows: Any, **params: Any) -> Any:
-        if is_ours(self.estimator):
+        if takes_converted_rows(self.estimator):
             return self.estimator._call(method, rows, **params)
         if method == "predict" and margin_arguments(self.estimator):
             return self.classes[self._margins(rows).argmax(axis=1)]
@@ -114,7 +115,7 @@ class Fitted:
 
     def predictions(self, rows: Any) -> tuple[NDArray[Any], Floats | None]:
         """The labels, and the probabilities if it has them."""
-        if is_ours(self.estimator):
+        if takes_converted_rows(self.estimator):
             return cast(tuple[NDArray[Any], Floats | None], self.estimator._predictions(rows))
         if not has_method(self.estimator, "predict_proba"):
             return self.call("predict", rows), None
@@ -123,8 +124,8 @@ class Fitted:
             return self.classes[probabilities.argmax(axis=1)], probabilities
         return self.call("predict", rows), probabilities
 
-    def scores(self, rows: Any, classes: NDArray[Any], *, margins: bool = True, unseen: Any = 0.0) -> Scores:
-        """Probabilities, or else margins, or else votes. A class that it never saw gets its `unseen` probability."""
+    def scores(self, rows: Any, classes: NDArray[Any], *, margins: bool = True, absent: Any = 0.0) -> Scores:
+        """Probabilities, or else margins, or else votes. A class that it never saw gets its `absent` probability."""
         kind: Literal["probabilities", "margins"]
         if has_method(self.estimator, "predict_proba"):
             found, kind = self.call("predict_proba", rows), "probabilities"
@@ -134,7 +135,7 @@ class Fitted:
             return Scores(np.asarray(np.asarray(self.call("predict", rows))[:, None] == classes, np.float64), "votes")
         if found.shape[1] == len(classes):
             return Scores(np.asarray(found, np.float64), kind)
-        values = np.full((len(found), len(classes)), found.min() if kind == "margins" else unseen, np.float64)
+        values = np.full((len(found), len(classes)), found.min() if kind == "margins" else absent, np.float64)
         values[:, classes.searchsorted(self.classes)] = found
         return Scores(values, kind)
 
@@ -149,11 +150,11 @@ class Fitted:
 
     def importances(self) -> Floats:
         """One for each feature that it was given."""
-        if is_ours(self.estimator):
+        if takes_converted_rows(self.estimator):
             return np.asarray(self.estimator._importances())
         return self.encoding.by_feature(np.asarray(self.estimator.feature_importances_))
 
     def innermost(self) -> Fitted:
         """The estimator within any of our wrappers that only changed how it was fitted."""
-        inner = vars(self.estimator).get("fitted_") if is_ours(self.estimator) else None
+        inner = vars(self.estimator).get("fitted_") if takes_converted_rows(self.estimator) else None
         return self if inner is None else inner.innermost()

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import sys
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -16,17 +17,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polars_imb._queries.costs import CostTable
-from polars_imb.model._classifier import Classifier
-from polars_imb.model._ensembles.ensemble import Ensemble
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.libraries import first_steps, library_of
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import to_bytes
 from polars_imb.model._selection.calibration import Calibration
+from polars_imb.model._selection.costs import fixed_costs, varying_costs
+from polars_imb.model._selection.members import Members
 from polars_imb.model._selection.policy import Policy
-from polars_imb.model._selection.truth import fixed_costs
-from polars_imb.model._selection.tuned import TunedClassifier
 
 _OLD_MODULES = {
     "_adapter": ["Adapter"],
@@ -48,18 +47,15 @@ class _Gone:
     """Holds the attributes of an object whose class no longer exists."""
 
 
-def install(estimators: dict[str, type]) -> None:
+def add_old_modules(estimators: dict[str, type]) -> None:
     for module, names in _OLD_MODULES.items():
         alias = sys.modules[f"{__package__}.{module}"] = ModuleType(f"{__package__}.{module}")
         vars(alias).update({name: estimators.get(name, _Gone) for name in names})
-    Classifier._state_upgrade = _upgraded
 
 
-def _upgraded(model: Any, state: dict[str, Any], stored: int) -> dict[str, Any]:
-    state = _from_format_3(state) if stored == 3 else _from_format_2(model, state)
-    if "policy_" in state:
-        state["fitted_costs_"] = list((state["costs"] or {}).items())
-    return state
+def upgraded(state: dict[str, Any], stored: int) -> dict[str, Any]:
+    """The state of a classifier in today's format. Any classifier within it has been upgraded already."""
+    return _from_format_3(state) if stored == 3 else _from_format_2(state)
 
 
 def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +70,21 @@ def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
     for place, member in enumerate(state.get("fitted_members_", ())):
         given = np.unique(state["estimators_features_"][place]) if has_subsets else range(len(spec.features))
         _restate_levels(member.encoding, spec, [spec.features[feature] for feature in given])
+    if "folds_" in state:
+        weights = dict(zip(state.pop("methods_"), state.pop("weights_").tolist(), strict=True))
+        parts = state.pop("calibrations_"), state.pop("folds_"), state["classes_"], state.pop("shares_")
+        state["scorer_"] = Members(weights, *parts)
+    if "policy_" in state:
+        scorer, weights = state["scorer_"], state.pop("method_weights_")
+        state["scorer_"] = _single(scorer, weights, state["classes_"]) if isinstance(scorer, Fitted) else scorer.scorer_
+        # The expressions of its costs were only among the options.
+        policy, costs = vars(state["policy_"]), varying_costs(state["costs"], state["classes_"].tolist())
+        policy["row_costs"] = [[*cell, costs.get(tuple(cell))] for cell in policy.pop("row_cost_cells")]
     return state
+
+
+def _single(model: Fitted, weights: dict[str, float], classes: NDArray[Any]) -> Members:
+    return Members(weights, [], [[model]], classes, np.zeros(len(classes)))
 
 
 def _restate_levels(encoding: Encoding | None, spec: InputSpec, features: list[str]) -> None:
@@ -101,20 +111,20 @@ def _codes_with_missing(levels: int, most: int | None = None, missing: int | Non
     return np.append(codes, [np.nan if missing is None else missing] * 2)
 
 
-def _from_format_2(model: Any, state: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(model, TunedClassifier):
-        state["blend"] = "estimator_" not in state  # a fitted one is a single estimator
+def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    if "calibration" in state:  # It is a `TunedClassifier`, which was a single estimator once fitted.
+        state["blend"] = "estimator_" not in state
     if not {"estimator_", "estimators_"} & state.keys():
         return {name: value for name, value in state.items() if not name.endswith("_")}
     state["input_spec_"] = _spec(state)
-    if isinstance(model, Ensemble):
+    if "estimators_" in state:
         state["fitted_members_"] = [_fitted(member) for member in state.pop("estimators_")]
         state["tree_encoding_"] = Encoding("codes") if state.pop("_on_floats", False) else None
-    elif isinstance(model, TunedClassifier):
+    elif "rule_" in state:
         del state["positive_"]
-        state["scorer_"] = _fitted(state.pop("estimator_")).innermost()
-        state["policy_"] = _policy(state.pop("rule_"), state["costs"])
-        state["method_weights_"], state["expected_"] = {state.pop("method_"): 1.0}, {}
+        model = _fitted(state.pop("estimator_")).innermost()
+        state["scorer_"] = _single(model, {state.pop("method_"): 1.0}, state["classes_"])
+        state["policy_"], state["expected_"] = _policy(state.pop("rule_"), state["costs"]), {}
         state["comparison_table_"] = to_bytes(state.pop("comparison_"))
     else:
         state["fitted_"] = _fitted(state.pop("estimator_"))
@@ -150,16 +160,14 @@ def _fitted(estimator: Any) -> Fitted:
 def _policy(rule: Any, costs: Any) -> Policy:
     policy = Policy(_calibration(rule.probabilities), "threshold", rule._positive)
     if rule._positive is not None:
-        policy.threshold = rule.threshold
-    elif rule._own:
-        policy.rule = "estimator"
-    elif rule._divisors is not None:
-        policy.rule, policy.divisors = "priors", rule._divisors
-    else:
-        table, labels = CostTable(costs or {}), rule._classes.tolist()
-        policy.rule, policy.costs = "least_cost", fixed_costs(table, labels)
-        policy.row_cost_cells = [[labels.index(label) for label in pair] for pair in table.varying]
-    return policy
+        return replace(policy, threshold=rule.threshold)
+    if rule._own:
+        return replace(policy, rule="estimator")
+    if rule._divisors is not None:
+        return replace(policy, rule="priors", divisors=rule._divisors)
+    labels = rule._classes.tolist()
+    row_costs = [[*cell, cost] for cell, cost in varying_costs(costs, labels).items()]
+    return replace(policy, rule="least_cost", costs=fixed_costs(CostTable(costs or {}), labels), row_costs=row_costs)
 
 
 def _calibration(calibrator: Any) -> Calibration:

@@ -8,12 +8,13 @@ hand. A change to their fields is a new format, and needs a step in the migratio
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.spec import InputSpec
+from polars_imb.model._scoring.histograms import Histograms
 from polars_imb.model._selection.blend import Blend
 from polars_imb.model._selection.calibration import Calibration
+from polars_imb.model._selection.members import Members
 from polars_imb.model._selection.policy import Policy
-from polars_imb.model._shipped.histograms import Histograms
 
-__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "Histograms", "InputSpec", "Policy"]
+__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "Histograms", "InputSpec", "Members", "Policy"]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__

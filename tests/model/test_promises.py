@@ -226,7 +226,7 @@ def test_a_prediction_asks_fifteen_estimators_at_most(cv):
     methods = ["random_under", "rose", "smote", "random_over", "edited_nn"]
     booster = clone(BOOSTED).set_params(n_estimators=4)
     model = TunedClassifier(booster, methods, cv=cv, random_state=0).fit(payments(1000), "y")
-    assert min(cv, 15) <= sum(map(len, model.estimator_.folds_)) <= 15
+    assert min(cv, 15) <= sum(map(len, model.scorer_.folds)) <= 15
 
 
 def test_a_recall_holds_on_average_with_twenty_rare_rows_held_out():

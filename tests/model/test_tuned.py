@@ -229,3 +229,14 @@ def test_raw_flights_need_nothing_else():
     model = TunedClassifier(cv=2, random_state=0).fit(train, "late")
     found = test.with_columns(score=model.predict_proba(test)[:, 1]).imb.metrics("late", score="score")
     assert (model.features_ == train.drop("date", "late").columns, found["roc_auc"].item() > 0.65) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("metric", "limit"), [("recall", "min_recall"), ("precision", "min_precision"), ("specificity", "max_fpr")]
+)
+def test_a_limit_on_the_metric_itself_means_what_it_does_for_a_best_threshold(metric, limit):
+    model = tuned(metric=metric, **{limit: 0.4}).fit(NEW_X, NEW_Y)
+    scored = pl.DataFrame({"y": NEW_Y, "score": model.predict_proba(NEW_X)[:, 1]})
+    assert model.threshold_ == pytest.approx(
+        scored.imb.best_threshold("y", "score", metric=metric, **{limit: 0.4}), rel=0.1
+    )

@@ -87,7 +87,13 @@ def test_the_curve_matches_scikit_learn(sizes_of_work, frame, weight):
 )
 def test_the_best_threshold_is_the_highest_exact_optimum(metric, frame, weight, limits):
     options = {"metric": metric, "weight": weight, "beta": 2 if metric == "fbeta" else 1, **limits}
-    expected = sweep(frame, weight, FORMULAS[metric], **limits)
+    # A limit on the metric itself, and no other, is met as narrowly as it can be.
+    other_side = {
+        ("recall", "min_recall"): "specificity",
+        ("precision", "min_precision"): "recall",
+        ("specificity", "max_fpr"): "recall",
+    }
+    expected = sweep(frame, weight, FORMULAS[other_side.get((metric, *limits), metric)], **limits)
     assert frame.select(pl.col("s").imb.best_threshold("y", **options)).item() == expected
     if expected is None:
         with pytest.raises(ImbalanceError, match="no threshold meets m"):

@@ -17,6 +17,7 @@ from polars_imb._utils.validation import check_float
 LIMITED_RATES = {"min_precision": "precision", "min_recall": "recall", "max_fpr": "fpr", "max_flag_rate": "flag_rate"}
 BUDGETS = ("max_flag_rate", "max_fpr")
 WITHIN_CLASS = {"min_recall", "max_fpr"}  # each counts the rows of one class alone
+ROUNDING_OF_SUMS = 1e-12  # Sums of weights or costs that are this close count as equal.
 _WORDS = {"precision": "best precision", "recall": "best recall", "fpr": "least false-positive rate"}
 
 
@@ -44,7 +45,7 @@ class Limits:
                 "set the threshold on rows that were neither weighted nor resampled"
             )
 
-    def met(self, rates: Rates, slack: float) -> dict[str, Mask]:
+    def met(self, rates: Rates, *, weighted: bool) -> dict[str, Mask]:
         """For each limit, those of some ascending thresholds that meet it."""
         met = {}
         for name, limit in self.given.items():
@@ -58,7 +59,7 @@ class Limits:
                 met[name] = rates.tn + rates.fn >= self.right_rows(name, rates.positives + rates.negatives)
             else:
                 rate = rates.named(LIMITED_RATES[name])[LIMITED_RATES[name]]
-                met[name] = _within(name, rate, limit, slack)
+                met[name] = _within(name, rate, limit, ROUNDING_OF_SUMS if weighted else 0)
         return met
 
     def right_rows(self, name: str, rows: float) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, get_args
@@ -20,15 +20,22 @@ from polars_imb._queries.rates import MetricName, Rates
 from polars_imb._queries.scored import Scored, ScoredRows
 from polars_imb._queries.small_groups import RankedGroups, are_small, map_ranked
 from polars_imb._queries.tables import then
-from polars_imb._queries.thresholds.limits import BUDGETS, LIMITED_RATES, Limits
+from polars_imb._queries.thresholds.limits import BUDGETS, LIMITED_RATES, ROUNDING_OF_SUMS, Limits
 from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.progress import steps
 from polars_imb._utils.validation import check_choice, check_float
 
-# Values this close are equal but for rounding, of which sums of weights or costs have more.
-_ROUNDING, _ROUNDING_OF_SUMS = 2**-50, 1e-12
+# Values this close are equal but for rounding. Sums of weights or costs have more of that.
+_ROUNDING = 2**-50
+# Each of these metrics is best where all rows are flagged, or none. With a limit on itself alone, the limit is the aim,
+# and the best threshold that meets it is the one that is best on the other side.
+ONE_SIDED = {
+    "recall": ("min_recall", "specificity"),
+    "precision": ("min_precision", "recall"),
+    "specificity": ("max_fpr", "recall"),
+}
 _ONE_BEFORE = [(0, 0), (1, 0)]  # a column of padding
 
 
@@ -45,6 +52,21 @@ class ThresholdOptions(TypedDict, total=False):
     weight: str | None
 
 
+def metric_under_costs(metric: str, costs: Costs | None, default: str) -> str:
+    """Costs take the place of the default metric, and cannot go with any other."""
+    if costs is not None and metric not in (default, "cost"):
+        raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
+    return metric if costs is None else "cost"
+
+
+def best_allowed(values: Floats, allowed: Iterable[Mask], rounding: float = 0) -> Mask:
+    """Along the last axis, mark the thresholds of greatest value among those that every mask allows."""
+    for mask in allowed:
+        values = np.where(mask, values, np.nan)
+    most = np.fmax.reduce(values, axis=-1, keepdims=True)
+    return np.asarray(values >= most - rounding * abs(most))
+
+
 class Objective:
     """What makes a threshold the best, and what rules one out."""
 
@@ -52,14 +74,15 @@ class Objective:
         self, metric: MetricName, beta: float = 1.0, costs: Costs | None = None, **limits: float | None
     ) -> None:
         check_choice("metric", metric, get_args(MetricName))
-        if costs is not None and metric not in ("f1", "cost"):
-            raise ImbalanceError(f"`costs` ask for the least cost, so they cannot go with metric={metric!r}")
-        self.metric = "cost" if costs is not None else metric
+        self.metric = metric_under_costs(metric, costs, default="f1")
         self.costs = CostTable(costs or {}) if self.metric == "cost" else None
         self.beta = check_float("beta", beta, 0, strict=True)
         if beta != 1 and self.metric != "fbeta":
             raise ImbalanceError("`beta` applies to metric='fbeta' only")
         self.limits = Limits(**limits)
+        own_limit, other_side = ONE_SIDED.get(self.metric, (None, None))
+        if other_side is not None and list(self.limits.given) == [own_limit]:
+            self.metric = other_side
 
     @staticmethod
     def of(options: Mapping[str, Any]) -> Objective:
@@ -128,14 +151,12 @@ class Objective:
         return rates.named(self.metric, beta=self.beta)[self.metric]
 
     def met(self, scored: Scored, rates: Rates) -> dict[str, Mask]:
-        return self.limits.met(rates, 0 if scored.amounts.weight is None else _ROUNDING_OF_SUMS)
+        return self.limits.met(rates, weighted=scored.amounts.weight is not None)
 
     def ties(self, values: Floats, met: dict[str, Mask], scored: Scored, rates: Rates) -> Mask:
         """Along the last axis, the best values among those that meet all limits. Only a cost needs no positive row."""
-        for allowed in [*met.values(), *([] if self.costs is not None else [rates.positives > 0])]:
-            values = np.where(allowed, values, np.nan)
-        most = np.fmax.reduce(values, axis=-1, keepdims=True)
-        return np.asarray(values >= most - (_ROUNDING_OF_SUMS if scored.amounts.columns else _ROUNDING) * abs(most))
+        allowed = [*met.values(), *([] if self.costs is not None else [rates.positives > 0])]
+        return best_allowed(values, allowed, ROUNDING_OF_SUMS if scored.amounts.columns else _ROUNDING)
 
 
 class Search:

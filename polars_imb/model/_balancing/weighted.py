@@ -16,7 +16,7 @@ from polars_imb._utils.estimators import unfitted
 from polars_imb.model._classifier import Delegate
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.fit_params import final_step, takes_weights
-from polars_imb.model._inputs.tables import as_frame, as_labels
+from polars_imb.model._inputs.tables import as_labels
 from polars_imb.model._inputs.task import Task
 
 
@@ -61,11 +61,11 @@ class WeightedClassifier(Delegate):
         self.beta = beta
         self.costs = costs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, cost_columns: Any = None, **fit_params: Any) -> Self:
-        """Weight and fit. Expressions in `costs` are about `cost_columns`, a frame beside X, if that is given."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Weight and fit. y may be the name of a column of X."""
         task = self._read(X, y, sample_weight, fit_params)
         CostTable(self.costs or {}).check_classes("y", task.classes.tolist())
-        return self._fit_task(task if cost_columns is None else replace(task, table=as_frame(cost_columns)))
+        return self._fit_task(task)
 
     def _fit(self, task: Task) -> None:
         (weighting, rows), model = self._weighting(task), unfitted(self.estimator)

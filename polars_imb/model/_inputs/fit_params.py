@@ -17,8 +17,8 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.libraries import is_search
 from polars_imb.model._inputs.tables import take
 
-STARTING_SCORES = ("init_score", "base_margin", "baseline")
-_ALWAYS_PER_ROW = ("sample_weight", "groups", *STARTING_SCORES)
+_STARTING_SCORES = ("init_score", "base_margin", "baseline")
+_ALWAYS_PER_ROW = ("sample_weight", "groups", *_STARTING_SCORES)
 _VALIDATION_PAIRS = {"eval_X": "eval_y", "X_val": "y_val"}
 _NEVER_PER_ROW = re.compile(r".*(eval|feature|classes|callbacks).*|.*_(val|init)")
 
@@ -74,6 +74,14 @@ def weights_for(estimator: Any, weights: Any) -> dict[str, Any]:
             if hasattr(step, "set_fit_request") and has_fit_parameter(step, "sample_weight"):
                 step.set_fit_request(sample_weight=False)
     return {"sample_weight": weights}
+
+
+def refuse_starting_scores(caller: str, params: dict[str, Any]) -> None:
+    if given := [name for name in params if name.rpartition("__")[2] in _STARTING_SCORES]:
+        raise ImbalanceError(
+            f"`{given[0]}` would affect fitting but not prediction, so `{caller}` cannot take it; "
+            "give those scores as a feature"
+        )
 
 
 def refuse_pools(params: dict[str, Any]) -> None:

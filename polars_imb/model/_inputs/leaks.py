@@ -1,4 +1,4 @@
-"""Training rows that would mislead a model: they give their answers away, or they hide the real prevalence."""
+"""Two ways in which training rows give their answers away, and make noise score as signal."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from polars_imb._utils.arrays import Floats, Ints, members, sums
+from polars_imb._utils.arrays import Ints, members, sums
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.tables import as_frame, is_frame, is_matrix
 
 _LEAST_ROWS = 30  # fewer could match by chance
 _ROWS_PER_CLASS = 16  # that are looked at first
-_HEAVIER = 1.2  # times the mean weight of the largest class, which weights of single rows seldom give by chance
 _LEAST_COPIES = 0.05  # for each distinct row of a class
 _REPEAT_FACTOR = 5  # times the copies of the largest class, from which another class repeats far more
 _MODE_FACTOR, _MODE_SHARE = 10, 0.1  # times the copies of a usual row, and of the class, from which a row is a mode
@@ -36,24 +35,6 @@ def refuse_target_among(frame: pl.DataFrame, names: list[str], codes: Ints, sour
                 f"column {column.name!r} of X gives y away in every row, so it seems to be the target; drop it, or "
                 "give the target by its name, as in `fit(frame, 'label')`, if this column is truly a feature"
             )
-
-
-def refuse_class_weights(codes: Ints, weights: Floats, labels: list[Any]) -> None:
-    """
-    Refuse an `imb_weight` that raises a smaller class above the largest.
-
-    Sampling weights do that too, where under-sampling has left the common class the smaller. But they take the classes
-    further apart than their counts are, and no row stands for less than itself.
-    """
-    counts, totals = sums(codes, None), sums(codes, weights)
-    largest = int(counts.argmax())
-    raised = (counts < counts[largest]) & (totals / counts > _HEAVIER * totals[largest] / counts[largest])
-    sampled = (weights.min() >= 1) & (totals * counts > totals[largest] * counts[largest])
-    for code in np.flatnonzero(raised & ~sampled):
-        raise ImbalanceError(
-            f"`imb_weight` raises class {labels[code]!r} above the larger class {labels[largest]!r}, so it holds class "
-            "weights, which would hide the real prevalence; drop that column, as the model tries class weights itself"
-        )
 
 
 def copy_groups(rows: Any, codes: Ints) -> Ints | None:

@@ -151,9 +151,9 @@ def library_of(estimator: Any) -> Library | None:
     return next((entry for entry in LIBRARIES if any(name.startswith(entry.module) for name in modules)), None)
 
 
-def is_ours(estimator: Any) -> bool:
+def takes_converted_rows(estimator: Any) -> bool:
     """Whether it is one of this package's classifiers, which take rows that have passed an `InputSpec`."""
-    return getattr(type(estimator), "_shares_door", False)
+    return getattr(type(estimator), "_takes_converted_rows", False)
 
 
 def is_frozen(estimator: Any) -> bool:
@@ -163,7 +163,7 @@ def is_frozen(estimator: Any) -> bool:
 def chooses_by_validation(estimator: Any) -> bool:
     """Whether it picks its settings by cross-validation within the rows that it is given."""
     choosers = TunedThresholdClassifierCV | LogisticRegressionCV | RFECV
-    tuned = hasattr(type(estimator), "_shares_door") and hasattr(estimator, "cv")
+    tuned = hasattr(type(estimator), "_takes_converted_rows") and hasattr(estimator, "cv")
     return is_search(estimator) or isinstance(estimator, choosers) or tuned
 
 
@@ -187,7 +187,7 @@ def first_steps(estimator: Any) -> Iterator[Any]:
 
 
 def takes_frame_as_it_is(estimator: Any) -> bool:
-    if is_ours(estimator):
+    if takes_converted_rows(estimator):
         return any(takes_frame_as_it_is(inner) for inner in estimator._inner_estimators())
     return any(_encodes(step) for step in first_steps(estimator))
 

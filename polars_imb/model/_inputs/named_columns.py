@@ -13,10 +13,10 @@ from polars_imb.model._inputs.libraries import (
     Library,
     first_steps,
     is_frozen,
-    is_ours,
     library_of,
     parts_of,
     reaches_first_step,
+    takes_converted_rows,
 )
 from polars_imb.model._inputs.prefitted import fitted_names
 
@@ -30,7 +30,7 @@ def named_columns(estimator: Any, names: list[str]) -> set[str]:
         elif isinstance(part, ColumnTransformer):
             for *_, columns in part.transformers:
                 found.update(_up_to_positions(columns, names))
-        elif is_ours(part):
+        elif takes_converted_rows(part):
             for columns in part._column_options():
                 found.update(_up_to_positions(columns, names))
     for library, options in _options_of_first_steps(estimator, {}):
@@ -80,7 +80,7 @@ def _has_numbers(value: Any) -> bool:
 
 
 def _options_of_first_steps(estimator: Any, fit_params: dict[str, Any]) -> Iterator[tuple[Library, dict[str, Any]]]:
-    if is_ours(estimator):
+    if takes_converted_rows(estimator):
         for inner in estimator._inner_estimators():
             yield from _options_of_first_steps(inner, fit_params)
         return

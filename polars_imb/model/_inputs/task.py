@@ -1,4 +1,4 @@
-"""The door: from what `fit` is given to rows that an estimator can learn from."""
+"""From what `fit` is given to rows that an estimator can learn from."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from polars_imb._queries.costs import CostTable
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.columns import label_dtype
+from polars_imb._utils.columns import Schema, label_dtype
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import check_label_rows
 from polars_imb.model._inputs.fit_params import params_for_rows, per_row_names, with_validation_rows
@@ -51,6 +51,10 @@ class Task:
     weights: Floats | None
     params: dict[str, Any]
     table: pl.DataFrame | None
+
+    @property
+    def schema(self) -> Schema:
+        return {} if self.table is None else self.table.schema
 
     def __len__(self) -> int:
         return len(self.y)

@@ -13,7 +13,7 @@ import numpy as np
 from polars_imb._queries.ranking import Side
 from polars_imb._queries.thresholds.limits import BUDGETS, Limits
 from polars_imb._utils.arrays import Floats, Ints, renumbered
-from polars_imb.model._selection.truth import Truth
+from polars_imb.model._selection.outcomes import Outcomes
 
 _MOST_SHARE = 0.2  # of the negative rows
 _WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more would add nothing
@@ -24,12 +24,13 @@ _LEAST_FACTOR = 0.3
 _THINNING = 0.3  # as in simulated forests; boosted trees show more, and so err on the safe side
 
 
-def unseen_negatives(truth: Truth, limits: Limits, seed: int) -> Ints:
-    """The rows to keep from every model: whole groups without a positive row. None are needed without a budget."""
-    if not (budget := _budget(limits)):
+def negatives_to_keep_back(outcomes: Outcomes, limits: Limits, seed: int) -> Ints:
+    """The rows to keep from every model: whole groups without a positive row. Only a plain budget needs any."""
+    budget = min((limit for name, limit in limits.given.items() if name in BUDGETS), default=0)
+    if not budget or limits.guaranteed:
         return np.empty(0, np.int64)
-    groups = np.arange(len(truth)) if truth.groups is None else renumbered(truth.groups)[1]
-    negative = np.bincount(groups, truth.codes == truth.positive) == 0
+    groups = np.arange(len(outcomes)) if outcomes.groups is None else renumbered(outcomes.groups)[1]
+    negative = np.bincount(groups, outcomes.codes == outcomes.positive) == 0
     share = min(_MOST_SHARE, _WANTED_ALARMS / budget / (int(negative[groups].sum()) or 1))
     rows = np.flatnonzero((negative & (np.random.default_rng(seed).random(len(negative)) < share))[groups])
     return rows if len(rows) >= _LEAST_ROWS else rows[:0]
@@ -44,7 +45,3 @@ def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, fpr: float) -> f
     factor = float(len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum())
     # Where more alarms had to be counted than were wanted, the tail that matters lies further out, and is thinner.
     return max(float(factor ** ((alarms / wanted) ** _THINNING)), _LEAST_FACTOR) if factor < 1 else factor
-
-
-def _budget(limits: Limits) -> float:
-    return min((limit for name, limit in limits.given.items() if name in BUDGETS), default=0)

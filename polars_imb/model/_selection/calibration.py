@@ -10,15 +10,14 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.isotonic import isotonic_regression
 
-from polars_imb._utils.arrays import Floats, Ints, members, sums
+from polars_imb._utils.arrays import Floats, Ints, members, narrow_bins, sums
 from polars_imb._utils.threads import serial_blas
 from polars_imb.model._fitted import Scores
-from polars_imb.model._selection.truth import Truth
+from polars_imb.model._selection.outcomes import Outcomes
 
 _LEAST_FLOOR = 1e-15
 _LEAST_SLOPE = 0.01  # for a standard deviation of the scores, so that no order is ever lost or reversed
 _SIGMOID_SHARE = 0.05  # in an isotonic curve, whose flat stretches would otherwise merge scores
-_BINS = 2048  # of log-odds, in which two classes are fitted
 _ROWS_PER_CLASS = 2000  # on which more classes are fitted
 
 
@@ -64,14 +63,14 @@ class Calibration:
         return np.asarray(np.log((values + self.floor) / rest))
 
 
-def fit_calibration(scores: Scores, truth: Truth, method: str = "sigmoid") -> Calibration:
-    classes = np.flatnonzero(truth.shares)
+def fit_calibration(scores: Scores, outcomes: Outcomes, method: str = "sigmoid") -> Calibration:
+    classes = np.flatnonzero(outcomes.shares)
     nearest = np.minimum(scores.values, 1 - scores.values)
     floor = max(float(nearest.min(where=nearest > 0, initial=0.5)) / 2, _LEAST_FLOOR)
     found = Calibration(classes.tolist(), floor, np.ones(1), np.zeros(1), len(classes) > 2 and method == "sigmoid")
-    counted = truth.mass > 0
-    margins, mass = found.margins(scores)[counted], truth.mass[counted] / truth.mass[counted].mean()
-    codes = classes.searchsorted(truth.codes[counted])
+    counted = outcomes.mass > 0
+    margins, mass = found.margins(scores)[counted], outcomes.mass[counted] / outcomes.mass[counted].mean()
+    codes = classes.searchsorted(outcomes.codes[counted])
     if found.softmax:
         found.slopes, found.shifts = _fit_softmax(*_thinned(margins, codes, mass), np.bincount(codes))
         return found
@@ -82,17 +81,12 @@ def fit_calibration(scores: Scores, truth: Truth, method: str = "sigmoid") -> Ca
     return found
 
 
-def equal_width_bins(values: Floats) -> Ints:
-    """Number bins that are so narrow that a sum over them stands in for one over the rows."""
-    return np.asarray((values - values.min()) * ((_BINS - 1) / (np.ptp(values) or 1)), np.int64)
-
-
 def _binned(margin: Floats, positive: Any, mass: Floats) -> tuple[Floats, Floats]:
     """The mean margin of each bin, and its negative and positive weight."""
-    bins = equal_width_bins(margin)
-    totals = sums(2 * bins + positive, mass, 2 * _BINS).reshape(-1, 2)
+    bins = narrow_bins(margin)
+    totals = sums(2 * bins + positive, mass, 2 * bins.max() + 2).reshape(-1, 2)
     filled = totals.any(axis=1)
-    return sums(bins, margin * mass, _BINS)[filled] / totals[filled].sum(axis=1), totals[filled]
+    return sums(bins, margin * mass)[filled] / totals[filled].sum(axis=1), totals[filled]
 
 
 def _fit_sigmoid(margin: Floats, positive: Any, mass: Floats) -> tuple[float, float]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sized
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 
 from polars_imb._namespace.samplers import SAMPLERS
 from polars_imb._queries.costs import Costs
 from polars_imb._utils import constants
-from polars_imb._utils.arrays import Ints
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.estimators import unfitted
 from polars_imb._utils.validation import check_choice
@@ -28,7 +28,8 @@ from polars_imb.model._ensembles.forest import BalancedRandomForestClassifier
 from polars_imb.model._ensembles.rusboost import RUSBoostClassifier
 from polars_imb.model._ensembles.self_paced import SelfPacedEnsembleClassifier
 from polars_imb.model._inputs.libraries import is_frozen
-from polars_imb.model._inputs.task import Task
+from polars_imb.model._selection.options import Options
+from polars_imb.model._selection.outcomes import Outcomes
 
 BASELINE = "threshold"
 
@@ -36,7 +37,7 @@ _ALWAYS = ("none", "class_weights", BASELINE)
 _USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5))
 _USUAL_ON_LARGE_DATA = tuple(Sampler("random_under", ratio=ratio) for ratio in (3, 10, 30))
 
-# Each ensemble, from the user's estimator. The first two bring their own trees.
+# Each ensemble is made from the user's estimator, but the first two bring their own trees.
 _ENSEMBLES: dict[str, Callable[[Any], Any]] = {
     "balanced_random_forest": lambda estimator: _in_place_of(estimator, BalancedRandomForestClassifier()),
     "rusboost": lambda estimator: _in_place_of(estimator, RUSBoostClassifier()),
@@ -51,36 +52,43 @@ def default_estimator() -> Any:
     return HistGradientBoostingClassifier(l2_regularization=5, max_features=0.5, max_bins=63, early_stopping=False)
 
 
-def is_large(counts: Ints) -> bool:
-    """Whether classes of these sizes have too many rows to be over-sampled by default, or would have afterwards."""
-    return bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
+class Candidates(NamedTuple):
+    models: dict[str, Any]  # Each method is an unfitted estimator.
+    drops_losers: bool  # Methods that the user has asked for always run to the end.
 
 
-def usual_methods(estimator: Any, counts: Ints) -> list[Any]:
-    """The default methods for classes of these sizes, without any under-sampling that would keep every row."""
-    usual = _USUAL_ON_LARGE_DATA if is_large(counts) else _USUAL_ON_SMALL_DATA
-    ratio = counts.max() / counts[counts > 0].min()
-    useful = [method for method in usual if isinstance(method, str) or method.get_params()["ratio"] < ratio]
-    return [] if is_frozen(estimator) else useful
+def choose_candidates(options: Options, outcomes: Outcomes, *, class_weights: bool = True) -> Candidates:
+    """The default methods go by the size of the table. Under-sampling that would keep every row is left out."""
+    counts, methods = np.bincount(outcomes.codes), options.methods
+    is_large = bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
+    if methods is None:
+        usual = () if is_frozen(options.estimator) else _USUAL_ON_LARGE_DATA if is_large else _USUAL_ON_SMALL_DATA
+        ratio = counts.max() / counts[counts > 0].min()
+        methods = [method for method in usual if isinstance(method, str) or method.ratio < ratio]
+    models = candidate_models(options.estimator, methods, options.costs)
+    if not class_weights:
+        models.pop("class_weights", None)
+    return Candidates(models, drops_losers=is_large and options.methods is None)
 
 
-def tries_class_weights(methods: Methods | None, task: Task, *, weighted: bool) -> bool:
+def tries_class_weights(methods: Methods | None, outcomes: Outcomes) -> bool:
     """
     Whether `TunedClassifier` does. On large data of two classes, under-sampling does as much in far less time.
 
     Rows that come with weights may be under-sampled already. Class weights undo those, which boosting prefers.
     """
     if methods is None:
-        return len(task) < constants.LARGE_ROWS or len(task.classes) > 2 or weighted or task.weights is not None
+        return len(outcomes) < constants.LARGE_ROWS or len(outcomes.classes) > 2 or outcomes.weights is not None
     return not isinstance(methods, Sized) or len(methods) > 0
 
 
-def candidates(estimator: Any, methods: Methods, costs: Costs | None) -> dict[str, Any]:
+def candidate_models(estimator: Any, methods: Methods | None, costs: Costs | None) -> dict[str, Any]:
     """The estimator with class weights, the estimator alone, and then each method. They are seeded fold by fold."""
+    estimator = default_estimator() if estimator is None else estimator
     check_classifier(estimator)
     found = {} if is_frozen(estimator) else {"class_weights": WeightedClassifier(estimator, costs=costs)}
     found[BASELINE] = estimator
-    for name, method in named(methods, skipped=_ALWAYS).items():
+    for name, method in named([] if methods is None else methods, skipped=_ALWAYS).items():
         if is_frozen(estimator) and not is_model(method):
             raise ImbalanceError(f"the estimator is frozen, so it cannot be fitted with {name!r}; leave out `methods`")
         if isinstance(method, str) and method not in other_spellings.METHODS:

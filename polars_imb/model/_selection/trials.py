@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator
-from dataclasses import dataclass, field, replace
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,113 +18,116 @@ from polars_imb._utils.estimators import seeded
 from polars_imb._utils.progress import steps, watched
 from polars_imb.model._fitted import Fitted, Scores, was_raised_outside
 from polars_imb.model._inputs.tables import take
-from polars_imb.model._inputs.task import Task
+from polars_imb.model._inputs.task import has_row_costs
 from polars_imb.model._selection.calibration import fit_calibration
-from polars_imb.model._selection.candidates import BASELINE
-from polars_imb.model._selection.folds import Fold
-from polars_imb.model._selection.truth import Truth
+from polars_imb.model._selection.candidates import BASELINE, Candidates
+from polars_imb.model._selection.folds import Fold, Folds
+from polars_imb.model._selection.options import Options
+from polars_imb.model._selection.outcomes import Outcomes
+from polars_imb.model._selection.rows import Rows
 
-# A method clearly loses if its log loss is above the best one's by both of these.
-_STANDARD_ERRORS, _SHARE_OF_LOSS = 2, 0.01
+_FIRST_FOLDS = 2  # After this many scoring folds, a default method that clearly loses is dropped.
+_STANDARD_ERRORS, _SHARE_OF_LOSS = 2, 0.01  # It clearly loses if its log loss is above the best by both of these.
 
 
 class Trial(NamedTuple):
     """One method in one fold. Only the baseline is asked for its own decisions."""
 
+    fold: Fold
     scores: Scores
     predicted: Ints | None
     seconds: float
-    model: Fitted | None
+    model: Fitted | None = None
 
 
-@dataclass
-class Trials:
-    """Each method has a trial for each of the `folds`, or for the first few if it was dropped, or else an error."""
+class Trials(NamedTuple):
+    """A method has a trial in each fold, or in the first few if it was dropped, or else an error."""
 
-    task: Task
-    truth: Truth
-    seed: int
-    n_jobs: int | None
-    keeps_models: bool
-    unseen: Ints  # rows that no model trains on
-    folds: list[Fold] = field(default_factory=list)
-    done: dict[str, list[Trial]] = field(default_factory=dict)
-    errors: dict[str, Exception] = field(default_factory=dict)
-
-    def run(self, methods: dict[str, Any], folds: list[Fold], *, ask: bool = False) -> None:
-        """Go on with these folds. If the plain estimator cannot take the data, there is nothing to compare."""
-        for name, result in watched(
-            "compare", self._fit(methods, folds, ask), progress=Settings().refreshed().progress
-        ):
-            if isinstance(result, Exception):
-                self.errors.setdefault(name, result)
-            else:
-                self.done.setdefault(name, []).append(result)
-        self.folds += folds
-        self.done = {name: trials for name, trials in self.done.items() if name not in self.errors}
+    done: dict[str, list[Trial]]
+    errors: dict[str, Exception]
 
     @property
-    def complete(self) -> list[str]:
-        return [name for name, trials in self.done.items() if len(trials) == len(self.folds)]
-
-    def last(self, folds: int) -> Trials:
-        """The complete methods in the last folds."""
-        return replace(self, folds=self.folds[-folds:], done={name: self.done[name][-folds:] for name in self.complete})
-
-    def rows(self, folds: int | None = None) -> Ints:
-        """The held-out rows of the first folds, or of all, end to end."""
-        return np.concatenate([fold.test for fold in self.folds[:folds]])
-
-    def scores(self, name: str) -> Scores:
-        trials = self.done[name]
-        return Scores(np.concatenate([trial.scores.values for trial in trials]), trials[0].scores.kind)
-
-    def clear_losers(self) -> list[str]:
-        """By their calibrated log loss so far, paired row by row."""
-        truth, losses = self.truth[self.rows()], dict[str, Floats]()
-        for name in self.complete if truth.has_two_classes else ():
-            scores = self.scores(name)
-            probabilities = fit_calibration(scores, truth)(scores)
-            losses[name] = truth.mass * log_loss_of(probabilities[np.arange(len(truth)), truth.codes])
-        best = min(losses.values(), key=np.sum, default=np.zeros(1))
-        excess = {name: loss - best for name, loss in losses.items()}
-        margin = {name: _STANDARD_ERRORS * more.std() / np.sqrt(len(more)) for name, more in excess.items()}
-        return [name for name in losses if excess[name].mean() > max(margin[name], _SHARE_OF_LOSS * best.mean())]
-
-    def _fit(self, methods: dict[str, Any], folds: list[Fold], ask: bool) -> Generator[tuple[str, Trial | Exception]]:
-        classes, shares, unseen = self.truth.classes, self.truth.shares, np.zeros(len(self.truth), bool)
-        unseen[self.unseen] = True
-
-        def jobs() -> Generator[Any]:
-            for number, fold in enumerate(folds, len(self.folds)):
-                train = fold.train[~unseen[fold.train]]
-                task = replace(self.task[train], classes=classes[np.flatnonzero(np.bincount(self.truth.codes[train]))])
-                rows = _Rows(task, take(self.task.x, fold.test), classes, shares)
-                for name in (name for name in methods if name not in self.errors):
-                    model = seeded(methods[name], np.random.default_rng([self.seed, number]))
-                    yield delayed(_trial)(name, model, rows, ask=ask and name == BASELINE, keep=self.keeps_models)
-
-        yield from steps(Parallel(self.n_jobs, return_as="generator")(jobs()), "fitting", len(folds) * len(methods))
+    def complete(self) -> dict[str, list[Trial]]:
+        folds = max(map(len, self.done.values()))
+        return {name: trials for name, trials in self.done.items() if len(trials) == folds}
 
 
-class _Rows(NamedTuple):
+def held_out_rows(trials: list[Trial]) -> Ints:
+    return np.concatenate([trial.fold.test for trial in trials])
+
+
+def held_out_scores(trials: list[Trial]) -> Scores:
+    return Scores(np.concatenate([trial.scores.values for trial in trials]), trials[0].scores.kind)
+
+
+def cross_validate(options: Options, rows: Rows, folds: Folds, candidates: Candidates) -> Trials:
+    if not candidates.drops_losers:
+        return run_trials(options, rows, folds.validation, folds.kept_back, candidates.models)
+    last = [fold.number for fold in folds.validation if fold.role == "scoring"][:_FIRST_FOLDS][-1]
+    first = run_trials(options, rows, folds.validation[: last + 1], folds.kept_back, candidates.models)
+    going_on = {name: candidates.models[name] for name in _not_behind(first.done, rows.outcomes)}
+    rest = run_trials(options, rows, folds.validation[last + 1 :], folds.kept_back, going_on)
+    done = {name: trials + rest.done.get(name, []) for name, trials in first.done.items() if name not in rest.errors}
+    return Trials(done, first.errors | rest.errors)
+
+
+def run_trials(options: Options, rows: Rows, folds: list[Fold], kept_back: Ints, models: dict[str, Any]) -> Trials:
+    """A method that fails is noted, unless it is the plain estimator or the only one. Then nothing can be compared."""
+    task, outcomes = rows.task, rows.outcomes
+    if not has_row_costs(list(models.values()), {}):
+        task = replace(task, table=None)  # Only costs need it any more, and each fold would copy it.
+    done, errors = {name: list[Trial]() for name in models}, dict[str, Exception]()
+
+    def jobs() -> Iterator[Any]:
+        for fold in folds:
+            train = fold.train[~np.isin(fold.train, kept_back)] if fold.keeps_models else fold.train
+            training = replace(task[train], classes=outcomes.classes[np.unique(outcomes.codes[train])])
+            given = training, take(task.x, fold.test), outcomes.classes, outcomes.shares
+            for name in (name for name in models if name not in errors):
+                model = seeded(models[name], np.random.default_rng([options.seed, fold.number]))
+                yield delayed(_trial)(name, model, fold, given, may_fail=name != BASELINE and len(models) > 1)
+
+    def results() -> Generator[tuple[str, Trial | Exception]]:
+        yield from steps(Parallel(options.n_jobs, return_as="generator")(jobs()), "fitting", len(folds) * len(models))
+
+    for name, result in watched("compare", results(), progress=Settings().refreshed().progress):
+        if isinstance(result, Exception):
+            errors.setdefault(name, result)
+        else:
+            done[name].append(result)
+    return Trials({name: trials for name, trials in done.items() if name not in errors}, errors)
+
+
+def _trial(name: str, model: Any, fold: Fold, rows: tuple[Any, ...], may_fail: bool) -> tuple[str, Trial | Exception]:
     """A class that the training rows lack is scored by its share of all rows, so that one fold cannot erase it."""
-
-    train: Task
-    test: Any
-    classes: Any
-    shares: Floats
-
-
-def _trial(name: str, model: Any, rows: _Rows, *, ask: bool, keep: bool) -> tuple[str, Trial | Exception]:
-    started = time.perf_counter()
+    train, test, classes, shares = rows
+    started, predicted = time.perf_counter(), None
     try:
-        fitted = Fitted.of(model, rows.train).innermost()
+        fitted = Fitted.of(model, train).innermost()
         seconds = time.perf_counter() - started
-        scores = fitted.scores(rows.test, rows.classes, unseen=rows.shares)
-        predicted = rows.classes.searchsorted(fitted.call("predict", rows.test)) if ask else None
+        scores = fitted.scores(test, classes, absent=shares)
+        if name == BASELINE and fold.role == "scoring":
+            predicted = classes.searchsorted(fitted.call("predict", test))
     except Exception as error:
-        if name == BASELINE or not (isinstance(error, ImbalanceError) or was_raised_outside(error)):
+        if not (may_fail and (isinstance(error, ImbalanceError) or was_raised_outside(error))):
             raise
         return name, error.with_traceback(None)
-    return name, Trial(scores, predicted, seconds, fitted if keep else None)
+    return name, Trial(fold, scores, predicted, seconds, fitted if fold.keeps_models else None)
+
+
+def _not_behind(done: dict[str, list[Trial]], outcomes: Outcomes) -> list[str]:
+    """The baseline, and the methods that do not clearly lose by their calibrated log loss, paired row by row."""
+    held_out, losses = outcomes[held_out_rows(done[BASELINE])], dict[str, Floats]()
+    if not held_out.has_two_classes:
+        return list(done)
+    for name, trials in done.items():
+        scores = held_out_scores(trials)
+        probabilities = fit_calibration(scores, held_out)(scores)
+        losses[name] = held_out.mass * log_loss_of(probabilities[np.arange(len(held_out)), held_out.codes])
+    best = min(losses.values(), key=np.sum)
+
+    def is_behind(excess: Floats) -> bool:
+        standard_error = excess.std() / np.sqrt(len(excess))
+        return bool(excess.mean() > max(_STANDARD_ERRORS * standard_error, _SHARE_OF_LOSS * best.mean()))
+
+    return [name for name in done if name == BASELINE or not is_behind(losses[name] - best)]

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from polars_imb._engine.lineage import lineage_of
-from polars_imb._queries.costs import Costs, CostTable
+from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
 from polars_imb._utils.arrays import Floats
-from polars_imb._utils.columns import Columns, Schema
+from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.validation import check_choice
 from polars_imb.model._balancing.chains import Methods
-from polars_imb.model._classifier import Classifier
-from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.fit_params import per_row_names
 from polars_imb.model._inputs.tables import from_bytes, to_bytes
 from polars_imb.model._inputs.task import checked_rows
-from polars_imb.model._selection.blend import Blend
-from polars_imb.model._selection.candidates import candidates, default_estimator, tries_class_weights
-from polars_imb.model._selection.compare import Comparison
-from polars_imb.model._selection.goal import ScoreMetricName
+from polars_imb.model._scoring.histograms import Histograms, fit_histograms
+from polars_imb.model._selection.blend import Blend, OfMembers
+from polars_imb.model._selection.candidates import BASELINE, candidate_models
+from polars_imb.model._selection.costs import check_row_wise, cost_values, varying_costs
+from polars_imb.model._selection.fitting import fit_model
+from polars_imb.model._selection.options import Options, ScoreMetricName
 from polars_imb.model._selection.policy import Policy
-from polars_imb.model._selection.shipping import scores_of, ship
-from polars_imb.model._selection.truth import check_row_wise, cost_values
-from polars_imb.model._shipped.histograms import Histograms, fit_histograms
+from polars_imb.model._selection.rows import read_rows
 
 
-class TunedClassifier(Classifier):
+class TunedClassifier(OfMembers):
     """
     Try the methods as `compare` does, keep the fold models of those that help, calibrate them and set a threshold.
 
@@ -91,12 +89,10 @@ class TunedClassifier(Classifier):
     array([False,  True])
     """
 
-    _shares_door = False  # as its options name columns that an outer model does not hand on
     _uses_weights = True
 
-    scorer_: Blend | Fitted
     policy_: Policy
-    histograms_: dict[str, Histograms]  # for `drift`
+    histograms_: dict[str, Histograms]  # `drift` compares new rows with these.
 
     def __init__(
         self,
@@ -134,59 +130,39 @@ class TunedClassifier(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any) -> Self:
         """y may be a column's name. Weights and groups may be given here. Other parameters go to every fit."""
-        check_choice("calibration", self.calibration, ("sigmoid", "isotonic"))
         task = self._read(X, y, sample_weight, fit_params)
         per_row_names({"groups": groups}, len(task))
-        comparison = Comparison(
-            {} if task.table is None else task.table.schema,
-            self.get_params(deep=False),
-            int(self._rng().integers(2**31)),
-            weighs_classes=tries_class_weights(
-                self.methods, task, weighted=self.weight is not None or bool(task.spec.weight)
-            ),
-        )
-        read, truth = comparison.read("TunedClassifier", task, lineage_of(X), groups)
-        if task.table is not None:
-            check_row_wise(CostTable(self.costs or {}), task.table.schema)
-        model = ship(comparison, read, truth)
-        self.histograms_ = fit_histograms(task, truth.weights, *model.held_out)
+        options = Options.of(self.get_params(deep=False), task.schema, seed=int(self._rng().integers(2**31)))
+        rows = read_rows("TunedClassifier", options, task, lineage_of(X), groups)
+        check_row_wise(varying_costs(self.costs, task.classes.tolist()), task.schema)
+        model = fit_model(options, rows)
         self.input_spec_, self.classes_ = task.spec, task.classes
-        self.scorer_, self.policy_, self.expected_ = model.scorer, model.policy, model.expected
-        self.fitted_costs_ = list((self.costs or {}).items())
-        self.method_weights_, self.comparison_table_ = model.weights, to_bytes(model.comparison)
+        self.scorer_, self.policy_, self.expected_ = model.members, model.policy, model.expected
+        self.comparison_table_ = to_bytes(model.comparison)
+        self.histograms_ = fit_histograms(rows.task, *model.held_out)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         rows = self._new_rows(X)
-        return self.policy_.probabilities(scores_of(self.scorer_, rows, self.classes_))
+        return self.policy_.probabilities(self.scorer_.fold_scores(rows))
 
     def predict(self, X: Any) -> Any:  # type: ignore[override]
         check_is_fitted(self)
         return self._decided(checked_rows(X))
 
     def _predictions_for(self, X: Any) -> tuple[Any, Floats]:
-        X = checked_rows(X)
         probabilities = self.predict_proba(X)
         return self._decided(X, probabilities), probabilities
 
     def _decided(self, X: Any, probabilities: Floats | None = None) -> Any:
         """The labels of some rows, whose `probabilities` may be known already."""
-        if self.policy_.rule == "estimator" and isinstance(self.scorer_, Fitted):
-            return self.scorer_.call("predict", self._new_rows(X))
+        policy = self.policy_
+        if policy.rule == "estimator":
+            return self.scorer_.folds[0][0].call("predict", self._new_rows(X))
         if probabilities is None:
             probabilities = self.predict_proba(X)
-        return self.classes_[self.policy_.decide(probabilities, self._row_costs(X))]
-
-    def _row_costs(self, X: Any) -> dict[tuple[int, int], Floats]:
-        if not self.policy_.row_cost_cells:
-            return {}
-        frame, costs = self.input_spec_.frame_of(X), CostTable(dict(self.fitted_costs_))
-        return cost_values(frame, costs, self.classes_.tolist(), self.policy_.row_cost_cells)
-
-    def _check_row_costs(self, schema: Schema) -> None:
-        """Refuse frames that lack a cost's columns, and a stored model whose cost would change with the batch."""
-        if self._row_costs(pl.DataFrame(schema=schema)):
-            check_row_wise(CostTable(dict(self.fitted_costs_)), schema)
+        costs = cost_values(self.input_spec_.frame_of(X), policy.varying_costs) if policy.row_costs else {}
+        return self.classes_[policy.decide(probabilities, costs)]
 
     @property
     def threshold_(self) -> float | None:
@@ -196,8 +172,8 @@ class TunedClassifier(Classifier):
     def threshold_(self, threshold: float) -> None:
         if self.policy_.positive is None:
             raise ImbalanceError("a threshold decides between two classes, and this model has more")
-        self.policy_.rule, self.policy_.threshold, self.policy_.row_cost_cells = "threshold", float(threshold), []
-        self.expected_ = {}  # which were for the other threshold
+        self.policy_ = replace(self.policy_, rule="threshold", threshold=float(threshold), row_costs=[])
+        self.expected_ = {}  # Those figures were for the other threshold.
 
     @property
     def positive_(self) -> Any:
@@ -205,11 +181,11 @@ class TunedClassifier(Classifier):
 
     @property
     def members_(self) -> pl.DataFrame:
-        return pl.DataFrame({"method": list(self.method_weights_), "weight": list(self.method_weights_.values())})
+        return pl.DataFrame({"method": list(self.scorer_.weights), "weight": list(self.scorer_.weights.values())})
 
     @property
     def method_(self) -> str:
-        return next(iter(self.method_weights_))
+        return next(iter(self.scorer_.weights))
 
     @property
     def comparison_(self) -> pl.DataFrame:
@@ -217,31 +193,18 @@ class TunedClassifier(Classifier):
 
     @property
     def estimator_(self) -> Any:
-        return self.scorer_ if isinstance(self.scorer_, Blend) else self.scorer_.estimator
+        single = self.scorer_.single
+        return Blend.of(self.scorer_, self.input_spec_) if single is None else single.estimator
 
     @property
     def features_(self) -> list[str] | None:
         spec = self.input_spec_
         return None if spec.features == spec.columns_of_x else list(spec.features)
 
-    @property
-    def coef_(self) -> Floats:
-        return self.scorer_.coef_ if isinstance(self.scorer_, Blend) else self._by_column(self.estimator_.coef_)
-
-    @property
-    def intercept_(self) -> Any:
-        return self.estimator_.intercept_
-
-    def _encode(self, rows: Any) -> Any:
-        return self.scorer_._encode(rows) if isinstance(self.scorer_, Blend) else self.scorer_.encode(rows)
-
-    def _importances(self) -> Floats:
-        return self.scorer_._importances() if isinstance(self.scorer_, Blend) else self.scorer_.importances()
-
     def _inner_estimators(self) -> list[Any]:
         """The estimator first, and then each method."""
-        estimator = default_estimator() if self.estimator is None else self.estimator
-        return [estimator, *candidates(estimator, [] if self.methods is None else self.methods, self.costs).values()]
+        models = candidate_models(self.estimator, self.methods, self.costs)
+        return [models.pop(BASELINE), *models.values()]
 
     def _summary(self) -> list[str]:
         if "policy_" not in vars(self):
@@ -254,7 +217,7 @@ class TunedClassifier(Classifier):
             "priors": "the class of greatest probability, allowing for its share",
             "estimator": "as the estimator does",
         }
-        methods = ", ".join(f"{name} {weight:.0%}" for name, weight in self.method_weights_.items())
+        methods = ", ".join(f"{name} {weight:.0%}" for name, weight in self.scorer_.weights.items())
         figures = ", ".join(f"{name} {value:.3g}" for name, value in self.expected_.items())
         expected = [f"expect on new rows: {figures}"] if figures else []
         return [f"methods: {methods}", f"predicts: {decisions[rule]}", *expected, *super()._summary()]

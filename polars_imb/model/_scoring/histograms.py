@@ -68,14 +68,16 @@ class Histograms:
         return np.asarray(np.add.reduceat((after - before) * np.log(after / before), firsts, axis=1).max(axis=1))
 
 
-def fit_histograms(task: Task, weights: Floats | None, probabilities: Floats, mass: Floats) -> dict[str, Histograms]:
+def fit_histograms(task: Task, probabilities: Floats, mass: Floats) -> dict[str, Histograms]:
     """For each feature that is a number or a category, and for the held-out probabilities, which weigh `mass`."""
     spec, columns = task.spec, []
     if task.table is not None:
         columns = [spec.comparable(task.table[name]) for name in spec.features]
     elif is_matrix(task.x):
         columns = [pl.Series(name, values) for name, values in zip(spec.features, task.x.T, strict=True)]
-    found = {column.name: Histograms.of(unnamed(column), weights) for column in columns if _can_be_binned(column.dtype)}
+    found = {
+        column.name: Histograms.of(unnamed(column), task.weights) for column in columns if _can_be_binned(column.dtype)
+    }
     return found | {PROBABILITY: Histograms.of(as_column(probabilities), mass)}
 
 

@@ -15,13 +15,14 @@ from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Columns, as_index
 from polars_imb._utils.errors import ImbalanceError, warning_once
 from polars_imb._utils.labels import label_codes
-from polars_imb.model._classifier import Classifier
+from polars_imb.model._classifier import Classifier, predictions_of
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.libraries import has_method
 from polars_imb.model._inputs.tables import as_labels
+from polars_imb.model._scoring.histograms import PROBABILITY
+from polars_imb.model._scoring.model_input import ModelInput
+from polars_imb.model._selection.costs import check_row_wise
 from polars_imb.model._selection.tuned import TunedClassifier
-from polars_imb.model._shipped.histograms import PROBABILITY
-from polars_imb.model._shipped.model_input import ModelInput
 
 PREDICTION = "imb_prediction"
 
@@ -42,14 +43,14 @@ class Predictions(Shared):
         else:
             self.schema.pop(PROBABILITY, None)  # It would be another model's.
         if isinstance(model, TunedClassifier) and self._input.by_name:
-            model._check_row_costs(schema)
+            check_row_wise(model.policy_.varying_costs, schema)
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
         if rows.is_empty():
             return pl.DataFrame(schema=self.schema)
         model, x = self._model, self._input(rows)
         with warning_once(self._warned), config_context(**self._input.config):
-            labels, chances = model.predictions(x) if isinstance(model, Fitted) else model._predictions_for(x)
+            labels, chances = model.predictions(x) if isinstance(model, Fitted) else predictions_of(model, x)
         predicted = self._labels[as_index(label_codes(as_labels(labels), self._classes))]
         if chances is None:
             return rows.drop(PROBABILITY, strict=False).with_columns(predicted)

@@ -16,10 +16,9 @@ from polars_imb._utils.arrays import Floats, Ints, run_numbers, starts, sums
 from polars_imb._utils.columns import Columns, Frame, unnamed, unused_name
 from polars_imb._utils.errors import ImbalanceError, warning_once
 from polars_imb.model._inputs.levels import nan_as_null
-from polars_imb.model._selection.shipping import scores_of
+from polars_imb.model._scoring.histograms import PROBABILITY, as_column
+from polars_imb.model._scoring.model_input import ModelInput
 from polars_imb.model._selection.tuned import TunedClassifier
-from polars_imb.model._shipped.histograms import PROBABILITY, as_column
-from polars_imb.model._shipped.model_input import ModelInput
 
 _FIGURES = {"column": pl.String(), "psi": pl.Float64(), "null_rate": pl.Float64(), "unseen_rate": pl.Float64()}
 _TOTALS = 3  # each column's first cells: its rows, its nulls and its unseen levels. Those of its histograms follow.
@@ -74,7 +73,7 @@ class Drift(Shared):
             if name in self._histograms:
                 yield self._histograms[name].tally(unnamed(column), group)
         # The stored probabilities each came from one fold's model, and those spread more than the mean of all does.
-        of_folds = scores_of(model.scorer_, model._new_rows(x), model.classes_)
+        of_folds = model.scorer_.fold_scores(spec.transform(x))
         columns = [as_column(model.policy_.probabilities([scores])) for scores in of_folds]
         yield _totals(group, *np.zeros((2, len(columns[0])), bool))
         yield np.mean([self._histograms[PROBABILITY].tally(column, group) for column in columns], axis=0)

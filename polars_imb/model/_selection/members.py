@@ -1,0 +1,100 @@
+"""The fitted estimators of a model, and the weights that blend them (Caruana et al., 2004)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from polars_imb._utils.arrays import Floats
+from polars_imb.model._fitted import Fitted, Scores
+from polars_imb.model._selection.calibration import Calibration, fit_calibration
+from polars_imb.model._selection.outcomes import Outcomes
+
+_CHOICES = 10  # The weights are multiples of one over this.
+_LEAST_PROBABILITY = 1e-300
+_MOST_LOG_ODDS = 500  # Their exponential is still finite.
+
+
+@dataclass(frozen=True)
+class Members:
+    """
+    Within a fold, the methods' calibrated log-odds are averaged. A single estimator is a blend of one member, which has
+    no `calibrations`: its scores go on as they are.
+    """
+
+    weights: dict[str, float]  # The heaviest method comes first.
+    calibrations: list[Calibration]
+    folds: list[list[Fitted]]  # Each fold has a model of each method.
+    classes: NDArray[Any]
+    shares: Floats  # A class that a model never saw gets its share of the rows.
+
+    @property
+    def single(self) -> Fitted | None:
+        return None if self.calibrations else self.folds[0][0]
+
+    def fold_scores(self, rows: Any) -> list[Scores]:
+        of_folds = ([model.scores(rows, self.classes, absent=self.shares) for model in fold] for fold in self.folds)
+        return [self.combined(scores) for scores in of_folds]
+
+    def combined(self, scores: Sequence[Scores]) -> Scores:
+        """One score for each row, from that of each method."""
+        if not self.calibrations:
+            return scores[0]
+        parts = zip(self.weights.values(), self.calibrations, scores, strict=True)
+        logs = sum(weight * _log(calibration(of_method)) for weight, calibration, of_method in parts)
+        return Scores(softmax(np.asarray(logs), axis=1), "probabilities")
+
+    def importances(self) -> Floats:
+        """In a blend, each member's importances add up to 1."""
+        if self.single is not None:
+            return self.single.importances()
+        return self.mean(lambda model: (values := model.importances()) / (values.sum() or 1))
+
+    def coefficients(self) -> Floats:
+        if len({tuple(model.encoding.names or ()) for fold in self.folds for model in fold}) > 1:
+            raise AttributeError("the members have different one-hot columns, so their coefficients have no mean")
+        return self.mean(lambda model: model.estimator.coef_)
+
+    def mean(self, values_of: Callable[[Fitted], Any]) -> Floats:
+        """A mean over all members, by the weights of their methods."""
+        values = [[np.asarray(values_of(model)) for model in fold] for fold in self.folds]
+        if len({part.shape for fold in values for part in fold}) > 1:
+            raise AttributeError("the members have different columns or classes, so their coefficients have no mean")
+        return np.asarray(np.average(np.mean(values, axis=0), axis=0, weights=list(self.weights.values())))
+
+
+def blend_weights(
+    scores: dict[str, Scores], outcomes: Outcomes, most_methods: int
+) -> tuple[dict[str, float], list[Calibration]]:
+    """From their held-out scores, the methods that earn a weight, heaviest first, and the calibration of each."""
+    calibrations = {name: fit_calibration(of_method, outcomes) for name, of_method in scores.items()}
+    logs = [_log(calibrations[name](of_method)) for name, of_method in scores.items()]
+    weights = dict(zip(scores, _greedy_weights(logs, outcomes, most_methods).tolist(), strict=True))
+    chosen = sorted((name for name in weights if weights[name]), key=lambda name: -weights[name])
+    return {name: weights[name] for name in chosen}, [calibrations[name] for name in chosen]
+
+
+def _log(probabilities: Floats) -> Floats:
+    return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+
+
+def _greedy_weights(logs: list[Floats], outcomes: Outcomes, most_methods: int) -> Floats:
+    """Choose again and again, with replacement, the method whose addition gives the least log loss."""
+    # A row's loss is log(1 + the sum of its odds against its own class), so only those odds are kept.
+    rows, others = np.arange(len(outcomes)), np.arange(len(outcomes.classes)) != outcomes.codes[:, None]
+    odds = [(log - log[rows, outcomes.codes, None])[others].reshape(len(rows), -1) for log in logs]
+    odds = [against.clip(max=_MOST_LOG_ODDS) for against in odds]
+    choices, total = np.zeros(len(logs)), np.zeros_like(odds[0])
+    for turn in range(1, _CHOICES + 1) if len(logs) > 1 else [1]:
+        full = np.count_nonzero(choices) == most_methods
+        allowed = [place for place in range(len(logs)) if choices[place] or not full]
+        losses = [np.log1p(np.exp((total + odds[place]) / turn).sum(axis=1)) @ outcomes.mass for place in allowed]
+        best = allowed[int(np.argmin(losses))]
+        choices[best] += 1
+        total += odds[best]
+    return np.asarray(choices / choices.sum())
