@@ -28,7 +28,7 @@ from polars_imb.model._inputs.tables import as_frame, is_table
 from polars_imb.model._inputs.task import Task, checked_rows, has_row_costs, read_task
 from polars_imb.model._migrations import upgraded
 
-FORMAT = 4  # of a stored model
+FORMAT = 4  # Stored models carry this number.
 
 
 def is_model(given: Any) -> bool:
@@ -53,9 +53,10 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     estimator: Any
     random_state: Any
     input_spec_: InputSpec
-    _routed: ClassVar[tuple[str, ...]] = ("fit",)  # the methods that pass their parameters on
-    _takes_converted_rows: ClassVar[bool] = True  # with any of these that it is inside
-    _uses_weights: ClassVar[bool] = False  # itself, so that they are not routed as they were given
+    _routed: ClassVar[tuple[str, ...]] = ("fit",)  # These methods pass their parameters on.
+    _takes_converted_rows: ClassVar[bool] = True  # True if, inside another of ours, it takes that one's rows and spec.
+    # True if `fit` consumes `sample_weight`, so that it must not be routed to the estimator.
+    _uses_weights: ClassVar[bool] = False
     _takes_one_hot_labels: ClassVar[bool] = False
 
     # Under metadata routing, weights arrive if the estimator asks for them, or if `set_fit_request` does here.
@@ -229,7 +230,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "format": FORMAT}
-        if isinstance(state.get("costs"), Mapping):  # skops cannot store a dict whose keys are pairs
+        if isinstance(state.get("costs"), Mapping):  # skops cannot store a dict whose keys are pairs.
             state["cost_items"] = list(state.pop("costs").items())
         return state
 

@@ -26,7 +26,7 @@ class Displayed(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _repr_html_(self) -> Any:
-        diagram = super()._repr_html_  # which is missing where the user has asked for text
+        diagram = super()._repr_html_  # This is missing where the user has asked for text.
         return lambda: diagram() + self._summary_html()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:

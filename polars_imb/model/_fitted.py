@@ -75,9 +75,9 @@ class Fitted:
         params = with_validation_rows(task.params, validation_rows)
         if encoding.categories is not None:
             refuse_pools(params)
-        if encoding.categories == "codes":  # the user's are declared on the estimator now, with the others
+        if encoding.categories == "codes":  # The user's categories are declared on the estimator now, with the others.
             params = {name: params[name] for name in params if name.rpartition("__")[2] not in _CATEGORY_OPTIONS}
-        if task.weights is not None and "sample_weight" not in params:  # where it was not routed already
+        if task.weights is not None and "sample_weight" not in params:  # They may have been routed already.
             params |= weights_for(estimator, task.weights)
         with outside_call():
             estimator.fit(x, encoding.numbered(task.y), **params)
@@ -110,7 +110,8 @@ class Fitted:
             found = getattr(self.estimator, method)(x, **params)
         if method != "predict":
             return found
-        found = found.ravel() if getattr(found, "shape", ())[1:] == (1,) else found  # as CatBoost gives many classes
+        # CatBoost gives many classes as a column.
+        found = found.ravel() if getattr(found, "shape", ())[1:] == (1,) else found
         return found if self.encoding.labels is None else self.encoding.labels[found]
 
     def predictions(self, rows: Any) -> tuple[NDArray[Any], Floats | None]:

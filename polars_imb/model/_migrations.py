@@ -23,8 +23,8 @@ from polars_imb.model._inputs.libraries import first_steps, library_of
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import to_bytes
 from polars_imb.model._selection.calibration import Calibration
-from polars_imb.model._selection.costs import fixed_costs, varying_costs
 from polars_imb.model._selection.members import Members
+from polars_imb.model._selection.outcomes import fixed_costs, varying_costs
 from polars_imb.model._selection.policy import Policy
 
 _OLD_MODULES = {

@@ -13,7 +13,7 @@ from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.estimators import seeded
 from polars_imb.model._balancing.sampler import Sampler
 
-Chain: TypeAlias = str | Sampler | Sequence[str | Sampler]  # or any other object with `fit_resample`
+Chain: TypeAlias = str | Sampler | Sequence[str | Sampler]  # Any other object with `fit_resample` serves too.
 Methods: TypeAlias = str | Sequence[Chain] | Mapping[str, Chain]
 
 

@@ -23,7 +23,7 @@ from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import as_frame
 from polars_imb.model._inputs.task import Task
 
-_COLUMN_OPTIONS = ("features", "categorical", "by", "categorical_features")  # the last is imbalanced-learn's
+_COLUMN_OPTIONS = ("features", "categorical", "by", "categorical_features")  # The last is imbalanced-learn's.
 
 
 class ResampledClassifier(Delegate):
@@ -105,7 +105,7 @@ class ResampledClassifier(Delegate):
         nested = {key: params.pop(key) for key in list(params) if key.startswith("samplers__")}
         super().set_params(**params)
         if nested:
-            chain = [clone(link) for link in links(self.samplers)]  # the caller's own stay as they are
+            chain = [clone(link) for link in links(self.samplers)]  # The caller's own samplers stay as they are.
             for key, value in nested.items():
                 option = key.removeprefix("samplers__")
                 where, _, rest = option.partition("__")
@@ -135,7 +135,7 @@ def _measured_columns(spec: InputSpec) -> dict[str, Any]:
 def _resampled(sampler: Any, task: Task) -> Task:
     if isinstance(sampler, Sampler):
         rows, labels = sampler.fit_resample(task.x, task.y)
-    elif isinstance(task.x, pl.DataFrame):  # other libraries' samplers know pandas
+    elif isinstance(task.x, pl.DataFrame):  # Other libraries' samplers know pandas.
         with outside_call():
             rows, labels = sampler.fit_resample(task.x.to_pandas(), task.y)
         rows = pl.DataFrame([converted(column, task.x.schema[column.name]) for column in as_frame(rows)])

@@ -25,7 +25,6 @@ from polars_imb.model._display import Displayed
 from polars_imb.model._inputs.tables import (
     as_frame,
     as_given,
-    as_matrix,
     height,
     is_frame,
     is_matrix,
@@ -126,7 +125,7 @@ class Sampler(OneToOneFeatureMixin, Displayed):  # type: ignore[misc]
             resampled = take(target, rows)
         elif self._takes_whole_rows(X):
             after, resampled, rows = self._resampled(pl.Series("X", X).to_frame(), target)
-            result = as_matrix(after["X"], X.dtype)
+            result = after["X"].to_numpy(writable=True).astype(X.dtype, copy=False)
         else:
             frame = as_frame(X, category_codes=True)
             if not isinstance(X, pl.DataFrame):

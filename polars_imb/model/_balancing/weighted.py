@@ -81,7 +81,7 @@ class WeightedClassifier(Delegate):
 
     def _weighting(self, task: Task) -> tuple[Weighting, pl.DataFrame]:
         labels = as_labels(task.y)
-        present = set(labels.unique()) if self.costs else set()  # a fold may lack a class that the costs name
+        present = set(labels.unique()) if self.costs else set()  # A fold may lack a class that the costs name.
         costs = self.costs and {pair: cost for pair, cost in self.costs.items() if present.issuperset(pair)}
         rows = pl.DataFrame() if task.table is None else task.table
         target, weight = unused_name("y", rows.columns), None

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing  # public, in spite of its name
+from sklearn.utils import _safe_indexing  # This is public, in spite of its name.
 
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb._utils.validation import check_float, check_int

@@ -31,7 +31,7 @@ class Ensemble(Classifier):
     n_estimators: int
     ratio: float
     fitted_members_: list[Fitted]
-    tree_encoding_: Encoding | None  # where the members are trees: X is then encoded once, and not by each of them
+    tree_encoding_: Encoding | None  # If the members are trees, X is encoded once and not by each of them.
 
     def predict_proba(self, X: Any) -> Floats:
         """The mean of the members' probabilities. One that has none casts a vote."""
@@ -107,13 +107,13 @@ class Ensemble(Classifier):
 def fitted_member(member: Any, task: Task) -> Fitted:
     if not isinstance(member, DecisionTreeClassifier):
         return Fitted.of(member, task)
-    with outside_call():  # its rows are encoded already
+    with outside_call():  # Its rows are encoded already.
         return Fitted(member.fit(task.x, task.y, **{**task.params, "sample_weight": task.weights}))
 
 
 def _as_floats(x: Any) -> Any:
     x = x.cast(pl.Float32).to_numpy(order="c") if isinstance(x, pl.DataFrame) else x
     x = check_array(x, accept_sparse="csr", dtype=np.float32, order="C", ensure_all_finite=is_sparse(x) or "allow-nan")
-    if is_sparse_matrix(x) and x.indices.dtype != np.int32 and x.nnz < 2**31:  # which the trees cannot take
+    if is_sparse_matrix(x) and x.indices.dtype != np.int32 and x.nnz < 2**31:  # The trees cannot take wider indices.
         x = csr_array((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
     return x

@@ -21,7 +21,7 @@ from polars_imb.model._inputs.task import Task
 # Bad rounds leave the weights as they were, and large draws differ little. So they end the boosting once
 # this many have come in a row, and have drawn this many rows between them.
 _BAD_ROUNDS, _BAD_ROWS = 3, 12_000
-_LEAST_WEIGHT = 1e-100  # so that a row's weight never rounds to nothing
+_LEAST_WEIGHT = 1e-100  # A row's weight must never round to nothing.
 
 
 class _Round(NamedTuple):

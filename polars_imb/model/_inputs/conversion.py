@@ -13,7 +13,7 @@ from polars_imb._utils.errors import ImbalanceError, warn
 from polars_imb.model._inputs.levels import in_enum, is_unseen, level_texts, nan_as_null
 from polars_imb.model._inputs.text import parsed
 
-_WARNED_ROWS = 100  # a smaller batch may well be mostly unseen
+_WARNED_ROWS = 100  # A smaller batch may well have mostly unseen levels.
 
 
 def converted(column: pl.Series, fitted: pl.DataType, *, is_flag: bool = False) -> pl.Series:
@@ -33,7 +33,7 @@ def converted(column: pl.Series, fitted: pl.DataType, *, is_flag: bool = False) 
     if fitted.is_numeric() and (given.is_numeric() or (given == pl.Boolean and is_flag)):
         column = column if fitted.is_float() else nan_as_null(column)
         exact = column.cast(fitted) if fitted.is_float() else _exactly(column, fitted)
-        return column.cast(pl.Float64) if exact is None else exact  # 2.5 is no integer, but it is a quantity
+        return column.cast(pl.Float64) if exact is None else exact  # 2.5 is no integer, but it is a quantity.
     if fitted == pl.Boolean and given.is_numeric():
         found = _exactly(nan_as_null(column), fitted)
     elif _are_comparable_times(given, fitted):
@@ -58,20 +58,20 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
     text = unnamed(level_texts(column))
     found = in_enum(text, levels)
     is_new = is_unseen(found)
-    lost_spelling = given.is_numeric() and is_categorical(fitted)  # so 7 may have been "007", though "7" is a level
+    lost_spelling = given.is_numeric() and is_categorical(fitted)  # A 7 may have been "007", though "7" is a level.
     if not is_new.any() and not (lost_spelling and None in _by_key(levels, _number).values()):
         return found.alias(column.name)
     unseen = (text if lost_spelling else text.filter(is_new)).drop_nulls().unique().to_list()
     key: Callable[[str], Hashable] = _fold if as_text and is_categorical(fitted) else _number
     known = _by_key(levels, key)
-    if key is _fold and None in known.values():  # two levels differ in case alone, so case matters here
+    if key is _fold and None in known.values():  # Two levels differ in case alone, so case matters here.
         known = {}
     # Numbers cannot stand for words, nor words for numbers.
     changed_kind = is_categorical(fitted) != as_text and is_new.sum() == text.count()
     if changed_kind and unseen and not (known and any(_number(value) is not None for value in unseen)):
         raise mismatch(column, fitted)
     respelled = {value: known[key(value)] for value in unseen if key(value) in known}
-    if not as_text and None in respelled.values():  # as for 7, where "7.0" and "007" are both levels
+    if not as_text and None in respelled.values():  # A 7 is ambiguous where "7.0" and "007" are both levels.
         raise mismatch(column, fitted)
     if respelled := {value: level for value, level in respelled.items() if level is not None}:
         found = in_enum(text.replace(respelled), levels)

@@ -39,9 +39,9 @@ from polars_imb.model._inputs.tables import (
 )
 from polars_imb.model._inputs.task import Task
 
-_ONE_HOT_COLUMNS = 32  # for one category; its rarer levels share one
-_IMPUTER_ROWS = 10_000  # are enough for the means, where no value is missing yet
-_PATTERN = re.compile(r"^\^(?=.*\$$)|^\*$", re.DOTALL)  # which scikit-learn would have Polars read as a pattern
+_ONE_HOT_COLUMNS = 32  # A category becomes this many columns at most, and its rarer levels share one.
+_IMPUTER_ROWS = 10_000  # Where no value is missing yet, this many rows are enough for the means.
+_PATTERN = re.compile(r"^\^(?=.*\$$)|^\*$", re.DOTALL)  # scikit-learn would have Polars read such a name as a pattern.
 _REFUSED_BY_BOOSTERS = re.compile(r'[",:<\[\]{}%]|[^\S ]|^$')
 
 _Steps: TypeAlias = list[tuple[Any, Library]]
@@ -56,16 +56,17 @@ class Encoding:
     """
 
     categories: Literal["codes", "enum", "one-hot"] | None = None
-    levels: dict[str, list[str]] = field(default_factory=dict)  # of the categories that are not Enums of these already
-    # For each category, the code of each of its `level_numbers`. Only models of earlier formats have NaN, for missing.
+    # These are for the categories that do not arrive as Enums.
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    # A category has a code for each of its `level_numbers`. Only models of earlier formats have NaN, for missing.
     codes: dict[str, NDArray[Any]] = field(default_factory=dict)
-    # For each column that comes out, its place among those that the features become, or -1 if it is all zeros.
+    # Each column that comes out has its place among those that the features become, or -1 if it is all zeros.
     places: list[int] | None = None
-    names: list[str] | None = None  # of the columns that come out
-    sources: list[int] | None = None  # the feature that each of those is made from
+    names: list[str] | None = None  # The columns that come out have these names.
+    sources: list[int] | None = None  # Each of those is made from this feature.
     refuses_infinity: bool = False
     imputer: Any = None
-    labels: Any = None  # the classes, where the estimator is given their numbers
+    labels: Any = None  # These are the classes, where the estimator is given their numbers.
     # An estimator that was fitted already takes these columns, in this order. It may need them as pandas categories.
     taken: list[str] | None = None
     pandas_categories: dict[str, Any] | None = None
@@ -249,7 +250,7 @@ def _has_missing(rows: Any) -> bool:
     if is_frame(rows):
         columns = as_frame(rows).get_columns()
         return any(column.has_nulls() or (column.dtype.is_float() and math.isnan(column.sum())) for column in columns)
-    with np.errstate(all="ignore"):  # a sum is the quickest look, and the imputer changes nothing after a false alarm
+    with np.errstate(all="ignore"):  # A sum is the quickest look, and a false alarm does no harm.
         return is_matrix(rows) and rows.dtype.kind == "f" and bool(np.isnan(rows.sum()))
 
 

@@ -12,11 +12,12 @@ from polars_imb._utils.arrays import Ints, members, sums
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.tables import as_frame, is_frame, is_matrix
 
-_LEAST_ROWS = 30  # fewer could match by chance
-_ROWS_PER_CLASS = 16  # that are looked at first
-_LEAST_COPIES = 0.05  # for each distinct row of a class
-_REPEAT_FACTOR = 5  # times the copies of the largest class, from which another class repeats far more
-_MODE_FACTOR, _MODE_SHARE = 10, 0.1  # times the copies of a usual row, and of the class, from which a row is a mode
+_LEAST_ROWS = 30  # Fewer rows could match the target by chance.
+_ROWS_PER_CLASS = 16  # These few rows rule out most columns.
+_LEAST_COPIES = 0.05  # With fewer copies for each distinct row, a class does not count as repeating.
+_REPEAT_FACTOR = 5  # A class repeats far more than the largest if it has this many times its copies.
+# A mode has this many times the copies of a usual row, and this share of its class.
+_MODE_FACTOR, _MODE_SHARE = 10, 0.1
 
 
 def refuse_target_among(frame: pl.DataFrame, names: list[str], codes: Ints, source: str | None) -> None:

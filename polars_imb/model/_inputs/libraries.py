@@ -30,23 +30,24 @@ Options: TypeAlias = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Library:
-    module: str  # the start of the module that defines `fit`
-    # For a model with categories of its own: the options that declare them, from their positions and the width of X.
+    module: str  # The module that defines `fit` starts with this.
+    # If it has categories of its own, this gives the options that declare them, from their places and the width of X.
     declare: Callable[[list[int], int], dict[str, Any]] | None = None
-    lacks_categories: Callable[[Options], bool] = lambda _: False  # with these options, so it needs one-hot columns
+    lacks_categories: Callable[[Options], bool] = lambda _: False  # If so, it needs one-hot columns.
     # A user may give these options to the constructor or to `fit`.
     category_options: tuple[str, ...] = ()  # Each declares categories.
     column_options: tuple[str, ...] = ()  # Each names columns, or has a value for each column.
     position_options: tuple[str, ...] = ()  # Each names columns, or lists their positions.
     text_options: tuple[str, ...] = ()  # With any of these, it needs the frame as it is.
     most_levels_option: str | None = None
-    # Where its options give it no probabilities: the arguments with which `predict` gives margins.
+    # Where its options give it no probabilities, these arguments make `predict` give margins.
     margin_arguments: Callable[[Options], dict[str, Any]] = lambda _: {}
     predicts_likeliest: bool = False  # True if `predict` is always the class of greatest probability.
     takes_infinity: bool = False
     strict_names: bool = False  # True if it refuses names with brackets, commas and the like.
-    numbered_labels: Callable[[Collection[str]], bool] = lambda _: False  # with these fit parameters: 0, 1, 2 and so on
-    # For a model that was fitted to a frame: from the places of the text columns, the categories in each place.
+    # With some fit parameters, it needs the labels as 0, 1, 2 and so on.
+    numbered_labels: Callable[[Collection[str]], bool] = lambda _: False
+    # For a model that was fitted to a frame, this gives the categories in each place, from the places of the text.
     fitted_categories: Callable[[Any, list[int]], dict[int, Any]] = lambda _, __: {}
 
 
@@ -85,7 +86,7 @@ def _unknown_categories(model: Any, what: str) -> ImbalanceError:
 LIBRARIES = [
     Library(
         "lightgbm.",
-        lambda places, _: {"categorical_column": places},  # the one spelling that its Dataset takes without a warning
+        lambda places, _: {"categorical_column": places},  # Its Dataset warns of any other spelling.
         category_options=(
             "categorical_feature",
             "categorical_features",
@@ -103,7 +104,7 @@ LIBRARIES = [
         predicts_likeliest=True,
         takes_infinity=True,
         strict_names=True,
-        numbered_labels=lambda given: "eval_y" in given,  # which it does not encode as it does y
+        numbered_labels=lambda given: "eval_y" in given,  # It does not encode `eval_y` as it does y.
         fitted_categories=_categories_of_lightgbm,
     ),
     Library(
@@ -121,7 +122,7 @@ LIBRARIES = [
     ),
     Library(
         "catboost.",
-        lambda places, _: {"cat_features": tuple(places)},  # it copies a list, which `clone` refuses
+        lambda places, _: {"cat_features": tuple(places)},  # It would copy a list, which `clone` refuses.
         category_options=("cat_features",),
         column_options=("monotone_constraints", "feature_weights", "first_feature_use_penalties"),
         position_options=("ignored_features", "per_float_feature_quantization"),
@@ -152,7 +153,7 @@ def library_of(estimator: Any) -> Library | None:
 
 
 def takes_converted_rows(estimator: Any) -> bool:
-    """Whether it is one of this package's classifiers, which take rows that have passed an `InputSpec`."""
+    """Whether it takes rows that have passed an `InputSpec`, as all our classifiers do but `TunedClassifier`."""
     return getattr(type(estimator), "_takes_converted_rows", False)
 
 

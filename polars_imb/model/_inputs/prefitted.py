@@ -19,7 +19,7 @@ def fitted_names(estimator: Any, columns: Collection[str]) -> list[str] | None:
     names = getattr(estimator, "feature_names_", None) if names is None else names  # The latter is CatBoost's.
     if names is None or all(re.fullmatch(r"(Column_)?\d+", name) and name not in columns for name in names):
         return None  # LightGBM and CatBoost number the columns of an array.
-    spellings = {name.replace(" ", "_"): name for name in columns}  # as LightGBM has them
+    spellings = {name.replace(" ", "_"): name for name in columns}  # LightGBM stores a space as an underscore.
     return [name if name in columns else spellings.get(name, str(name)) for name in names]
 
 

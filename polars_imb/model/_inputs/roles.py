@@ -21,15 +21,16 @@ from polars_imb.model._inputs.text import check_text
 FEATURE_ROLES = ("number", "category", "other")
 REPEATED_ID = "it is called like an id, but its values repeat, so `categorical=` makes it a feature"
 
-_MOST_CODES, _ROWS_PER_CODE = 100, 20  # for a column that is called like an id to be a category
-_LEAST_ROWS = 100  # before the values alone can show an identifier
-_DISTINCT_NUMBERS, _DISTINCT_TEXTS = 0.99, 0.9  # shares of the values, from which a column may be an identifier
-_MOST_STEPS = 10  # in the median gap between row numbers; chance would repeat some of the values of an amount so dense
-_HEAD_ROWS = 1000  # are enough to show that most columns of floats are not whole
-_STRAY_SHARE = 0.01  # of the rows may break a pattern
-_MOST_DISPLACEMENT = 0.05  # of the rows, between a date's rank and its row's
-_STRETCHES, _CLASSES_APART = 10, 1 / 3  # the total variation distance between a class and the rest, over time
-_CHANCE_APART = 2.4  # over the root of a class's rows: four standard deviations above that distance for noise
+_MOST_CODES, _ROWS_PER_CODE = 100, 20  # Within these limits, a column that is called like an id is a category.
+_LEAST_ROWS = 100  # Fewer values cannot show an identifier or a clock.
+_DISTINCT_NUMBERS, _DISTINCT_TEXTS = 0.99, 0.9  # An identifier has at least this share of distinct values.
+_MOST_STEPS = 10  # Row numbers have a median gap of this many steps at most. An amount so dense would repeat by chance.
+_HEAD_ROWS = 1000  # This many rows show that most columns of a matrix are not whole.
+_STRAY_SHARE = 0.01  # This share of the rows may break a pattern.
+_MOST_DISPLACEMENT = 0.05  # A date in order is within this share of the rows from its place.
+# A date parts the classes if their shares of its stretches are this far apart, in total variation.
+_STRETCHES, _CLASSES_APART = 10, 1 / 3
+_CHANCE_APART = 2.4  # Over the root of a class's rows, this is four standard deviations above that distance for noise.
 
 
 class Role(NamedTuple):
@@ -43,7 +44,7 @@ class ColumnChoice:
 
     features: dict[str, bool] | None = None
     categorical: dict[str, bool] = field(default_factory=dict)
-    reserved: dict[str, str] = field(default_factory=dict)  # with the option that took each
+    reserved: dict[str, str] = field(default_factory=dict)  # Each reserved column has the option that took it.
     seeks_clock: bool = False  # True for a model that takes `time`, unless the user has chosen the features.
 
     @staticmethod
@@ -168,7 +169,7 @@ def has_row_numbers(floats: Floats) -> bool:
 
 def _is_row_number(column: pl.Series) -> bool:
     """Whether nearly all values are whole and differ, and the usual gap between them is a few steps at most."""
-    if not column.dtype.is_numeric() or _is_fractional(column.head(_HEAD_ROWS)) or _is_fractional(column):
+    if not column.dtype.is_numeric() or _is_fractional(column):
         return False
     values = column.cast(pl.Int128, strict=False).drop_nulls()
     if len(values) < _LEAST_ROWS or not _are_distinct(values, _DISTINCT_NUMBERS):

@@ -45,12 +45,13 @@ class InputSpec:
     roles: list[str] = field(default_factory=list)
     reasons: list[str | None] = field(default_factory=list)
     has_names: bool = False
-    target_by_name: bool = False  # in which case it does not count as a column of X
+    target_by_name: bool = False  # If True, the target does not count as a column of X.
     as_it_is: bool = False
-    dtypes: bytes | None = None  # an Arrow file of no rows; Null stands for a dtype that is not known
-    levels: dict[str, list[str]] = field(default_factory=dict)  # commonest first
-    flags: list[str] = field(default_factory=list)  # numbers that were only ever 0 or 1
-    pandas_columns: list[list[Any]] = field(default_factory=list)  # of each feature: label, dtype, categories, ordered
+    dtypes: bytes | None = None  # This is an Arrow file of no rows. Null stands for a dtype that is not known.
+    levels: dict[str, list[str]] = field(default_factory=dict)  # The commonest level comes first.
+    flags: list[str] = field(default_factory=list)  # These numbers were only ever 0 or 1.
+    # Each feature has its pandas label, dtype and categories, and whether those are ordered.
+    pandas_columns: list[list[Any]] = field(default_factory=list)
     # An Enum or a pandas category cannot hold an unseen level, so an estimator that takes it as it is gets this one.
     stand_ins: dict[str, str] = field(default_factory=dict)
 
@@ -200,7 +201,7 @@ class InputSpec:
     def _conformed(self, column: pl.Series, from_array: bool) -> pl.Series:
         name = column.name
         fitted = self.schema.get(name, pl.Null())
-        if from_array and fitted.is_temporal() and column.dtype.is_numeric():  # as `to_numpy` gives it among numbers
+        if from_array and fitted.is_temporal() and column.dtype.is_numeric():  # `to_numpy` gives a date as a number.
             column = column.cast(pl.Int64, strict=False).cast(fitted)
         is_text = is_categorical(fitted) or is_categorical(column.dtype)
         if name not in self.levels or (self.as_it_is and not is_text and name not in self.stand_ins):

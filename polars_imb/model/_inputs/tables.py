@@ -11,15 +11,13 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.utils import _safe_indexing  # public, in spite of its name
+from sklearn.utils import _safe_indexing  # This is public, in spite of its name.
 
-from polars_imb._utils import pooled, tuning
-from polars_imb._utils.arrays import Ints, spans, starts
+from polars_imb._utils.arrays import Ints
 from polars_imb._utils.arrow import to_table
 from polars_imb._utils.columns import as_index
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.labels import classes_of
-from polars_imb._utils.threads import in_parallel
 
 
 def is_pandas_frame(data: Any) -> bool:
@@ -135,18 +133,6 @@ def as_given(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) -> A
     return result.tolist() if isinstance(x, list) else result
 
 
-def as_matrix(rows: pl.Series, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """An Array column as a new matrix. Its chunks are copied in on all threads."""
-    matrix, pieces = pooled.empty((len(rows), rows.dtype.size), dtype), []  # type: ignore[attr-defined]
-    if matrix.size <= tuning.COLUMN_GROUP_CELLS:
-        return np.concatenate([chunk.to_numpy() for chunk in rows.get_chunks()], out=matrix)
-    for start, chunk in zip(starts(np.array(rows.chunk_lengths())), rows.get_chunks(), strict=True):
-        size = max(1, tuning.COLUMN_GROUP_CELLS // matrix.shape[1])
-        pieces += [(matrix[start:][span], chunk[span]) for span in spans(len(chunk), size)]
-    in_parallel(lambda piece: np.copyto(piece[0], piece[1].to_numpy()), pieces, "copying")
-    return matrix
-
-
 def height(data: Any) -> int:
     return int(data.shape[0]) if hasattr(data, "shape") else len(data)
 
@@ -214,10 +200,11 @@ def _column(name: str, values: Any, category_codes: bool) -> pl.Series:
         return values.alias(name)
     if isinstance(values, np.ndarray) and values.dtype != object:
         return pl.Series(name, values)
-    if isinstance(values, str | bytes) or not isinstance(values, Collection):  # the value of a single row
+    if isinstance(values, str | bytes) or not isinstance(values, Collection):  # This is the value of a single row.
         values = [values]
     if _is_pandas(values) and values.dtype == "category" and category_codes:
-        codes = pl.Series(values.cat.codes.to_numpy())  # as text, since Polars would take numbers for quantities
+        # The codes become text, since numbers would be taken for quantities.
+        codes = pl.Series(values.cat.codes.to_numpy())
         return codes.cast(pl.String).set(codes < 0, None).alias(name)
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
@@ -241,9 +228,9 @@ def _to_pandas(base: Any, column: pl.Series, changed: Ints) -> Any:
         cells = base.to_numpy(copy=True)
         cells[changed] = column[changed].to_list()
         return pd.Series(cells, base.index, object)
-    if base.dtype.kind in "iu" and column.dtype.is_float():  # whole weights that were rescaled
+    if base.dtype.kind in "iu" and column.dtype.is_float():  # These are whole weights that were rescaled.
         return column.to_numpy()
-    schema = pa.Schema.from_pandas(base.to_frame("x"), preserve_index=False)  # it remembers nullable integers
+    schema = pa.Schema.from_pandas(base.to_frame("x"), preserve_index=False)  # The schema remembers nullable integers.
     return to_table(column.to_frame("x"), schema, ["x"]).to_pandas()["x"].astype(base.dtype).set_axis(base.index)
 
 

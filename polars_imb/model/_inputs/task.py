@@ -101,12 +101,13 @@ def read_task(
             frame = _with_dates(frame, [time])
         spec, named = _spec_of_frame(X, frame, codes, estimators, choice, params, as_it_is=as_it_is)
         spec.target_by_name = isinstance(y, str)
-    if tabular and frame is not None and not isinstance(y, str):  # an array has no way to say that it is a feature
+    # An array has no way to say that such a column is a feature.
+    if tabular and frame is not None and not isinstance(y, str):
         suspects = [name for name in spec.features if name not in named]
         refuse_target_among(frame, suspects, codes, getattr(y, "name", None))
 
     def validation_rows(parameter: str, x: Any, y: Any) -> tuple[Any, Any]:
-        if not reaches_first_step(estimators[0], parameter):  # the user has prepared them for a later step
+        if not reaches_first_step(estimators[0], parameter):  # The user has prepared them for a later step.
             return x, y
         x = checked_rows(x)
         return spec.transform(x), spec.frame_of(x, [y])[y].to_numpy() if isinstance(y, str) else np.asarray(y)

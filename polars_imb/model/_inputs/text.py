@@ -19,17 +19,16 @@ _NUMBER = (
     rf" ?({_CURRENCY}|[%)])?$"
 )
 _PLAIN_INTEGER = r"^[-+]?\d+$"
-_CODE = r"^(0\d|\p{L}+[-_ ]?\d)"  # such as 00501 or V57
+_CODE = r"^(0\d|\p{L}+[-_ ]?\d)"  # This matches 00501 and V57.
 _MISSING = r"(?i)^(\W*|#.*|n\.?/?a\.?|nan|null|none|missing|unknown)$"
-_MOST_MARKERS = 2  # other words among numbers or dates, beside those that are known to mean "missing"
-_FEW_VALUES = 10  # numbers beside such a word are levels, as in "2", "4" and "more"
-_HEAD_ROWS = 100  # are enough to rule out most columns
+_MOST_MARKERS = 2  # Numbers or dates may have this many other words, beside those that are known to mean "missing".
+_FEW_VALUES = 10  # This few numbers beside such a word are levels, as in "2", "4" and "more".
 
 
 def iso_dates(texts: pl.Series) -> pl.Series | None:
     """The column as dates or datetimes, if all its values are written as ISO 8601 has them."""
     values = unnamed(texts)
-    if not values.head(_HEAD_ROWS).str.contains(f"^{_ISO_DATE}").all() or not values.count():
+    if not values.count() or not values.str.contains(f"^{_ISO_DATE}").all():
         return None
     if values.str.contains(f"^{_ISO_DATE}$").all():
         found = values.str.to_date("%F", strict=False)

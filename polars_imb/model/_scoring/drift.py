@@ -21,7 +21,7 @@ from polars_imb.model._scoring.model_input import ModelInput
 from polars_imb.model._selection.tuned import TunedClassifier
 
 _FIGURES = {"column": pl.String(), "psi": pl.Float64(), "null_rate": pl.Float64(), "unseen_rate": pl.Float64()}
-_TOTALS = 3  # each column's first cells: its rows, its nulls and its unseen levels. Those of its histograms follow.
+_TOTALS = 3  # A column's first cells count its rows, its nulls and its unseen levels. Its histograms follow.
 
 
 class Drift(Shared):
@@ -50,7 +50,8 @@ class Drift(Shared):
             return pl.DataFrame(schema=self.schema)
         keys = pl.DataFrame({key: rows[name] for key, name in self._keys.items()})
         group, firsts = _numbered(keys)
-        with warning_once(set(self._names)), config_context(**self._input.config):  # unseen levels are in the table
+        # Unseen levels need no warning, as they are in the table.
+        with warning_once(set(self._names)), config_context(**self._input.config):
             counts = np.hstack(list(self._counts(self._input(rows), group)))
         line, cell = np.nonzero(counts)
         found = pl.DataFrame({"cell": cell, "count": counts[line, cell]})

@@ -16,7 +16,7 @@ from polars_imb.model._inputs.task import Task
 
 PROBABILITY = "imb_probability"
 _BINS = 10
-_CUT_ROWS = 50_000  # are enough to place the deciles
+_CUT_ROWS = 50_000  # This many rows are enough to place the deciles.
 
 
 @dataclass
@@ -115,6 +115,6 @@ def _deciles(values: Floats, weights: Floats | None) -> Floats:
 
 def _bins(values: Floats, cuts: Floats) -> Ints:
     bins = np.isnan(values) * np.uint8(len(cuts) + 1)
-    for cut in cuts:  # which for so few is quicker than a search
+    for cut in cuts:  # For so few cuts, this is quicker than a search.
         bins += values >= cut
     return bins

@@ -44,7 +44,7 @@ class ModelInput:
 
     def __call__(self, rows: pl.DataFrame) -> Any:
         if self.by_name:
-            return rows  # whole, as a cost may name any column
+            return rows  # They go on whole, as a cost may name any column.
         given = rows[self.names]
         if self._takes_texts and given.dtypes == [pl.String]:
             return given.to_series().to_list()

@@ -21,7 +21,7 @@ from polars_imb.model._inputs.libraries import has_method
 from polars_imb.model._inputs.tables import as_labels
 from polars_imb.model._scoring.histograms import PROBABILITY
 from polars_imb.model._scoring.model_input import ModelInput
-from polars_imb.model._selection.costs import check_row_wise
+from polars_imb.model._selection.outcomes import check_row_wise
 from polars_imb.model._selection.tuned import TunedClassifier
 
 PREDICTION = "imb_prediction"

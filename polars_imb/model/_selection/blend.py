@@ -22,11 +22,11 @@ class OfMembers(Classifier):
 
     @property
     def coef_(self) -> Floats:
-        return self._by_column(self.scorer_.coefficients())
+        return self._by_column(self.scorer_.coefficients("coef_"))
 
     @property
     def intercept_(self) -> Floats:
-        return self.scorer_.mean(lambda model: model.estimator.intercept_)
+        return self.scorer_.coefficients("intercept_")
 
     def _encode(self, rows: Any) -> Any:
         return self.scorer_.folds[0][0].encode(rows)

@@ -15,13 +15,12 @@ from polars_imb._queries.thresholds.limits import BUDGETS, Limits
 from polars_imb._utils.arrays import Floats, Ints, renumbered
 from polars_imb.model._selection.outcomes import Outcomes
 
-_MOST_SHARE = 0.2  # of the negative rows
-_WANTED_ALARMS = 200  # among the rows that are kept back, beyond which more would add nothing
-_LEAST_ALARMS = 20  # that are counted, even if the budget allows for fewer
-_WINDOW = 2  # budgets' worth of alarms that are counted
-_LEAST_ROWS = 100
-_LEAST_FACTOR = 0.3
-_THINNING = 0.3  # as in simulated forests; boosted trees show more, and so err on the safe side
+_MOST_SHARE = 0.2  # This share of the negative rows is kept back at most.
+_WANTED_ALARMS = 200  # More alarms than this among those rows would add nothing.
+_LEAST_ALARMS = 20  # This many alarms are counted, even if the budget allows for fewer.
+_WINDOW = 2  # This many budgets' worth of alarms are counted.
+_LEAST_ROWS = 100  # Fewer rows are not worth keeping back.
+_THINNING = 0.3  # This exponent suits simulated forests. Boosted trees show more, and so stay within the budget.
 
 
 def negatives_to_keep_back(outcomes: Outcomes, limits: Limits, seed: int) -> Ints:
@@ -44,4 +43,4 @@ def false_alarm_factor(of_folds: list[Floats], of_mean: Floats, fpr: float) -> f
     thresholds = single.scores[single.scores >= mean.scores[-alarms:][0]]
     factor = float(len(of_folds) * mean.reaching(thresholds).sum() / single.reaching(thresholds).sum())
     # Where more alarms had to be counted than were wanted, the tail that matters lies further out, and is thinner.
-    return max(float(factor ** ((alarms / wanted) ** _THINNING)), _LEAST_FACTOR) if factor < 1 else factor
+    return float(factor ** ((alarms / wanted) ** _THINNING)) if factor < 1 else factor

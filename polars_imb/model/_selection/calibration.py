@@ -16,9 +16,9 @@ from polars_imb.model._fitted import Scores
 from polars_imb.model._selection.outcomes import Outcomes
 
 _LEAST_FLOOR = 1e-15
-_LEAST_SLOPE = 0.01  # for a standard deviation of the scores, so that no order is ever lost or reversed
-_SIGMOID_SHARE = 0.05  # in an isotonic curve, whose flat stretches would otherwise merge scores
-_ROWS_PER_CLASS = 2000  # on which more classes are fitted
+_LEAST_SLOPE = 0.01  # This is per standard deviation of the scores. It keeps their order from being lost or reversed.
+_SIGMOID_SHARE = 0.05  # An isotonic curve has this much sigmoid, or its flat stretches would merge scores.
+_ROWS_PER_CLASS = 2000  # More than two classes are calibrated on about this many rows of each.
 
 
 @dataclass
@@ -32,11 +32,11 @@ class Calibration:
     """
 
     classes: list[int]
-    floor: float  # that a probability of 0 is taken for
+    floor: float  # A probability of 0 is taken for this.
     slopes: Floats
     shifts: Floats
     softmax: bool = False
-    knots: list[Floats] | None = None  # for each curve, its log-odds and its probabilities
+    knots: list[Floats] | None = None  # Each curve has its log-odds and its probabilities.
     sigmoid_share: float = _SIGMOID_SHARE
 
     def __call__(self, scores: Scores) -> Floats:
@@ -116,7 +116,7 @@ def _fit_softmax(margins: Floats, totals: Floats, counts: Ints) -> tuple[Floats,
     centre = (margins * mass).sum(axis=0)
     spread = float(np.sqrt((np.square(margins - centre) * mass).sum())) or 1.0
     standard, shares = (margins - centre) / spread, targets.sum(axis=0)
-    scale = np.sqrt(np.append(shares.min(), shares))  # which makes the problem about as steep in every direction
+    scale = np.sqrt(np.append(shares.min(), shares))  # This makes the loss about as steep in every direction.
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
         slope, shifts = scaled[0] / scale[0], scaled[1:] / scale[1:]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.roles import ColumnChoice
 from polars_imb.model._inputs.task import read_task
 from polars_imb.model._selection.calibration import fit_calibration
-from polars_imb.model._selection.candidates import BASELINE, Candidates, candidate_models, choose_candidates
+from polars_imb.model._selection.candidates import BASELINE, candidate_models, choose_candidates
 from polars_imb.model._selection.comparison_table import by_fold, comparison_schema, comparison_table
 from polars_imb.model._selection.folds import comparison_folds
 from polars_imb.model._selection.options import Options
@@ -34,10 +34,11 @@ class FrameComparison:
         self._choice = ColumnChoice.of(schema, target, given)
         self._given = {**given, "groups": [name for name, role in self._choice.reserved.items() if role == "groups"]}
         self._target, self._seed, self._lineage, self._config = target, seed, lineage, get_config()
+        self._per_fold = given["per_fold"]
         self._estimators = list(candidate_models(given["estimator"], given["methods"], given["costs"]).values())
         # The `time` may be ISO text, which is checked once it is read.
         dated = {name: pl.Datetime() if dtype == pl.String else dtype for name, dtype in schema.items()}
-        self.schema = comparison_schema(Options.of(self._given, dated, seed), per_fold=given["per_fold"])
+        self.schema = comparison_schema(Options.of(self._given, dated, seed), per_fold=self._per_fold)
 
     def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
         with config_context(**self._config), kept_warning_filters():
@@ -46,17 +47,11 @@ class FrameComparison:
             rows = read_rows("compare", options, task, self._lineage)
             candidates = choose_candidates(options, rows.outcomes)
             trials = cross_validate(options, rows, comparison_folds(options, rows), candidates)
-            return compared(options, rows.outcomes, candidates, trials, per_fold=self._given["per_fold"], strict=True)
+            return compared(options, rows.outcomes, candidates.models, trials, per_fold=self._per_fold, strict=True)
 
 
 def compared(
-    options: Options,
-    outcomes: Outcomes,
-    candidates: Candidates,
-    trials: Trials,
-    *,
-    per_fold: bool = False,
-    strict: bool = False,
+    options: Options, outcomes: Outcomes, names: Iterable[str], trials: Trials, *, per_fold: bool, strict: bool
 ) -> pl.DataFrame:
     """The table of the methods. If `strict`, it is an error that the plain estimator can decide no fold."""
     figures: dict[str, pl.DataFrame | Exception] = {}
@@ -70,7 +65,7 @@ def compared(
             figures["none"], error = by_fold(options, plain, outcomes), None
         figures[name] = error or by_fold(options, decided, outcomes)
     figures |= trials.errors
-    return comparison_table(options, {name: figures[name] for name in ("none", *candidates.models)}, per_fold=per_fold)
+    return comparison_table(options, {name: figures[name] for name in ("none", *names)}, per_fold=per_fold)
 
 
 def decide_folds(options: Options, outcomes: Outcomes, trials: list[Trial]) -> tuple[list[Trial], Exception | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +20,6 @@ from polars_imb.model._selection.outcomes import Outcomes
 from polars_imb.model._selection.trials import Trial, held_out_rows, held_out_scores
 
 _POOLED_SHARE = 0.2  # If fewer of the folds have two classes, as in leave-one-out, all their rows are pooled.
-
-Figures: TypeAlias = dict[str, list[float]]
 
 
 def comparison_schema(options: Options, *, per_fold: bool) -> pl.Schema:
@@ -95,9 +93,9 @@ def _means(options: Options, figures: pl.DataFrame, baseline: pl.DataFrame) -> d
     return means
 
 
-def _figures(options: Options, trial: Trial, outcomes: Outcomes) -> Figures:
+def _figures(options: Options, trial: Trial, outcomes: Outcomes) -> dict[str, list[float]]:
     """Some metrics are for each class. Those that need two classes are missing without."""
-    found: Figures = {"seconds": [trial.seconds]}
+    found = {"seconds": [trial.seconds]}
     if trial.scores.kind != "votes":
         counted = range(len(outcomes.classes)) if outcomes.positive is None else [outcomes.positive]
         columns = [(trial.scores.values[:, code], outcomes.codes == code) for code in counted]

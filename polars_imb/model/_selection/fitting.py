@@ -27,7 +27,14 @@ from polars_imb.model._selection.options import Options
 from polars_imb.model._selection.outcomes import Outcomes
 from polars_imb.model._selection.policy import Policy, fit_policy
 from polars_imb.model._selection.rows import Rows
-from polars_imb.model._selection.trials import Trial, cross_validate, held_out_rows, held_out_scores, run_trials
+from polars_imb.model._selection.trials import (
+    ByMethod,
+    Trial,
+    cross_validate,
+    held_out_rows,
+    held_out_scores,
+    run_trials,
+)
 
 
 class TunedModel(NamedTuple):
@@ -49,7 +56,7 @@ def fit_model(options: Options, all_rows: Rows) -> TunedModel:
 
     # Score each method out of fold. So far, this is `compare`.
     trials = cross_validate(options, rows, folds, candidates)
-    comparison = compared(options, rows.outcomes, candidates, trials)
+    comparison = compared(options, rows.outcomes, candidates.models, trials, per_fold=False, strict=False)
 
     # Blend the fold models. One estimator's held-out rows stand in for all the rows.
     member_trials = _member_trials(options, rows, folds, candidates, trials.complete, comparison)
@@ -75,13 +82,8 @@ def fit_model(options: Options, all_rows: Rows) -> TunedModel:
 
 
 def _member_trials(
-    options: Options,
-    rows: Rows,
-    folds: Folds,
-    candidates: Candidates,
-    validated: dict[str, list[Trial]],
-    comparison: pl.DataFrame,
-) -> dict[str, list[Trial]]:
+    options: Options, rows: Rows, folds: Folds, candidates: Candidates, validated: ByMethod, comparison: pl.DataFrame
+) -> ByMethod:
     """The trials that kept their models. Where those need folds of their own, only methods of some use are fitted."""
     if not folds.members:
         return {name: [trial for trial in trials if trial.fold.keeps_models] for name, trials in validated.items()}
@@ -94,20 +96,20 @@ def _member_trials(
     return run_trials(options, rows, folds.members, folds.kept_back, models).done
 
 
-def _members(options: Options, outcomes: Outcomes, trials: dict[str, list[Trial]]) -> Members:
+def _members(options: Options, outcomes: Outcomes, trials: ByMethod) -> Members:
     weights, calibrations = _weights(outcomes, trials) if options.blend else (dict.fromkeys(trials, 1.0), [])
     of_folds = zip(*(trials[name] for name in weights), strict=True)
     models = [[trial.model for trial in of_fold if trial.model] for of_fold in of_folds]
     return Members(weights, calibrations, models, outcomes.classes, outcomes.shares)
 
 
-def _weights(outcomes: Outcomes, trials: dict[str, list[Trial]]) -> tuple[dict[str, float], list[Calibration]]:
+def _weights(outcomes: Outcomes, trials: ByMethod) -> tuple[dict[str, float], list[Calibration]]:
     of_one = next(iter(trials.values()))
     scores = {name: held_out_scores(of_method) for name, of_method in trials.items()}
     return blend_weights(scores, outcomes[held_out_rows(of_one)], max(MOST_MEMBERS // len(of_one), 1))
 
 
-def _blended(members: Members, trials: dict[str, list[Trial]]) -> list[Trial]:
+def _blended(members: Members, trials: ByMethod) -> list[Trial]:
     """A trial of the blend in each fold."""
     of_folds = zip(*(trials[name] for name in members.weights), strict=True)
     return [of_fold[0]._replace(scores=members.combined([trial.scores for trial in of_fold])) for of_fold in of_folds]

@@ -16,8 +16,7 @@ from polars_imb.model._selection.calibration import Calibration, fit_calibration
 from polars_imb.model._selection.outcomes import Outcomes
 
 _CHOICES = 10  # The weights are multiples of one over this.
-_LEAST_PROBABILITY = 1e-300
-_MOST_LOG_ODDS = 500  # Their exponential is still finite.
+_LEAST_PROBABILITY = 1e-300  # The odds against this are still finite.
 
 
 @dataclass(frozen=True)
@@ -53,18 +52,18 @@ class Members:
         """In a blend, each member's importances add up to 1."""
         if self.single is not None:
             return self.single.importances()
-        return self.mean(lambda model: (values := model.importances()) / (values.sum() or 1))
+        return self._mean(lambda model: (values := model.importances()) / (values.sum() or 1))
 
-    def coefficients(self) -> Floats:
-        if len({tuple(model.encoding.names or ()) for fold in self.folds for model in fold}) > 1:
-            raise AttributeError("the members have different one-hot columns, so their coefficients have no mean")
-        return self.mean(lambda model: model.estimator.coef_)
+    def coefficients(self, name: str) -> Floats:
+        models = [model for fold in self.folds for model in fold]
+        columns = {tuple(model.encoding.names or ()) for model in models if name == "coef_"}
+        if len(columns) > 1 or len({len(model.classes) for model in models}) > 1:
+            raise AttributeError("the members have different columns or classes, so their coefficients have no mean")
+        return self._mean(lambda model: getattr(model.estimator, name))
 
-    def mean(self, values_of: Callable[[Fitted], Any]) -> Floats:
+    def _mean(self, values_of: Callable[[Fitted], Any]) -> Floats:
         """A mean over all members, by the weights of their methods."""
         values = [[np.asarray(values_of(model)) for model in fold] for fold in self.folds]
-        if len({part.shape for fold in values for part in fold}) > 1:
-            raise AttributeError("the members have different columns or classes, so their coefficients have no mean")
         return np.asarray(np.average(np.mean(values, axis=0), axis=0, weights=list(self.weights.values())))
 
 
@@ -88,7 +87,6 @@ def _greedy_weights(logs: list[Floats], outcomes: Outcomes, most_methods: int) -
     # A row's loss is log(1 + the sum of its odds against its own class), so only those odds are kept.
     rows, others = np.arange(len(outcomes)), np.arange(len(outcomes.classes)) != outcomes.codes[:, None]
     odds = [(log - log[rows, outcomes.codes, None])[others].reshape(len(rows), -1) for log in logs]
-    odds = [against.clip(max=_MOST_LOG_ODDS) for against in odds]
     choices, total = np.zeros(len(logs)), np.zeros_like(odds[0])
     for turn in range(1, _CHOICES + 1) if len(logs) > 1 else [1]:
         full = np.count_nonzero(choices) == most_methods

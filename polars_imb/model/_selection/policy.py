@@ -16,9 +16,8 @@ from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Floats, Ints
 from polars_imb.model._fitted import Scores
 from polars_imb.model._selection.calibration import Calibration
-from polars_imb.model._selection.costs import Cell, RowCosts, varying_costs
 from polars_imb.model._selection.options import Options
-from polars_imb.model._selection.outcomes import Outcomes
+from polars_imb.model._selection.outcomes import Cell, Outcomes, RowCosts, varying_costs
 
 # Among many classes, a probability is divided by its class's share to one of these powers. The first wins a tie.
 _PRIOR_POWERS = (1, 0.75, 0.5, 0.25, 0)

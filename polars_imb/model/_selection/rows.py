@@ -21,9 +21,8 @@ from polars_imb.model._inputs.leaks import copy_groups
 from polars_imb.model._inputs.sampled import refuse_sampled, row_weights
 from polars_imb.model._inputs.tables import as_labels, class_codes
 from polars_imb.model._inputs.task import Task
-from polars_imb.model._selection.costs import RowCosts, cost_values, fixed_costs, varying_costs
 from polars_imb.model._selection.options import Options
-from polars_imb.model._selection.outcomes import Outcomes
+from polars_imb.model._selection.outcomes import Outcomes, RowCosts, cost_values, fixed_costs, varying_costs
 
 _OF_POSITIVE_CLASS = (*ONE_SIDED, "f1", "fbeta", "average_precision")
 _MOST_POSITIVE_SHARE = 0.75  # Above this share of the rows, 1 or True is not the positive class by default.

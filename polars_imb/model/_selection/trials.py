@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
@@ -40,14 +40,17 @@ class Trial(NamedTuple):
     model: Fitted | None = None
 
 
+ByMethod: TypeAlias = dict[str, list[Trial]]
+
+
 class Trials(NamedTuple):
     """A method has a trial in each fold, or in the first few if it was dropped, or else an error."""
 
-    done: dict[str, list[Trial]]
+    done: ByMethod
     errors: dict[str, Exception]
 
     @property
-    def complete(self) -> dict[str, list[Trial]]:
+    def complete(self) -> ByMethod:
         folds = max(map(len, self.done.values()))
         return {name: trials for name, trials in self.done.items() if len(trials) == folds}
 
@@ -115,7 +118,7 @@ def _trial(name: str, model: Any, fold: Fold, rows: tuple[Any, ...], may_fail: b
     return name, Trial(fold, scores, predicted, seconds, fitted if fold.keeps_models else None)
 
 
-def _not_behind(done: dict[str, list[Trial]], outcomes: Outcomes) -> list[str]:
+def _not_behind(done: ByMethod, outcomes: Outcomes) -> list[str]:
     """The baseline, and the methods that do not clearly lose by their calibrated log loss, paired row by row."""
     held_out, losses = outcomes[held_out_rows(done[BASELINE])], dict[str, Floats]()
     if not held_out.has_two_classes:

@@ -22,9 +22,9 @@ from polars_imb.model._inputs.task import checked_rows
 from polars_imb.model._scoring.histograms import Histograms, fit_histograms
 from polars_imb.model._selection.blend import Blend, OfMembers
 from polars_imb.model._selection.candidates import BASELINE, candidate_models
-from polars_imb.model._selection.costs import check_row_wise, cost_values, varying_costs
 from polars_imb.model._selection.fitting import fit_model
 from polars_imb.model._selection.options import Options, ScoreMetricName
+from polars_imb.model._selection.outcomes import check_row_wise, cost_values, varying_costs
 from polars_imb.model._selection.policy import Policy
 from polars_imb.model._selection.rows import read_rows
 
