@@ -20,10 +20,15 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   targets     numeric and multilabel targets, against smogn, denseweight and iterative-stratification
   study       what helps a model, over small public data sets (about 6 minutes)
   automl      `TunedClassifier()` on those sets, beside FLAML at the same seconds
-  tables      the same on four large tables, beside FLAML (needs --data)
-  weights     on those, a model of under-sampled rows with and without their weights (needs --data)
+  weights     on four large tables, a model of under-sampled rows with and without their weights (needs --data)
   fitting     `TunedClassifier` and `compare` on those, in plain fits (needs --data)
   predicting  one row and a million, against the bare estimator (needs --data)
+  default     the default model on raw tables, beside a release and three peers (needs --data and --release)
+  choosing    the same on the splits that its defaults were chosen by
+  model-speed its time to fit and to score, beside that release (needs --data and --release)
+  two-fits    two fits at once, against one (needs --data and --release)
+  doors       every way to score kick with it (needs --data)
+  budgets     how much of an alert budget a blend uses, with and without its correction
   judging     gains, bands, paired intervals and sets of labels, against the usual code
   guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
   emotions    thresholds and sets for the 28 labels of goemotions (needs --data)
@@ -48,15 +53,19 @@ from pathlib import Path
 
 from benchmarks import (
     backends,
+    budgets,
     calls,
     chart,
     cluster,
+    default_model,
     files,
     growth,
     interfaces,
     judging,
     large_tables,
+    model_speed,
     models,
+    raw_tables,
     real,
     release,
     samplers,
@@ -92,13 +101,18 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "partitions": lambda args: cluster.partitions(args.rows, args.only),
     "study": lambda args: study.run(args.only),
     "automl": lambda args: study.beside_flaml(args.only),
+    "choosing": lambda args: default_model.run(args.data, args.release, raw_tables.CHOOSING_SPLITS, args.only),
+    "default": lambda args: default_model.run(args.data, args.release, raw_tables.FRESH_SPLITS, args.only),
+    "budgets": lambda _: budgets.run(),
     "judging": lambda _: judging.speed(),
     "guarantees": lambda args: judging.beside_mapie(args.data),
     "emotions": lambda args: judging.emotions(args.data),
     "scoring": lambda args: shipping.scoring(args.rows, args.only),
     "prevalence": lambda args: shipping.beside_quapy(args.data),
     "months": lambda args: shipping.flights_by_month(args.data),
-    "tables": lambda args: large_tables.quality(args.data, args.only),
+    "model-speed": lambda args: model_speed.run(args.data, args.release, args.only),
+    "two-fits": lambda args: model_speed.two_at_once(args.data, args.release),
+    "doors": lambda args: model_speed.doors(args.data),
     "weights": lambda args: large_tables.weights_after_under_sampling(args.data, args.only),
     "fitting": lambda args: large_tables.cost(args.data, args.only),
     "predicting": lambda args: large_tables.prediction(args.data, args.only),
@@ -115,7 +129,9 @@ NEEDS = {
     "emotions": ["data"],
     "prevalence": ["data"],
     "months": ["data"],
-    "tables": ["data"],
+    "model-speed": ["data", "release"],
+    "two-fits": ["data", "release"],
+    "doors": ["data"],
     "weights": ["data"],
     "fitting": ["data"],
     "predicting": ["data"],
@@ -124,6 +140,8 @@ NEEDS = {
     "text": ["data"],
     "interfaces": ["data"],
     "release": ["data", "release"],
+    "choosing": ["data", "release"],
+    "default": ["data", "release"],
     "groups": ["release"],
     "large-file": ["release"],
 }

@@ -1,4 +1,4 @@
-"""Models on large real tables, as they come: how well they rank later or other rows, and what they cost."""
+"""`TunedClassifier` around LightGBM on large real tables: what it costs, and what sampling weights do to it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,6 @@ from sklearn.metrics import average_precision_score, log_loss
 from benchmarks.timing import best_time, duration
 from polars_imb import imb
 from polars_imb.model import ResampledClassifier, TunedClassifier
-from polars_imb.model._selection.candidates import default_estimator
 
 # The target of each, and how its test rows are set apart.
 TABLES: dict[str, tuple[str, dict[str, str]]] = {
@@ -61,11 +60,7 @@ class TimedLightGBM(Timed, LGBMClassifier):
     pass
 
 
-class TimedDefault(Timed, HistGradientBoostingClassifier):
-    pass
-
-
-ESTIMATORS = {"LightGBM": TimedLightGBM(verbose=-1), "the default": TimedDefault(**default_estimator().get_params())}
+ESTIMATORS = {"LightGBM": TimedLightGBM(verbose=-1)}
 
 
 @dataclass
@@ -75,13 +70,6 @@ class Table:
     options: dict[str, str]
     train: pl.DataFrame
     test: pl.DataFrame
-
-    def figures(self, probabilities: Any) -> str:
-        """Average precision, log loss, and the mean probability over the prevalence."""
-        y, chance = self.test[self.target].to_numpy(), probabilities[:, 1]
-        positive = y == np.unique(y)[1]
-        ranking, loss = average_precision_score(positive, chance), log_loss(positive, chance)
-        return f"{ranking:.3f} | {loss:.4f} | {chance.mean() / positive.mean():.2f}"
 
     def plain(self, estimator: Any) -> Any:
         """One fit to the columns that `TunedClassifier` is given."""
@@ -93,24 +81,6 @@ def tables(folder: Path, only: str) -> Iterator[Table]:
         if only in name:
             halves = imb(pl.read_parquet(folder / f"{name}.parquet")).split(target, seed=0, **options)
             yield Table(name, target, options, *halves)
-
-
-def quality(folder: Path, only: str) -> Iterator[str]:
-    yield "| table | model | average precision | log loss | mean probability / prevalence | seconds |"
-    yield "|---|---|--:|--:|--:|--:|"
-    for table in tables(folder, only):
-        fits: dict[str, Callable[[], Any]] = {}
-        for name, estimator in ESTIMATORS.items():
-            tuned = TunedClassifier(estimator, random_state=0, **table.options)
-            fits[f"{name}, plain"] = partial(table.plain, estimator)
-            fits[f"{name}, tuned"] = partial(tuned.fit, table.train, table.target)
-        fits["`TunedClassifier()`"] = partial(TunedClassifier(random_state=0).fit, table.train, table.target)
-        for name, fit in fits.items():
-            seconds, model = _once(fit)
-            yield f"| {table.name} | {name} | {table.figures(model.predict_proba(table.test))} | {seconds:.1f} |"
-        train, test = (_for_flaml(frame.drop(table.target)) for frame in (table.train, table.test))
-        seconds, peer = _once(partial(flaml, train, table.train[table.target].to_numpy(), seconds))
-        yield f"| {table.name} | FLAML | {table.figures(peer.predict_proba(test))} | {seconds:.1f} |"
 
 
 def flaml(x: Any, y: Any, seconds: float, n_jobs: int = -1) -> AutoML:
@@ -173,10 +143,6 @@ def weights_after_under_sampling(folder: Path, only: str) -> Iterator[str]:
             positive = table.test[table.target].to_numpy() == models[0].classes_[1]
             found.append([average_precision_score(positive, model.predict_proba(table.test)[:, 1]) for model in models])
         yield f"| {table.name} | {name} | " + " | ".join(f"{mean:.3f}" for mean in np.mean(found, axis=0)) + " |"
-
-
-def _for_flaml(frame: pl.DataFrame) -> Any:
-    return frame.with_columns(cs.temporal().to_physical()).to_pandas()
 
 
 def _once(work: Callable[[], Any]) -> tuple[float, Any]:

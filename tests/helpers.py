@@ -1,7 +1,10 @@
 """Ways to call any sampler, and data to call it on."""
 
 import inspect
+import os
 import pickle
+import subprocess
+import sys
 import warnings
 from contextlib import contextmanager
 from itertools import islice, pairwise
@@ -102,6 +105,14 @@ def source(*readings, log=None):
     return register_io_source(scan, schema=readings[0][0].schema)
 
 
+def python(code, folder=ROOT, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
 def real_data(name):
     path = next((ROOT.parent / "shared" / "data").glob(f"{name}.*"), None)
     if path is None:
@@ -168,6 +179,8 @@ SHRUNK = {
         "SHARED_ARRAY_BYTES": 100,
         "NEW_PARTITION_ROWS": 25,
         "MAPPED_ROWS": 70,
+        "WALKED_NODES": 2000,
+        "SCORED_ROWS": 50,
         "CURVE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
     },

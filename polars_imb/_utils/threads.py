@@ -183,6 +183,13 @@ def serial_blas() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def one_native_thread() -> Iterator[None]:
+    """For a fit that runs beside others. OpenMP's threads spin while they wait, and so would stall them."""
+    with single_threaded(), native_pools("openmp").limit(limits=1):
+        yield
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""

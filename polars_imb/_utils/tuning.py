@@ -65,5 +65,7 @@ FACTOR_CELLS = 2**17  # coordinates prepared at once for matrix products
 MANY_GROUPS = 16  # from here on, groups of scores are ranked together,
 SMALL_GROUP_ROWS = 400  # if their mean size is at most this
 GROUP_MATRIX_CELLS = 2**15  # scores that are ranked in one step
+WALKED_NODES = 2**16  # rows times trees that NumPy walks at once
+SCORED_ROWS = 2**14  # rows that one thread scores at once with the default model
 CURVE_ROWS = 2**14  # thresholds whose metrics are worked out at once
 BACKGROUND_FIT_ROWS = 1000  # from here on, a model is fitted on a thread that Ctrl-C can leave

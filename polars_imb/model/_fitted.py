@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polars_imb._utils.arrays import Floats
+from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.columns import Schema
+from polars_imb.model._default.target_encoding import TargetEncoding
+from polars_imb.model._default.trees import Trees, plain_or_same
 from polars_imb.model._inputs.encoding import Encoding, fit_encoding
 from polars_imb.model._inputs.fit_params import refuse_pools, weights_for, with_validation_rows
 from polars_imb.model._inputs.libraries import (
@@ -57,7 +59,7 @@ class Fitted:
     """A fitted estimator that takes rows which have passed the `InputSpec`."""
 
     estimator: Any
-    encoding: Encoding = field(default_factory=Encoding)
+    encoding: Encoding | TargetEncoding = field(default_factory=Encoding)
 
     @staticmethod
     def of(estimator: Any, task: Task) -> Fitted:
@@ -134,11 +136,29 @@ class Fitted:
             found, kind = self._margins(rows), "margins"
         else:
             return Scores(np.asarray(np.asarray(self.call("predict", rows))[:, None] == classes, np.float64), "votes")
+        return self.among(classes, Scores(found, kind), absent)
+
+    def among(self, classes: NDArray[Any], scores: Scores, absent: Any) -> Scores:
+        """From its scores for its own classes to those for all."""
+        found, kind = scores
         if found.shape[1] == len(classes):
             return Scores(np.asarray(found, np.float64), kind)
         values = np.full((len(found), len(classes)), found.min() if kind == "margins" else absent, np.float64)
         values[:, classes.searchsorted(self.classes)] = found
         return Scores(values, kind)
+
+    def codes(self, rows: Any, classes: NDArray[Any], scores: Scores) -> Ints:
+        """The places of its own predictions among the classes. Its `scores` for these rows may show them."""
+        if scores.kind == "probabilities" and predicts_likeliest(self.estimator):
+            own = classes.searchsorted(self.classes)
+            return np.asarray(own[scores.values[:, own].argmax(axis=1)])
+        return np.asarray(classes.searchsorted(self.call("predict", rows)))
+
+    def as_plain_arrays(self, rows: Any) -> Fitted:
+        """The default estimator as `Trees`, if they give its own margins for these rows. Any other stays as it is."""
+        if not isinstance(self.encoding, TargetEncoding):
+            return self
+        return Fitted(plain_or_same(self.estimator, self.encode(rows)), self.encoding)
 
     def _margins(self, rows: Any) -> Floats:
         if arguments := margin_arguments(self.estimator):
@@ -153,7 +173,9 @@ class Fitted:
         """One for each feature that it was given."""
         if takes_converted_rows(self.estimator):
             return np.asarray(self.estimator._importances())
-        return self.encoding.by_feature(np.asarray(self.estimator.feature_importances_))
+        is_unread = isinstance(self.encoding, TargetEncoding) and not isinstance(self.estimator, Trees)
+        model = Trees.of(self.estimator) if is_unread else self.estimator
+        return self.encoding.by_feature(np.asarray(model.feature_importances_))
 
     def innermost(self) -> Fitted:
         """The estimator within any of our wrappers that only changed how it was fitted."""

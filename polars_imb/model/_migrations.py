@@ -87,7 +87,7 @@ def _single(model: Fitted, weights: dict[str, float], classes: NDArray[Any]) -> 
     return Members(weights, [], [[model]], classes, np.zeros(len(classes)))
 
 
-def _restate_levels(encoding: Encoding | None, spec: InputSpec, features: list[str]) -> None:
+def _restate_levels(encoding: Any, spec: InputSpec, features: list[str]) -> None:
     """Format 3 took an unseen level for null. Its encodings had a limit on the codes, or a `OneHotEncoder`."""
     if encoding is None or "codes" in vars(encoding):  # Members of a blend may share one encoding.
         return

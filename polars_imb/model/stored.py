@@ -5,6 +5,10 @@ A pickle names them by this module, so the files that define them can move. They
 hand. A change to their fields is a new format, and needs a step in the migrations.
 """
 
+from polars_imb.model._default.boosting import BoostedTrees
+from polars_imb.model._default.columns import Columns
+from polars_imb.model._default.target_encoding import TargetEncoding
+from polars_imb.model._default.trees import Nodes, Trees
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.spec import InputSpec
@@ -14,7 +18,21 @@ from polars_imb.model._selection.calibration import Calibration
 from polars_imb.model._selection.members import Members
 from polars_imb.model._selection.policy import Policy
 
-__all__ = ["Blend", "Calibration", "Encoding", "Fitted", "Histograms", "InputSpec", "Members", "Policy"]
+__all__ = [
+    "Blend",
+    "BoostedTrees",
+    "Calibration",
+    "Columns",
+    "Encoding",
+    "Fitted",
+    "Histograms",
+    "InputSpec",
+    "Members",
+    "Nodes",
+    "Policy",
+    "TargetEncoding",
+    "Trees",
+]
 
 for _name in __all__:
     globals()[_name].__module__ = __name__

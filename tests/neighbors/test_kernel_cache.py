@@ -1,9 +1,6 @@
 """Whatever happens to Numba or its cache, a search gives the right rows."""
 
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from unittest import mock
 
@@ -11,17 +8,10 @@ import numpy as np
 import pytest
 
 from polars_imb import Config
-from polars_imb._neighbors.backends import _box_search, _box_tree, _jit, compiled
+from polars_imb._neighbors.backends import _box_search, _box_tree, compiled
+from polars_imb._utils import jit
 from polars_imb._utils.threads import in_parallel
-from tests.helpers import ROOT, assert_same, blobs, frame_of, shrunk_thresholds
-
-
-def python(code, folder=ROOT, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.strip()
+from tests.helpers import ROOT, assert_same, blobs, frame_of, python, shrunk_thresholds
 
 
 def test_each_metric_has_files_of_its_own():
@@ -30,19 +20,19 @@ def test_each_metric_has_files_of_its_own():
 
 def test_a_change_to_a_file_that_is_only_inlined_compiles_anew(tmp_path):
     shutil.copytree(ROOT / "polars_imb", tmp_path / "polars_imb", ignore=shutil.ignore_patterns("__pycache__"))
-    backends = tmp_path / Path(_jit.__file__).parent.relative_to(ROOT)
+    backends = tmp_path / Path(compiled.__file__).parent.relative_to(ROOT)
     (backends / "outer.py").write_text(
-        "from ._jit import kernel\nfrom .inner import part\nwhole = kernel(lambda: part())"
+        "from polars_imb._utils.jit import kernel\nfrom .inner import part\nwhole = kernel(lambda: part())"
     )
     for value in ("1", "22"):
-        (backends / "inner.py").write_text(f"from ._jit import inline\npart = inline(lambda: {value})")
-        assert python(f"from {_jit.__package__}.outer import whole; print(whole())", tmp_path) == value
+        (backends / "inner.py").write_text(f"from polars_imb._utils.jit import inline\npart = inline(lambda: {value})")
+        assert python(f"from {compiled.__package__}.outer import whole; print(whole())", tmp_path) == value
     assert len(list(backends.rglob("outer*.nbc"))) == 2
 
 
 def test_a_cache_that_cannot_be_written_or_read_only_costs_time(tmp_path):
     def doubling():
-        return _jit.kernel(lambda x: 2 * x)
+        return jit.kernel(lambda x: 2 * x)
 
     with mock.patch("numba.config.CACHE_DIR", str(tmp_path)):
         with mock.patch("os.replace", side_effect=OSError("disk full")):

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_imb._neighbors.backends._box_tree import FANOUT, LEAF, BoxTree
-from polars_imb._neighbors.backends._jit import inline, kernel
 from polars_imb._neighbors.backends._vectors import (
     differs,
     lanes_at_most,
@@ -28,6 +27,7 @@ from polars_imb._neighbors.backends._vectors import (
     zeros,
 )
 from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.jit import inline, kernel
 
 TILE = 64  # queries that walk together
 

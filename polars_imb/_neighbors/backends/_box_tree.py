@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_imb._neighbors.backends._jit import inline, kernel
 from polars_imb._neighbors.coordinates import centre_of
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.jit import inline, kernel
 from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 LEAF, FANOUT = 64, 16

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 import math
-import sys
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -17,14 +15,12 @@ from polars_imb._neighbors.distance import Distance
 from polars_imb._neighbors.rows import NO_ROW
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints, Mask, grouping, spans
-from polars_imb._utils.config import Settings
-from polars_imb._utils.progress import watched
-from polars_imb._utils.threads import even_spans, in_background, in_parallel, thread_count
+from polars_imb._utils.compiling import SlowerWork, can_run
+from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 if TYPE_CHECKING:
     from polars_imb._neighbors.backends._box_search import Search
 
-_KERNELS = "polars_imb._neighbors.backends._box_search"
 _EPSILON = 2.0**-23
 _TINY = 1e-18  # its square is still a normal float32
 _SPARE_SLOTS = 5  # for ties, before a query has to be asked again
@@ -41,17 +37,7 @@ _MOST_POINTS = 2**31 - 1
 _MOST_LEVELS = 2**24  # that a float32 can number
 
 _first_trial = threading.Lock()
-
-
-class _OtherWork:
-    """Adds up the work that other backends have done in this process while the kernels were not loaded."""
-
-    spent = 0.0
-
-    @classmethod
-    def worth_importing_numba(cls, nanoseconds: float) -> bool:
-        cls.spent += nanoseconds
-        return _KERNELS in sys.modules or cls.spent > tuning.LOAD_KERNELS_NANOSECONDS
+_other_work = SlowerWork("polars_imb._neighbors.backends._box_search")
 
 
 class _Tree:
@@ -125,7 +111,7 @@ class CompiledSearch:
     @property
     def turn(self) -> int:
         """Last while the kernels are not loaded, as only the least of the other costs says whether they would pay."""
-        return 2 if _KERNELS in sys.modules else 4
+        return 2 if _other_work.is_loaded else 4
 
     def cost(self, queries: Floats, k: int, *, to_beat: float, rivals: float | None) -> float:
         size, columns = map(int, self._references.points.shape)
@@ -133,7 +119,7 @@ class CompiledSearch:
         # Only a built tree can say how well it prunes. The wider the data, the more there must be to gain from one.
         at_stake = (1 + (columns / 16) ** 2) * build + 300 * len(queries)
         hopeless = at_stake >= to_beat or columns > tuning.KERNEL_COLUMNS or size > _MOST_POINTS
-        if hopeless or not _OtherWork.worth_importing_numba(to_beat) or not self._can_run():
+        if hopeless or not _other_work.worth_importing_numba(to_beat) or not self._can_run():
             return math.inf
         share = 1 if rivals is None else min(1, 0.1 + 5 * rivals)
         return build + len(queries) * share * self._query_cost(queries, k)
@@ -209,21 +195,13 @@ class CompiledSearch:
 
 @cache
 def _kernels_run(power: float) -> bool:
-    """Load or compile them, on a few points. They cannot run under NUMBA_DISABLE_JIT, or where LLVM refuses them."""
+    """Load or compile them, on a few points."""
 
     def trial() -> None:
         points = np.arange(2.0 * _TRIAL_POINTS).reshape(-1, 2)
         _Tree(References(Distance(np.ones(2), power), points)).search(points, 1, 2)
 
-    def work() -> Generator[None]:
-        yield in_background(trial, "compiling the search, once")
-
-    try:  # under a bar of its own, as any thread may get here first
-        list(watched("polars_imb", work(), progress=Settings().refreshed().progress, quiet_share=1 / 3))
-    except Exception:
-        logging.getLogger("polars_imb").info("the compiled search cannot run, so slower ones serve", exc_info=True)
-        return False
-    return True
+    return can_run(trial, "the search")
 
 
 def _plain(points: Floats) -> Floats:

@@ -107,7 +107,7 @@ class Encoding:
         if self.categories == "enum" and name in self.levels:
             return [level_texts(column).cast(pl.Enum(self.levels[name]), strict=False)]
         if name not in self.codes:
-            return list(_numbers(column))
+            return list(number_columns(column))
         codes = self.codes[name][level_numbers(self._as_enum(column))]
         if self.categories == "one-hot":
             return [pl.Series((codes == code).view(np.uint8)) for code in range(self.codes[name].max() + 1)]
@@ -138,7 +138,7 @@ def fit_encoding(estimator: Any, task: Task) -> tuple[Encoding, Any]:
         names, places, encoding.sources = _in_users_places(option, task, places)
     encoding.places = places if -1 in places else None
     if is_frame(task.x):
-        encoding.names = _safe_names(names, strict=any(library.strict_names for _, library in steps))
+        encoding.names = safe_names(names, strict=any(library.strict_names for _, library in steps))
         declared = [
             place for place, name in enumerate(names) if name in encoding.codes and encoding.categories == "codes"
         ]
@@ -183,7 +183,7 @@ def _fit_categories(encoding: Encoding, steps: _Steps, task: Task) -> tuple[list
             parts = [column.name] if native else [f"{column.name}={word}" for word in words]
             are_empty += [False] * len(parts)
         else:
-            numbers = list(_numbers(column))
+            numbers = list(number_columns(column))
             parts = [part.name for part in numbers]
             are_empty += map(is_empty, numbers)
         names += parts
@@ -204,26 +204,26 @@ def _in_users_places(option: str, task: Task, places: list[int]) -> tuple[list[s
     return names, [places[source] if source >= 0 else -1 for source in sources], [max(source, 0) for source in sources]
 
 
-def _tell(step: Any, library: Library, safe_names: dict[str, str], categories: list[int]) -> None:
+def _tell(step: Any, library: Library, spelled: dict[str, str], categories: list[int]) -> None:
     """Restate an estimator's options for the encoded columns. The user's own categories are among these."""
     options = step.get_params(deep=False)
     naming = [name for name in (*library.column_options, *library.position_options) if name in options]
-    changes = {name: _renamed(options[name], safe_names) for name in naming}
+    changes = {name: _renamed(options[name], spelled) for name in naming}
     if categories and library.declare is not None:
         changes |= {name: None for name in library.category_options if options.get(name) is not None}
-        changes |= library.declare(categories, len(safe_names))
+        changes |= library.declare(categories, len(spelled))
     if changes := {name: value for name, value in changes.items() if value is not options.get(name)}:
         step.set_params(**changes)
 
 
-def _numbers(column: pl.Series) -> Iterator[pl.Series]:
+def number_columns(column: pl.Series) -> Iterator[pl.Series]:
     """An embedding's elements, or any other quantity as a plain number."""
     dtype = column.dtype
     if dtype.is_float() or dtype in (pl.Int64, pl.Int32):
         yield column.cast(pl.Float32) if dtype == pl.Float16 else column
     elif isinstance(dtype, pl.Array):
         for place, part in enumerate(column.to_frame("x")["x"].arr.to_struct().struct.unnest()):
-            yield from _numbers(part.alias(f"{column.name}_{place}"))
+            yield from number_columns(part.alias(f"{column.name}_{place}"))
     elif dtype == pl.Boolean:
         yield column.cast(pl.UInt8)
     elif dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128):
@@ -254,7 +254,7 @@ def _has_missing(rows: Any) -> bool:
         return is_matrix(rows) and rows.dtype.kind == "f" and bool(np.isnan(rows.sum()))
 
 
-def _safe_names(names: list[str], *, strict: bool) -> list[str]:
+def safe_names(names: list[str], *, strict: bool) -> list[str]:
     """Escape what an estimator would refuse or misread. LightGBM takes a space for an underscore."""
     safe, taken = [], set[str]()
     for name in names:

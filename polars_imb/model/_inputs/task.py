@@ -51,6 +51,7 @@ class Task:
     weights: Floats | None
     params: dict[str, Any]
     table: pl.DataFrame | None
+    validation: Task | None = None  # The default estimator stops by these rows.
 
     @property
     def schema(self) -> Schema:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 
 from polars_imb._namespace.samplers import SAMPLERS
@@ -22,6 +21,7 @@ from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.sampler import Sampler
 from polars_imb.model._balancing.weighted import WeightedClassifier
 from polars_imb.model._classifier import check_classifier, is_model
+from polars_imb.model._default.boosting import BoostedTrees
 from polars_imb.model._ensembles.bagging import BalancedBaggingClassifier
 from polars_imb.model._ensembles.easy_ensemble import EasyEnsembleClassifier
 from polars_imb.model._ensembles.forest import BalancedRandomForestClassifier
@@ -45,11 +45,6 @@ _ENSEMBLES: dict[str, Callable[[Any], Any]] = {
     "easy_ensemble": EasyEnsembleClassifier,
     "self_paced_ensemble": partial(SelfPacedEnsembleClassifier, n_estimators=10),
 }
-
-
-def default_estimator() -> Any:
-    """Its few bins also cap the levels of a category, whose rare ones it would overfit."""
-    return HistGradientBoostingClassifier(l2_regularization=5, max_features=0.5, max_bins=63, early_stopping=False)
 
 
 class Candidates(NamedTuple):
@@ -84,7 +79,7 @@ def tries_class_weights(methods: Methods | None, outcomes: Outcomes) -> bool:
 
 def candidate_models(estimator: Any, methods: Methods | None, costs: Costs | None) -> dict[str, Any]:
     """The estimator with class weights, the estimator alone, and then each method. They are seeded fold by fold."""
-    estimator = default_estimator() if estimator is None else estimator
+    estimator = BoostedTrees() if estimator is None else estimator
     check_classifier(estimator)
     found = {} if is_frozen(estimator) else {"class_weights": WeightedClassifier(estimator, costs=costs)}
     found[BASELINE] = estimator

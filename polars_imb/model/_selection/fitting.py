@@ -16,6 +16,7 @@ import polars as pl
 from polars_imb._utils.arrays import Floats
 from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.libraries import is_frozen
+from polars_imb.model._inputs.tables import take
 from polars_imb.model._selection.budgets import false_alarm_factor
 from polars_imb.model._selection.calibration import Calibration, fit_calibration
 from polars_imb.model._selection.candidates import BASELINE, Candidates, choose_candidates, tries_class_weights
@@ -35,6 +36,8 @@ from polars_imb.model._selection.trials import (
     held_out_scores,
     run_trials,
 )
+
+_CHECKED_ROWS = 200  # A copy of the default estimator's trees is checked on about this many rows.
 
 
 class TunedModel(NamedTuple):
@@ -60,7 +63,7 @@ def fit_model(options: Options, all_rows: Rows) -> TunedModel:
 
     # Blend the fold models. One estimator's held-out rows stand in for all the rows.
     member_trials = _member_trials(options, rows, folds, candidates, trials.complete, comparison)
-    members = _members(options, rows.outcomes, member_trials)
+    members = _members(options, rows, member_trials)
     blended = _blended(members, member_trials)
     scores, held_out = held_out_scores(blended), rows.outcomes[held_out_rows(blended)]
     held_out = held_out if options.blend else held_out.weighted_to(rows.outcomes.shares)
@@ -96,11 +99,14 @@ def _member_trials(
     return run_trials(options, rows, folds.members, folds.kept_back, models).done
 
 
-def _members(options: Options, outcomes: Outcomes, trials: ByMethod) -> Members:
-    weights, calibrations = _weights(outcomes, trials) if options.blend else (dict.fromkeys(trials, 1.0), [])
+def _members(options: Options, rows: Rows, trials: ByMethod) -> Members:
+    weights, calibrations = _weights(rows.outcomes, trials) if options.blend else (dict.fromkeys(trials, 1.0), [])
     of_folds = zip(*(trials[name] for name in weights), strict=True)
     models = [[trial.model for trial in of_fold if trial.model] for of_fold in of_folds]
-    return Members(weights, calibrations, models, outcomes.classes, outcomes.shares)
+    if options.blend:
+        sample = take(rows.task.x, np.arange(0, len(rows.task), len(rows.task) // _CHECKED_ROWS + 1))
+        models = [[model.as_plain_arrays(sample) for model in fold] for fold in models]
+    return Members(weights, calibrations, models, rows.outcomes.classes, rows.outcomes.shares)
 
 
 def _weights(outcomes: Outcomes, trials: ByMethod) -> tuple[dict[str, float], list[Calibration]]:

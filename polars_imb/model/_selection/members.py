@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from polars_imb._utils.arrays import Floats
+from polars_imb._utils.threads import built_once
+from polars_imb.model._default.forest import Forest
+from polars_imb.model._default.trees import Trees
 from polars_imb.model._fitted import Fitted, Scores
 from polars_imb.model._selection.calibration import Calibration, fit_calibration
 from polars_imb.model._selection.outcomes import Outcomes
@@ -36,14 +39,31 @@ class Members:
     def single(self) -> Fitted | None:
         return None if self.calibrations else self.folds[0][0]
 
+    @built_once
+    def forest(self) -> Forest | None:
+        """All members that are plain `Trees`, to be scored together."""
+        plain = [model for fold in self.folds for model in fold if isinstance(model.estimator, Trees)]
+        return Forest([model.estimator for model in plain], [model.encoding for model in plain]) if plain else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
     def fold_scores(self, rows: Any) -> list[Scores]:
-        of_folds = ([model.scores(rows, self.classes, absent=self.shares) for model in fold] for fold in self.folds)
-        return [self.combined(scores) for scores in of_folds]
+        of_trees = iter(() if self.forest is None else self.forest.probabilities(rows))
+
+        def scores(model: Fitted) -> Scores:
+            if isinstance(model.estimator, Trees):
+                return model.among(self.classes, Scores(next(of_trees), "probabilities"), self.shares)
+            return model.scores(rows, self.classes, absent=self.shares)
+
+        return [self.combined([scores(model) for model in fold]) for fold in self.folds]
 
     def combined(self, scores: Sequence[Scores]) -> Scores:
         """One score for each row, from that of each method."""
         if not self.calibrations:
             return scores[0]
+        if len(scores) == 1:
+            return Scores(self.calibrations[0](scores[0]), "probabilities")
         parts = zip(self.weights.values(), self.calibrations, scores, strict=True)
         logs = sum(weight * _log(calibration(of_method)) for weight, calibration, of_method in parts)
         return Scores(softmax(np.asarray(logs), axis=1), "probabilities")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,10 +15,12 @@ from polars_imb._queries.ranking import log_loss_of
 from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.config import Settings
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.estimators import seeded
+from polars_imb._utils.estimators import kept_warning_filters, seeded
 from polars_imb._utils.progress import steps, watched
+from polars_imb._utils.threads import one_native_thread, thread_count
+from polars_imb.model._default.folds import FoldEncoder, FoldRows, shares_encoding
 from polars_imb.model._fitted import Fitted, Scores, was_raised_outside
-from polars_imb.model._inputs.tables import take
+from polars_imb.model._inputs.tables import class_codes, take
 from polars_imb.model._inputs.task import has_row_costs
 from polars_imb.model._selection.calibration import fit_calibration
 from polars_imb.model._selection.candidates import BASELINE, Candidates
@@ -81,17 +84,30 @@ def run_trials(options: Options, rows: Rows, folds: list[Fold], kept_back: Ints,
         task = replace(task, table=None)  # Only costs need it any more, and each fold would copy it.
     done, errors = {name: list[Trial]() for name in models}, dict[str, Exception]()
 
+    encoded = [name for name in models if shares_encoding(models[name], task)]
+    encoder = FoldEncoder(task, outcomes.codes, outcomes.groups, outcomes.times) if encoded else None
+
     def jobs() -> Iterator[Any]:
         for fold in folds:
             train = fold.train[~np.isin(fold.train, kept_back)] if fold.keeps_models else fold.train
-            training = replace(task[train], classes=outcomes.classes[np.unique(outcomes.codes[train])])
-            given = training, take(task.x, fold.test), outcomes.classes, outcomes.shares
+            seed = [options.seed, fold.number]
+            given = dict.fromkeys(encoded, encoder(train, fold.test, np.random.default_rng(seed))) if encoder else {}
+            if len(encoded) < len(models):
+                given = dict.fromkeys(models, FoldRows(task[train], take(task.x, fold.test))) | given
             for name in (name for name in models if name not in errors):
-                model = seeded(models[name], np.random.default_rng([options.seed, fold.number]))
-                yield delayed(_trial)(name, model, fold, given, may_fail=name != BASELINE and len(models) > 1)
+                model, may_fail = (
+                    seeded(models[name], np.random.default_rng(seed)),
+                    name != BASELINE and len(models) > 1,
+                )
+                yield delayed(_trial)(name, model, fold, given[name], outcomes.classes, outcomes.shares, may_fail)
 
     def results() -> Generator[tuple[str, Trial | Exception]]:
-        yield from steps(Parallel(options.n_jobs, return_as="generator")(jobs()), "fitting", len(folds) * len(models))
+        parallel = Parallel(options.n_jobs, return_as="generator")
+        if len(encoded) == len(models):  # The default estimator uses one thread, so its folds run side by side.
+            threads = options.n_jobs or thread_count()
+            parallel = Parallel(threads, prefer="threads", return_as="generator", pre_dispatch="n_jobs", batch_size=1)
+        with kept_warning_filters():
+            yield from steps(parallel(jobs()), "fitting", len(folds) * len(models))
 
     for name, result in watched("compare", results(), progress=Settings().refreshed().progress):
         if isinstance(result, Exception):
@@ -101,20 +117,22 @@ def run_trials(options: Options, rows: Rows, folds: list[Fold], kept_back: Ints,
     return Trials({name: trials for name, trials in done.items() if name not in errors}, errors)
 
 
-def _trial(name: str, model: Any, fold: Fold, rows: tuple[Any, ...], may_fail: bool) -> tuple[str, Trial | Exception]:
+def _trial(
+    name: str, model: Any, fold: Fold, rows: FoldRows, classes: Any, shares: Floats, may_fail: bool
+) -> tuple[str, Trial | Exception]:
     """A class that the training rows lack is scored by its share of all rows, so that one fold cannot erase it."""
-    train, test, classes, shares = rows
-    started, predicted = time.perf_counter(), None
+    started, train = time.perf_counter(), replace(rows.train, classes=class_codes("y", rows.train.y)[0])
     try:
-        fitted = Fitted.of(model, train).innermost()
-        seconds = time.perf_counter() - started
-        scores = fitted.scores(test, classes, absent=shares)
-        if name == BASELINE and fold.role == "scoring":
-            predicted = classes.searchsorted(fitted.call("predict", test))
+        with nullcontext() if rows.encoding is None else one_native_thread():
+            fitted = Fitted.of(model, train).innermost()
+            seconds = time.perf_counter() - started
+            scores = fitted.scores(rows.test, classes, absent=shares)
+            predicted = fitted.codes(rows.test, classes, scores) if name == BASELINE else None
     except Exception as error:
         if not (may_fail and (isinstance(error, ImbalanceError) or was_raised_outside(error))):
             raise
         return name, error.with_traceback(None)
+    fitted = fitted if rows.encoding is None else Fitted(fitted.estimator, rows.encoding)
     return name, Trial(fold, scores, predicted, seconds, fitted if fold.keeps_models else None)
 
 

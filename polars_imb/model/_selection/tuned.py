@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal, Self
 
+import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,9 +13,11 @@ from polars_imb._engine.lineage import lineage_of
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
-from polars_imb._utils.arrays import Floats
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, spans
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.threads import in_parallel
 from polars_imb.model._balancing.chains import Methods
 from polars_imb.model._inputs.fit_params import per_row_names
 from polars_imb.model._inputs.tables import from_bytes, to_bytes
@@ -27,6 +30,8 @@ from polars_imb.model._selection.options import Options, ScoreMetricName
 from polars_imb.model._selection.outcomes import check_row_wise, cost_values, varying_costs
 from polars_imb.model._selection.policy import Policy
 from polars_imb.model._selection.rows import read_rows
+
+_IN_WORDS = {BASELINE: "the estimator alone", "class_weights": "class weights"}
 
 
 class TunedClassifier(OfMembers):
@@ -143,8 +148,13 @@ class TunedClassifier(OfMembers):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        rows = self._new_rows(X)
-        return self.policy_.probabilities(self.scorer_.fold_scores(rows))
+        rows, members, policy = self._new_rows(X), self.scorer_, self.policy_
+        if members.forest is None or len(rows) <= tuning.SCORED_ROWS:  # Other estimators have threads of their own.
+            return policy.probabilities(members.fold_scores(rows))
+        batches = [rows[span] for span in spans(len(rows), tuning.SCORED_ROWS)]
+        return np.vstack(
+            in_parallel(lambda batch: policy.probabilities(members.fold_scores(batch)), batches, "scoring")
+        )
 
     def predict(self, X: Any) -> Any:  # type: ignore[override]
         check_is_fitted(self)
@@ -217,7 +227,8 @@ class TunedClassifier(OfMembers):
             "priors": "the class of greatest probability, allowing for its share",
             "estimator": "as the estimator does",
         }
-        methods = ", ".join(f"{name} {weight:.0%}" for name, weight in self.scorer_.weights.items())
+        weights = {_IN_WORDS.get(name, name): weight for name, weight in self.scorer_.weights.items()}
+        methods = ", ".join(f"{name} {weight:.0%}" if weight < 1 else name for name, weight in weights.items())
         figures = ", ".join(f"{name} {value:.3g}" for name, value in self.expected_.items())
         expected = [f"expect on new rows: {figures}"] if figures else []
         return [f"methods: {methods}", f"predicts: {decisions[rule]}", *expected, *super()._summary()]

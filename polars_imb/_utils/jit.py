@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,11 +18,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 _FASTMATH = {"contract", "reassoc", "nnan", "nsz"}
 # Kernels make no arrays, and so need not count references to them: that would be most of their time.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": _FASTMATH, "_nrt": False, "no_cfunc_wrapper": True}
-
-# Numba notices a change only in a kernel's own file, and reuses the names of its stale files. So a kernel's name
-# says what it was built from, and no version can load the code of another.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = hashlib.sha256(numba.__version__.encode() + _SOURCES).hexdigest()[:12]
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
@@ -40,10 +36,26 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*arguments)
 
 
-def kernel(function: F, variant: str = "") -> F:
+@cache
+def _version(folder: Path) -> str:
+    """
+    Numba notices a change only in a kernel's own file, and reuses the names of its stale files.
+
+    So a kernel's name says what it was built from, and no version can load the code of another.
+    """
+    sources = b"".join(path.read_bytes() for path in [Path(__file__), *sorted(folder.glob("*.py"))])
+    return hashlib.sha256(numba.__version__.encode() + sources).hexdigest()[:12]
+
+
+def exact_kernel(function: F) -> F:
+    """A kernel that may meet NaN, and adds in the order that is written."""
+    return kernel(function, fastmath=False)
+
+
+def kernel(function: F, variant: str = "", **options: Any) -> F:
     """Compile on first use, and keep the result on disk. Closures of one function must each name their `variant`."""
-    function.__qualname__ = f"{function.__name__}{variant}_{_VERSION}"
-    compiled: Any = numba.njit(**_OPTIONS)(function)
+    function.__qualname__ = f"{function.__name__}{variant}_{_version(Path(function.__code__.co_filename).parent)}"
+    compiled: Any = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # Numba found no folder for its cache
         compiled._cache = _OptionalCache(function)
     return cast(F, compiled)

@@ -1,0 +1,65 @@
+"""The rows of each fold as its methods take them. Those that fit the default estimator share one encoding."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb.model._balancing.resampled import ResampledClassifier
+from polars_imb.model._balancing.weighted import WeightedClassifier
+from polars_imb.model._default.boosting import BoostedTrees
+from polars_imb.model._default.columns import Columns
+from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds
+from polars_imb.model._inputs.spec import InputSpec
+from polars_imb.model._inputs.tables import is_frame, is_matrix
+from polars_imb.model._inputs.task import Task
+
+
+class FoldRows(NamedTuple):
+    train: Task
+    test: Any
+    encoding: TargetEncoding | None = None  # The rows are in this encoding already.
+
+
+def shares_encoding(model: Any, task: Task) -> bool:
+    """Whether a method is the default estimator, alone or after a sampler or class weights, on rows that it can read."""
+    inner = model.estimator if isinstance(model, ResampledClassifier | WeightedClassifier) else model
+    return isinstance(inner, BoostedTrees) and not task.spec.as_it_is and (is_frame(task.x) or is_matrix(task.x))
+
+
+class FoldEncoder:
+    def __init__(self, task: Task, codes: Ints, groups: Ints | None, times: Any) -> None:
+        self._task, self._codes, self._groups, self._times = task, codes, groups, times
+        self._columns = Columns.of(task.x, task.spec.features)
+        self._values = self._columns.read(task.x)
+
+    def __call__(self, train: Ints, test: Ints, rng: np.random.Generator) -> FoldRows:
+        """The encoding comes from all the training rows, before any sampler. They stop by the held-out rows."""
+        groups = None if self._groups is None else self._groups[train]
+        folds = inner_folds(len(train), groups, None if self._times is None else self._times[train], rng)
+        weights = None if self._task.weights is None else self._task.weights[train]
+        values, codes = self._values.of_rows(train), self._codes[train]
+        encoding, columns = fit_target_encoding(self._columns, values, codes, weights, folds)
+        held_out = self._encoded(test, encoding, encoding.encoded(self._values.of_rows(test)))
+        return FoldRows(replace(self._encoded(train, encoding, columns), validation=held_out), held_out.x, encoding)
+
+    def _encoded(self, rows: Ints, encoding: TargetEncoding, columns: list[Floats]) -> Task:
+        task, spec = self._task.following(rows), replace(InputSpec.of_array(len(columns), encoding.names), form="polars")
+        weights = _within_classes(task.weights, self._codes[rows])
+        return replace(task, spec=spec, x=encoding.as_frame(columns), weights=weights)
+
+
+def _within_classes(weights: Floats | None, codes: Ints) -> Floats | None:
+    """
+    Weights with a mean of 1 in each class, or None if they are all 1.
+
+    What a whole class weighs is left to the calibration. In the fit, heavy rows of the common class would only harm.
+    """
+    if weights is None:
+        return None
+    means = (sums(codes, weights) / sums(codes, None).clip(1))[codes]
+    relative = np.divide(weights, means, out=np.zeros(len(weights)), where=means > 0)
+    return None if np.allclose(relative, 1) else relative

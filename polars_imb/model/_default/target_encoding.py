@@ -1,0 +1,110 @@
+"""Each level as how common a class is in its rows (Micci-Barreca, 2001), from the training rows of one fold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
+from polars_imb.model._default.columns import Columns, Values
+from polars_imb.model._inputs.encoding import safe_names
+
+_INNER_FOLDS = 5
+_FEW_LEVELS = 16  # So few levels have rows enough that a row's own label hardly counts, and their values name them.
+COUNTS, SMOOTH = True, 1.0
+
+
+@dataclass(frozen=True)
+class TargetEncoding:
+    """The encoded columns are the numbers, and then one for each table, in which a key looks up its value."""
+
+    columns: Columns
+    keys: list[int]
+    tables: list[Floats]
+    names: list[str]
+    labels = None  # The estimator is given the labels themselves.
+
+    def transform(self, rows: Any) -> pl.DataFrame:
+        return self.as_frame(self.encoded(self.columns.read(rows)))
+
+    def encoded(self, values: Values) -> list[Floats]:
+        return [*values.numbers, *(table[values.keys[key]] for key, table in zip(self.keys, self.tables, strict=True))]
+
+    def as_frame(self, encoded: list[Floats]) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(self.names, encoded, strict=True)))
+
+    def by_feature(self, importances: Floats) -> Floats:
+        numbers = len(self.columns.varying)
+        places = [*range(numbers), *(numbers + key for key in self.keys)]
+        return sums(np.array(self.columns.features)[places], importances, self.columns.width)
+
+
+def inner_folds(rows: int, groups: Ints | None, times: Any, rng: np.random.Generator) -> Ints:
+    """They keep groups and periods whole, as the outer folds do."""
+    group = np.arange(rows) if groups is None else renumbered(groups)[1]
+    if times is None:
+        return np.asarray((rng.permutation(int(group.max()) + 1) % _INNER_FOLDS)[group])
+    cuts = np.sort(times)[np.arange(1, _INNER_FOLDS) * rows // _INNER_FOLDS]
+    first = np.unique(group, return_index=True)[1]
+    return np.asarray(cuts.searchsorted(times, "right")[first][group])
+
+
+def fit_target_encoding(
+    columns: Columns, values: Values, codes: Ints, weights: Floats | None, folds: Ints
+) -> tuple[TargetEncoding, list[Floats]]:
+    """
+    The encoding for new rows, and the encoded columns of these rows.
+
+    A row's own label would leak into its value, so that comes from the other inner `folds`.
+    """
+    mass, classes = np.ones(len(codes)) if weights is None else weights, np.unique(codes)
+    counted = [classes[sums(codes, mass)[classes].argmin()]] if len(classes) == 2 else classes
+    keys, tables, lines, names = [], [], list(values.numbers), columns.names[: len(values.numbers)]
+    for key, (levels, size) in enumerate(zip(values.keys, columns.sizes, strict=True)):
+        name, cells = columns.names[len(values.numbers) + key], folds * size + levels
+        rows = _by_fold(cells, None, size)
+        is_crossed = np.count_nonzero(rows[-1]) > _FEW_LEVELS
+        totals = rows if weights is None else _by_fold(cells, weights, size)
+        found = {}
+        for code in counted:
+            of_class = codes == code
+            unit = mass[of_class].mean() or 1  # The smoothing is worth one row of the class.
+            title = name if len(counted) == 1 else f"{name} for class {code}"
+            found[title] = _lifts(_by_fold(cells, mass * of_class, size) / unit, totals / unit)
+        if is_crossed and COUNTS:
+            found[f"{name} share"] = _shares(totals)
+        for title, table in found.items():
+            keys.append(key)
+            tables.append(table[-1].copy())
+            lines.append(table.ravel()[cells] if is_crossed else table[-1][levels])
+            names.append(title)
+    return TargetEncoding(columns, keys, tables, safe_names(names, strict=False)), lines
+
+
+def _by_fold(cells: Ints, amounts: Floats | None, size: int) -> Floats:
+    """For each inner fold, the sum of each level outside it. The last line has the sums of all rows."""
+    inside = sums(cells, amounts, (_INNER_FOLDS + 1) * size).reshape(-1, size)
+    return np.asarray(inside.sum(axis=0) - inside)
+
+
+def _lifts(positives: Floats, totals: Floats) -> Floats:
+    """
+    Each level's smoothed rate over the prevalence of its line, so that the value does not give its inner fold away.
+
+    A level is smoothed towards the levels that are not null. So an unseen level is an ordinary one, and not like null.
+    """
+    prevalence = (positives.sum(axis=1, keepdims=True) + 0.5) / (totals.sum(axis=1, keepdims=True) + 1)
+    ordinary = (positives[:, :-1].sum(axis=1, keepdims=True) + 1) / (
+        totals[:, :-1].sum(axis=1, keepdims=True) + 1 / prevalence
+    )
+    return np.asarray((positives + SMOOTH) / (totals + SMOOTH / ordinary) / prevalence)
+
+
+def _shares(totals: Floats) -> Floats:
+    """Null has no share, or a split on rare levels could not tell it from an unseen one."""
+    shares = totals / totals.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    shares[:, -1] = np.where(totals[:, -1] > 0, np.nan, 0)
+    return np.asarray(shares)
