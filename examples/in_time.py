@@ -39,19 +39,17 @@ def fit() -> None:
     # 1. Test on the latest rows. Fraud takes a week to come to light, so the week before them is not used for training.
     train, test = made_up_payments(0, 180).imb.split("fraud", time="day", gap="7d")
 
-    # 2. Train on fewer rows. Their weights record how many there were.
-    fewer = train.imb.random_under("fraud", ratio=10, weights=True, seed=0)
-    print(f"Training on {fewer.height:,} of {train.height:,} rows")
+    # 2. Find as much fraud as possible, with alerts on 2% of the payments at most.
+    model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", max_rows=20_000, random_state=0)
 
-    # 3. Find as much fraud as possible, with alerts on 2% of the payments at most.
-    model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", random_state=0)
-    print(model.fit(fewer, "fraud"))
-    print(model.comparison_.select("method", "recall", "recall_diff", "precision", "flag_rate"))
+    # 3. Fit from a file. Above `max_rows`, which is 2 million by default, the honest payments are sampled as it is read.
+    train.write_parquet("train.parquet")
+    print(model.fit(pl.scan_parquet("train.parquet"), "fraud"))
 
     # 4. Report on the test rows. The payments of one day may be alike, so the intervals resample whole days.
     scored = test.imb.with_predictions(model)
     table = scored.imb.metrics("fraud", "imb_prediction", "imb_probability", confidence=0.95, groups="day", seed=0)
-    print(f"Alerts on {scored['imb_prediction'].mean():.1%} of the payments")
+    print(f"Alerts on {table['flag_rate'].item():.1%} of {table['count'].item():,} payments")
     for name in ("recall", "precision", "average_precision"):
         value, low, high = table[name, f"{name}_low", f"{name}_high"].row(0)
         print(f"{name}: {value:.2f} (95% interval {low:.2f} to {high:.2f})")
@@ -73,7 +71,11 @@ def score() -> None:
     model = pickle.loads(Path("model.pickle").read_bytes())
     pl.scan_parquet("july.parquet").imb.with_predictions(model).sink_parquet("scored.parquet")
 
-    # 8. Check each half. The first is like the training rows. In the second, `amount` has drifted.
+    # 8. Say why the first alerts were raised.
+    alerts = pl.scan_parquet("scored.parquet").filter("imb_prediction").head(3).imb.with_reasons(model, 1)
+    print(alerts.select("payment_id", "amount", "hour", "channel", "imb_reasons").collect())
+
+    # 9. Check each half. The first is like the training rows. In the second, `amount` has drifted.
     scored, half = pl.scan_parquet("scored.parquet"), late.alias("second_half")
     print(scored.imb.drift(model, by=half).collect())
     reference = pl.read_parquet("reference.parquet")

@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from polars_imb.model import TunedClassifier
 
@@ -28,19 +31,17 @@ page = Path(sys.argv[1] if len(sys.argv) > 1 else "output/summary.png")
 table, target = (pl.read_parquet(sys.argv[2]), sys.argv[3]) if len(sys.argv) > 3 else (made_up_loans(30_000), "default")
 train, test = table.imb.split(target, test_fraction=0.3, seed=0)
 
-# The champion is one estimator alone, and the challenger a blend.
-champion = TunedClassifier(methods=[], blend=False, cv=2, random_state=0).fit(train, target)
-challenger = TunedClassifier(cv=3, random_state=0).fit(train, target)
-positive = champion.positive_
-column = champion.classes_.tolist().index(positive)
-scored = test.with_columns(
-    champion=champion.predict_proba(test)[:, column], challenger=challenger.predict_proba(test)[:, column]
-)
+# The champion is a linear model, and the challenger the default one. Each may flag a tenth of the rows.
+budget = {"metric": "recall", "max_flag_rate": 0.1, "random_state": 0}
+champion = TunedClassifier(make_pipeline(StandardScaler(), LogisticRegression()), [], **budget).fit(train, target)
+challenger = TunedClassifier(**budget).fit(train, target)
+scored = test.imb.with_predictions(champion, name="champion").imb.with_predictions(challenger, name="challenger")
+positive, scores = champion.positive_, ["champion_probability", "challenger_probability"]
 
-print(scored.imb.gains(target, "challenger", positive=positive))
-paired = scored.imb.compare_scores(target, ["champion", "challenger"], positive=positive, seed=0)
-print(paired.filter(score="challenger"))
+print(scored.imb.gains(target, scores[1], positive=positive))
+print(scored.imb.compare_scores(target, scores, positive=positive, seed=0).filter(score=scores[1]))
 
 page.parent.mkdir(parents=True, exist_ok=True)
-scored.imb.plot.summary(target, "challenger", positive=positive, metric="recall", max_flag_rate=0.1, seed=0).save(page)
+options = {"prediction": "challenger_prediction", "title": "The challenger, on the test rows", "max_flag_rate": 0.1}
+scored.imb.plot.summary(target, scores[1], positive=positive, seed=0, **options).save(page)
 print(f"Written to {page}")

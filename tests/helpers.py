@@ -181,6 +181,7 @@ SHRUNK = {
         "MAPPED_ROWS": 70,
         "WALKED_NODES": 2000,
         "SCORED_ROWS": 50,
+        "EXPLAINED_CELLS": 3000,
         "CURVE_ROWS": 4,
         "BACKGROUND_FIT_ROWS": 30,
     },

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from sklearn.neighbors import KNeighborsClassifier
 
 from polars_imb import ImbalanceError
-from tests.helpers import blobs, frame_of, samplers, shrunk_thresholds
+from tests.helpers import blobs, frame_of, samplers, shrunk_thresholds, source
 
 NAMES = {"x0": "a.b[0]", "x1": 'it\'s "*"', "x2": "^s:Q$", "label": "y.class"}
 
@@ -186,6 +186,23 @@ def test_the_summary_has_the_figures_and_leaves_out_what_needs_probabilities():
     assert f"{frame.imb.metrics('y.class', score='a.b[0]')['ks'].item():#.3g}" in page
     assert all(title in page for title in ("ROC curve", "Gains", "Calibration", "Net benefit", "budget 0.1"))
     assert "Calibration" not in text_of(frame.with_columns(s=pl.col("a.b[0]") * 9).imb.plot.summary("y.class", "s"))
+
+
+def test_the_summary_tells_of_the_decisions_that_were_made_and_reads_a_query_once():
+    rows = pl.DataFrame({"y": [True] * 40 + [False] * 960, "s": np.linspace(1, 0, 1000), "loss": 100, "unread": 0})
+    rows, log = rows.with_columns(flag=pl.int_range(1000).is_between(10, 59)), []
+    options = {"costs": {(True, False): "loss", (False, True): 5}, "max_flag_rate": 0.05, "title": "May"}
+    page = text_of(source([rows], log=log).imb.plot.summary("y", "s", prediction="flag", **options))
+    told = [
+        "Of 1,000 rows, 40 are cases",
+        "50 alerts (5.0% of the rows, for a budget of 5%)",
+        "catches 30",
+        "misses 10",
+    ]
+    told += ["20 are false alarms", "The cost is 1,100, against 4,000", "save 2,900", ">May<"]
+    assert ([words for words in told if words not in page], "Least cost" in page) == ([], False)
+    assert [set(columns) for columns in log] == [{"y", "s", "loss", "flag"}]
+    assert "chosen on these rows" in text_of(rows.imb.plot.summary("y", "s"))
 
 
 def test_a_threshold_near_zero_gets_a_logarithmic_axis():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import reduce
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -66,12 +66,12 @@ def in_batches(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataF
     return pl.concat([pl.DataFrame(schema=schema), *pieces()])
 
 
-def deferred(frame: Frame, name: str, schema: Schema, work: Callable[[pl.DataFrame], pl.DataFrame]) -> Frame:
-    """Like `deliver`, for a function of all the rows at once."""
-    if isinstance(frame, pl.DataFrame):
+def deferred(frame: Any, name: str, schema: Schema, work: Callable[[Any], pl.DataFrame]) -> Frame:
+    """Like `deliver`, for a function that reads the frame itself. Only a LazyFrame puts it off."""
+    if not isinstance(frame, pl.LazyFrame):
         return work(frame)
 
     def pieces() -> Generator[pl.DataFrame]:
-        yield work(frame.collect())
+        yield work(frame)
 
     return lazy_source(name, frame, schema, pieces)

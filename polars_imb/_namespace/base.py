@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
@@ -24,6 +24,7 @@ TableT = TypeVar("TableT")  # what one gives that sums them up
 
 class Base(ABC, Generic[FrameT, TableT]):
     _schema: Schema
+    _frame: Any  # an eager, a lazy or a partitioned frame
     _may_vary: bool  # whether two readings could give different rows
 
     def __init__(self, frame: FrameT) -> None:

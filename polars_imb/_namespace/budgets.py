@@ -30,7 +30,13 @@ class BandOptions(_Limits, total=False):
 class Budgets(Base[FrameT, TableT]):
     @documented
     def with_top(
-        self, score: str, k: int | None = None, *, fraction: float | None = None, by: Columns | None = None
+        self,
+        score: str,
+        k: int | None = None,
+        *,
+        fraction: float | None = None,
+        positive: Any = None,
+        by: Columns | None = None,
     ) -> FrameT:
         """
         Add `imb_prediction`, true for the highest scores. The earlier row wins a tie. A null or NaN score gives null.
@@ -41,6 +47,8 @@ class Budgets(Base[FrameT, TableT]):
             The most rows to flag.
         fraction
             In place of `k`, the greatest share of the rows that have a score.
+        positive
+            The class whose score counts, if `score` is a Struct of probabilities.
         by
             Columns or expressions, such as the day. The budget applies to each group separately.
 
@@ -49,7 +57,8 @@ class Budgets(Base[FrameT, TableT]):
         >>> scored.imb.with_top("score", 1, by="shop").filter("imb_prediction")["score"].to_list()
         [0.7, 0.9]
         """
-        top, keys = Top(k, fraction).of(Column.named(self._schema, score)), Groups(self._schema, by, score).columns
+        top = Top(k, fraction).of(Column.named(self._schema, score).of_class(positive))
+        keys = Groups(self._schema, by, score).columns
         self._require_local("with_top")
         return self._with_columns((top.over(*keys.values()) if keys else top).alias("imb_prediction"))
 
@@ -99,7 +108,7 @@ class Budgets(Base[FrameT, TableT]):
         return band.find(collected(table), scored) if by is None else self._table(band.by_group(table, scored, groups))
 
     @documented
-    def with_band(self, score: str, low: float | pl.Expr, high: float | pl.Expr) -> FrameT:
+    def with_band(self, score: str, low: float | pl.Expr, high: float | pl.Expr, *, positive: Any = None) -> FrameT:
         """
         Add `imb_band`: "clear" below `low`, "flag" from `high` on, or else "review". A null or NaN score gives null.
 
@@ -109,11 +118,13 @@ class Budgets(Base[FrameT, TableT]):
             A number or an expression.
         high
             The same, and not below `low`.
+        positive
+            The class whose score counts, if `score` is a Struct of probabilities.
 
         Examples
         --------
         >>> scored.imb.with_band("score", 0.3, 0.7)["imb_band"].tail(4).to_list()
         ['review', 'review', 'flag', 'flag']
         """
-        band = band_of(Column.named(self._schema, score), low, high)
+        band = band_of(Column.named(self._schema, score).of_class(positive), low, high)
         return self._with_columns(band.alias("imb_band"), given=[low, high])

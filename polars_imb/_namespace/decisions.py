@@ -17,7 +17,14 @@ from polars_imb._queries.rates import MetricName
 from polars_imb._queries.scored import Scored
 from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds.curve import threshold_curve
-from polars_imb._queries.thresholds.decisions import all_corrected, decision, probability_columns, reaches
+from polars_imb._queries.thresholds.decisions import (
+    Probabilities,
+    all_corrected,
+    decision,
+    is_struct,
+    probability_columns,
+    reaches,
+)
 from polars_imb._queries.thresholds.per_label import LabelScores, best_rule
 from polars_imb._queries.thresholds.search import Objective, ThresholdOptions
 from polars_imb._utils.columns import Columns
@@ -26,9 +33,14 @@ from polars_imb._utils.errors import ImbalanceError
 
 class Decisions(LabelDecisions[FrameT, TableT]):
     @documented
-    def with_threshold(self, score: str, threshold: float | pl.Expr) -> FrameT:
+    def with_threshold(self, score: str, threshold: float | pl.Expr, *, positive: Any = None) -> FrameT:
         """
         Add `imb_prediction`, the Boolean `score >= threshold`. A null or NaN score gives null.
+
+        Parameters
+        ----------
+        positive
+            The class whose score counts, if `score` is a Struct of probabilities.
 
         Examples
         --------
@@ -46,7 +58,8 @@ class Decisions(LabelDecisions[FrameT, TableT]):
         └────────┴──────┴───────┴───────┴────────────────┘
         """
         return self._with_columns(
-            reaches(Column.named(self._schema, score), threshold).alias("imb_prediction"), given=[threshold]
+            reaches(Column.named(self._schema, score).of_class(positive), threshold).alias("imb_prediction"),
+            given=[threshold],
         )
 
     @documented
@@ -145,9 +158,10 @@ class Decisions(LabelDecisions[FrameT, TableT]):
         0.3
         """
         objective = Objective.of(locals())
-        if self._has_lists(target, positive=positive) != isinstance(score, Mapping):
+        has_lists = self._has_lists(target, positive=positive)
+        if has_lists != (isinstance(score, Mapping) or (has_lists and is_struct(self._schema, score))):
             raise ImbalanceError("`score` must be `{label: column}` for a `List` target, and one column for any other")
-        if isinstance(score, Mapping):
+        if has_lists or not isinstance(score, str):
             objective.limits.check_unweighted(weight is not None)
             scores = LabelScores(self._schema, target, score, weight, objective.costs)
             return self._for_each_label(scores, best_rule(objective, scores, strict=by is None), target, by)
@@ -160,7 +174,7 @@ class Decisions(LabelDecisions[FrameT, TableT]):
 
     @documented
     def with_decision(
-        self, probabilities: Mapping[Any, str], *, priors: Mapping[Any, float] | None = None, costs: Costs | None = None
+        self, probabilities: Probabilities, *, priors: Mapping[Any, float] | None = None, costs: Costs | None = None
     ) -> FrameT:
         """
         Add `imb_prediction`, the label with the greatest probability or, with `costs`, the least expected cost.
@@ -191,7 +205,7 @@ class Decisions(LabelDecisions[FrameT, TableT]):
 
     @documented
     def correct_prior(
-        self, probabilities: Mapping[Any, str], *, trained: Mapping[Any, float], actual: Mapping[Any, float]
+        self, probabilities: Probabilities, *, trained: Mapping[Any, float], actual: Mapping[Any, float]
     ) -> FrameT:
         """
         Move probabilities from the class shares that a model was trained on to the real ones, in their columns.

@@ -32,9 +32,9 @@ _SHARED = {
         "Columns whose groups, such as customers, are resampled whole for the intervals. "
         "A row with a null key is a group of its own."
     ),
-    "score": "The column of scores, higher for the positive class.",
+    "score": "The column of scores, higher for the positive class; or a Struct of probabilities, with `positive`.",
     "prediction": 'The column of predicted labels. A Boolean means "is the positive class".',
-    "probabilities": "`{label: column}`, with the column that holds each class's probability.",
+    "probabilities": "`{label: column}`, with the column that holds each class's probability; or a Struct with a field for each.",
     "threshold": "A number or an expression.",
     "scheme": 'Weigh a class by 1 / count ("balanced"), 1 / √count ("sqrt") or 1 / (1 - beta^count) ("effective").',
     "beta": 'For "effective" (Cui et al., 2019): the nearer to 1, the nearer to "balanced".',

@@ -97,7 +97,7 @@ class Inspection(Resampling[FrameT, TableT]):
         """
         if not isinstance(reference, pl.DataFrame | pl.LazyFrame):
             raise TypeError(f"`reference` must be a DataFrame or a LazyFrame, got {type(reference).__name__}")
-        column, groups = Column.named(self._schema, score).numeric("scores"), Groups(self._schema, by, score)
+        column, groups = Column.named(self._schema, score).of_class(positive), Groups(self._schema, by, score)
         level = check_float("confidence", confidence, 0, 1, strict=True)
         scored = Scored.named(reference.collect_schema(), target, score, None, positive)
         known = scored.rows_of(reference)

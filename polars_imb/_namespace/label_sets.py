@@ -12,7 +12,7 @@ from polars_imb._namespace.base import Base, FrameT, TableT
 from polars_imb._namespace.docs import documented
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.tables import collected
-from polars_imb._queries.thresholds.decisions import labels_reached, probability_columns
+from polars_imb._queries.thresholds.decisions import Probabilities, labels_reached, probability_columns
 from polars_imb._queries.thresholds.per_label import LabelScores, Rule, covering
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.validation import check_float
@@ -21,17 +21,17 @@ from polars_imb._utils.validation import check_float
 class LabelDecisions(Base[FrameT, TableT]):
     @overload
     def coverage_thresholds(
-        self, target: str, probabilities: Mapping[Any, str], *, coverage: float = 0.9, by: None = None
+        self, target: str, probabilities: Probabilities, *, coverage: float = 0.9, by: None = None
     ) -> dict[Any, float]: ...
 
     @overload
     def coverage_thresholds(
-        self, target: str, probabilities: Mapping[Any, str], *, coverage: float = 0.9, by: Columns
+        self, target: str, probabilities: Probabilities, *, coverage: float = 0.9, by: Columns
     ) -> TableT: ...
 
     @documented
     def coverage_thresholds(
-        self, target: str, probabilities: Mapping[Any, str], *, coverage: float = 0.9, by: Columns | None = None
+        self, target: str, probabilities: Probabilities, *, coverage: float = 0.9, by: Columns | None = None
     ) -> dict[Any, float] | TableT:
         """
         Find `{label: threshold}` for `with_labels`, so that most rows have their true class in their set.
@@ -56,9 +56,7 @@ class LabelDecisions(Base[FrameT, TableT]):
         return self._for_each_label(LabelScores(self._schema, target, probabilities), rule, target, by)
 
     @documented
-    def with_labels(
-        self, probabilities: Mapping[Any, str], thresholds: Mapping[Any, float | pl.Expr] | float
-    ) -> FrameT:
+    def with_labels(self, probabilities: Probabilities, thresholds: Mapping[Any, float | pl.Expr] | float) -> FrameT:
         """
         Add `imb_labels`, a list of the labels that reach their thresholds. A null or NaN probability gives null.
 

@@ -122,14 +122,15 @@ class Scoring(Base[FrameT, TableT]):
         Give one row. A `prediction` gives `accuracy, balanced_accuracy, precision, recall, f1, gmean, mcc`.
 
         Precision, recall and F1 are those of the positive class; among more than two classes with
-        none named, they are means over the classes. `costs` adds the total `cost`. A metric is null
-        where the rows lack a class that it needs. A `List` target, with a list of predicted labels, gives
+        none named, they are means over the classes. `costs` adds the total `cost`. After the metrics come `count`
+        and, with a positive class, `positives` and `flag_rate`. With `by`, a mean is over the `classes` that a group
+        has. A metric is null where the rows lack a class that it needs. A `List` target, with a list of predicted labels, gives
         `micro_precision, micro_recall, micro_f1` and the same for `macro`.
 
         Parameters
         ----------
         score
-            A column of scores for the positive class, or `{label: column}` for all classes. It adds
+            A column of scores for the positive class, or `{label: column}` or a Struct for all classes. It adds
             `average_precision, roc_auc, brier, log_loss, ks, gini`; the two losses need scores in [0, 1].
         max_fpr
             Adds `partial_auc`: the area up to this false-positive rate, scaled so that guessing gives 0.5.

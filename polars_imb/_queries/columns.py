@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Schema, col, dtype_of
-from polars_imb._utils.errors import ImbalanceError
+from polars_imb._utils.errors import ImbalanceError, listing
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,23 @@ class Column:
             raise ImbalanceError(f"column {self.name!r} is of type {self.dtype}, and {role} must be numbers")
         return self
 
+    def of_class(self, label: object) -> Column:
+        """The scores of one class: its field in a Struct of probabilities, or else this column itself."""
+        if not isinstance(self.dtype, pl.Struct):
+            return self.numeric("scores")
+        if label is None:
+            raise ImbalanceError(f"column {self.name!r} has a score for each class, so name one with `positive=`")
+        names = [field.name for field in self.dtype.fields]
+        spellings = [
+            name for name in names if name == str(label) or (not isinstance(label, str) and parsed_label(name) == label)
+        ]
+        if not spellings:
+            raise ImbalanceError(f"column {self.name!r} has no field for class {label!r}; it has {listing(names)}")
+        place = names.index(spellings[0])
+        # A field goes by its place, since Polars would read some names as patterns.
+        field = self.expr.struct.rename_fields([str(number) for number in range(len(names))]).struct.field(str(place))
+        return Column(field, self.name, pl.Schema(self.dtype.to_schema())[names[place]]).numeric("scores")
+
     @property
     def floats(self) -> pl.Expr:
         return self.expr.cast(pl.Float64)
@@ -51,6 +69,13 @@ class Column:
     def may_round(self) -> bool:
         """Whether it is of a type whose whole numbers a float can fail to tell apart."""
         return self.dtype in (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def parsed_label(name: str) -> object:
+    """The Boolean or the number that a field's name spells, or else the name."""
+    if name in ("True", "False"):
+        return name == "True"
+    return float(name) if re.fullmatch(r"-?\d+\.0", name) else int(name) if re.fullmatch(r"-?\d+", name) else name
 
 
 def beyond_floats(values: Floats) -> bool:

@@ -137,9 +137,11 @@ def row_losses(scores: Floats, positive: Mask, *, alone: bool) -> tuple[Floats, 
 
 
 def over_classes(found: Sequence[ScoreMetrics]) -> ScoreMetrics:
-    """The losses add up, and the others are means."""
+    """The losses add up, and the others are means over the classes that the rows have."""
     total = ScoreMetrics(*np.sum(found, axis=0))
-    return ScoreMetrics(*np.divide(total, len(found)))._replace(brier=total.brier, log_loss=total.log_loss)
+    with np.errstate(invalid="ignore"):
+        means = np.nansum(found, axis=0) / np.count_nonzero(~np.isnan(found), axis=0)
+    return ScoreMetrics(*means)._replace(brier=total.brier, log_loss=total.log_loss)
 
 
 def _of_class(scores: Floats, positive: Mask, weights: Floats | None, max_fpr: float, *, alone: bool) -> ScoreMetrics:

@@ -62,7 +62,7 @@ class Scored:
     def __init__(
         self, labels: Labels, score: Column, weight: Column | None, positive: Any, costs: CostTable | None = None
     ) -> None:
-        self.labels, self.score, self.costs = labels, score.numeric("scores"), costs
+        self.labels, self.score, self.costs = labels, score.of_class(positive), costs
         self.positive, self._named = labels.positive(positive), positive is not None
         varying = {}
         if costs is not None:

@@ -67,5 +67,6 @@ SMALL_GROUP_ROWS = 400  # if their mean size is at most this
 GROUP_MATRIX_CELLS = 2**15  # scores that are ranked in one step
 WALKED_NODES = 2**16  # rows times trees that NumPy walks at once
 SCORED_ROWS = 2**14  # rows that one thread scores at once with the default model
+EXPLAINED_CELLS = 2**22  # values of the rows that `with_reasons` makes up and scores at once
 CURVE_ROWS = 2**14  # thresholds whose metrics are worked out at once
 BACKGROUND_FIT_ROWS = 1000  # from here on, a model is fitted on a thread that Ctrl-C can leave

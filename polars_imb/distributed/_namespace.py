@@ -70,6 +70,7 @@ class _Summable:
 
 class PartitionedNamespace(FrameMethods[P, pl.DataFrame], ModelMethods[P, pl.DataFrame]):
     _may_vary = False
+    _frame: P
 
     def __init__(self, frame: P) -> None:
         super().__init__(frame)

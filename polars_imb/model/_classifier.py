@@ -128,7 +128,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """The spec of an earlier fit, if this one adds to it."""
         return None
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> Task:
+    def _read(self, X: Any, y: Any, sample_weight: Any, params: dict[str, Any], thinning: float = 1) -> Task:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         for estimator in self._inner_estimators():
@@ -138,7 +138,7 @@ class Classifier(Displayed, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if sample_weight is not None and not asked_here:
                 params = params | {"sample_weight": np.asarray(sample_weight)}
             params = dict(process_routing(self, "fit", **params).estimator.fit) if params else {}
-        options = self.get_params(deep=False)
+        options = self.get_params(deep=False) | {"thinning": thinning}
         if sample_weight is not None and options.get("weight") is None:
             options.pop("weight", None)  # These weights take the place of any `imb_weight`.
         estimators = [self] if self._takes_converted_rows else self._inner_estimators()

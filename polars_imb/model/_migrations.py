@@ -55,7 +55,12 @@ def add_old_modules(estimators: dict[str, type]) -> None:
 
 def upgraded(state: dict[str, Any], stored: int) -> dict[str, Any]:
     """The state of a classifier in today's format. Any classifier within it has been upgraded already."""
-    return _from_format_3(state) if stored == 3 else _from_format_2(state)
+    state = _from_format_3(state) if stored == 3 else _from_format_2(state)
+    if "calibration" in state:  # It is a `TunedClassifier`.
+        state["max_rows"] = None
+    if "policy_" in state:
+        state["typical_row_"] = state["row_counts_"] = None
+    return state
 
 
 def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:

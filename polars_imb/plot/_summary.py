@@ -8,14 +8,16 @@ import altair as alt
 import polars as pl
 
 from polars_imb._namespace.docs import documented
+from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.groups import NO_GROUPS
 from polars_imb._queries.metrics.intervals import Intervals
 from polars_imb._queries.metrics.score_columns import ScoreColumns
 from polars_imb._queries.metrics.summary import Summary
 from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds.search import ThresholdOptions
-from polars_imb._utils.columns import Columns, Frame
+from polars_imb._utils.columns import Columns, Frame, col, dtype_of, requires, selected
 from polars_imb.plot._calibration import calibration
+from polars_imb.plot._decisions import decisions
 from polars_imb.plot._net_benefit import net_benefit
 from polars_imb.plot._ranking import gains, precision_recall, roc
 from polars_imb.plot._scores import scores
@@ -38,6 +40,8 @@ def summary(
     target: str,
     score: str,
     *,
+    prediction: str | None = None,
+    title: str | None = None,
     groups: Columns | None = None,
     seed: int | None = None,
     **options: Unpack[ThresholdOptions],
@@ -49,6 +53,11 @@ def summary(
 
     Parameters
     ----------
+    prediction
+        The column of the decisions that were made. The page then starts with what they catch, miss and, with `costs`,
+        save. Without it, the page shows the best threshold for these very rows.
+    title
+        The heading of the page.
     options
         Those of `best_threshold`, such as `max_flag_rate`. `positive` and `weight` apply to the whole page.
 
@@ -56,10 +65,9 @@ def summary(
     --------
     >>> page = scored.imb.plot.summary("fraud", "score", metric="recall", max_flag_rate=0.4)
     """
-    schema, shared = (
-        frame.collect_schema(),
-        dict[str, Any](positive=options.get("positive"), weight=options.get("weight")),
-    )
+    shared = dict[str, Any](positive=options.get("positive"), weight=options.get("weight"))
+    frame = _read_once(frame, [target, score, prediction, options.get("weight")], groups, options.get("costs"))
+    schema = frame.schema
     columns, intervals = ScoreColumns(schema, target, score, **shared), Intervals.of(schema, target, 0.95, groups, seed)
     figures = collected(Summary(target, NO_GROUPS, None, columns, intervals).of(frame)).row(0, named=True)
     drawn: list[Any] = [
@@ -70,13 +78,37 @@ def summary(
         *[calibration, net_benefit] * (figures["brier"] is not None),
     ]
     charts = [draw(frame, target, score, **shared).properties(width=300, height=240) for draw in drawn]
-    decision = thresholds(frame, target, score, **options).properties(width=560, height=240)
-    rows = [[_table(figures), decision], charts[:3], charts[3:]]
+    if prediction is None:
+        chosen = thresholds(frame, target, score, **options).properties(width=560, height=240)
+        rows: list[list[Any]] = [[_table(figures), chosen], charts[:3], charts[3:]]
+        note = "The threshold was chosen on these rows, so it will do less well on others. A model may use another."
+    else:
+        rows = [
+            [decisions(frame, target, prediction, options)],
+            [_table(figures), *charts[:2]],
+            charts[2:5],
+            charts[5:],
+        ]
+        note = f"The decisions are those in {prediction}. The charts below them show how well {score} ranks the rows."
     apart: dict[str, Any] = {"color": "independent", "strokeDash": "independent"}
-    lines = [alt.hconcat(*row).resolve_scale(**apart) for row in rows]
+    lines = [alt.hconcat(*row).resolve_scale(**apart) for row in rows if row]
     page: alt.VConcatChart = alt.vconcat(*lines, spacing=30).resolve_scale(**apart)
-    page.title = alt.Title(f"{score} against {target}", fontSize=20, anchor="start", offset=16)
+    page.title = alt.Title(
+        title or f"{score} against {target}", subtitle=note, subtitleFontSize=13, fontSize=20, anchor="start", offset=16
+    )
     return page
+
+
+def _read_once(frame: Frame, names: list[str | None], groups: Columns | None, costs: Costs | None) -> pl.DataFrame:
+    """Only the columns that the page needs."""
+    schema = frame.collect_schema()
+    for name in (name for name in names if name is not None):
+        dtype_of(schema, name)
+    varying, keys = CostTable(costs or {}).varying.values(), selected(schema, groups)
+    needed = [
+        name for name in schema if name in (*names, *keys) or any(requires(schema, name, cost) for cost in varying)
+    ]
+    return collected(frame.select(map(col, needed)))
 
 
 def _table(figures: dict[str, Any]) -> alt.LayerChart:

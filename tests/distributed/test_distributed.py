@@ -502,3 +502,10 @@ def test_an_adaptive_cluster_starts_a_worker(folder):
         before = dask.config.get("distributed.admin.large-graph-warning-threshold")
         assert_same(scan_parquet(folder, client=client).collect(), FRAME)
         assert dask.config.get("distributed.admin.large-graph-warning-threshold") == before
+
+
+def test_a_model_is_fitted_to_a_sample_that_the_workers_draw(folder, scan):
+    options = {"methods": [], "cv": 2, "max_rows": 200, "random_state": 0}
+    ours, theirs = (TunedClassifier(**options).fit(rows, "label") for rows in (scan(folder), FRAME))
+    np.testing.assert_array_equal(ours.predict_proba(FRAME), theirs.predict_proba(FRAME))
+    assert_same(scan(folder).imb.with_reasons(ours).collect(), FRAME.imb.with_reasons(ours))

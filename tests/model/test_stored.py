@@ -77,6 +77,9 @@ def test_a_stored_model_scores_frames_and_shows_drift_if_it_has_summaries(versio
     model, features = pickle.loads(case["model"]), case["columns"] if case["kind"] == "numpy" else None
     scored = rows.imb.with_predictions(model, features=features, positive=model.classes_[-1])
     assert scored["imb_prediction"].to_list() == case["gives"]["predict"]
+    if isinstance(model, TunedClassifier):
+        with pytest.raises(ImbalanceError, match=r"no typical row.*stored by an earlier release"):
+            rows.imb.with_reasons(model, features=features)
     if "drift" in case:
         assert rows.imb.drift(model, features=features).rows() == [pytest.approx(row) for row in case["drift"]]
     elif isinstance(model, TunedClassifier):

@@ -24,7 +24,9 @@ def positive_code(outcomes: Outcomes, cells: Cells) -> int | None:
     return int(labels.index(positive)) if positive in labels else -1
 
 
-def decision_metrics(cells: Cells, positive: int | None, beta: float | None = None) -> dict[str, Floats]:
+def decision_metrics(
+    cells: Cells, positive: int | None, beta: float | None = None, *, are_replicates: bool = False
+) -> dict[str, Floats]:
     """The `DECISION_METRICS` of each group. A `beta` adds the other metrics that a threshold can be set for."""
     group, code, rates = cells.per_class()
     each = rates.named("precision", "recall", "specificity", "f1", "fbeta", beta=beta or 1)
@@ -38,8 +40,8 @@ def decision_metrics(cells: Cells, positive: int | None, beta: float | None = No
 
     support, predicted = rates.positives, rates.tp + rates.fp
     rows, present = total(support), support > 0
-    # A mean over the classes needs every class of the target, and at least two.
-    complete = total(present) >= max(2, len(np.unique(code[present])))
+    # A mean is over the classes that a group has, which must be two at least. Replicates must all have the same ones.
+    complete = total(present) >= max(2, len(np.unique(code[present])) * are_replicates)
     counted, covered = (np.ones(len(code), bool), complete) if positive is None else (code == positive, True)
     covariance = total(rates.tp) * rows - total(support * predicted)
     variances = total(support * rates.negatives) * total(predicted * (total(predicted)[group] - predicted))
@@ -57,3 +59,19 @@ def decision_metrics(cells: Cells, positive: int | None, beta: float | None = No
             figures |= {name: np.where(covered, mean(each[name], counted), np.nan) for name in ("fbeta", "specificity")}
             figures["youden"] = 2 * figures["balanced_accuracy"] - 1
     return figures
+
+
+def decision_counts(cells: Cells, positive: int | None) -> dict[str, Floats]:
+    """Each group's rows and classes. Without a positive class, the `positives` and the `flag_rate` are NaN."""
+    group, _, rates = cells.per_class()
+    rows = sums(cells.group, cells.count)
+    positives, flagged = (
+        sums(cells.group, cells.count * (codes == positive)) for codes in (cells.actual, cells.predicted)
+    )
+    known = np.nan if positive is None else 1
+    return {
+        "count": rows,
+        "positives": positives * known,
+        "flag_rate": fraction(flagged, rows) * known,
+        "classes": sums(group, rates.positives > 0),
+    }

@@ -18,7 +18,7 @@ from polars_imb._queries.metrics.outcomes import common_dtype
 from polars_imb._queries.metrics.summary import no_rows
 from polars_imb._queries.rates import Rates
 from polars_imb._queries.tables import Figures, as_series, then
-from polars_imb._utils.arrays import Floats, Ints, Mask, renumbered, sums
+from polars_imb._utils.arrays import Floats, Ints, Mask, renumbered, run_numbers, sums
 from polars_imb._utils.columns import Frame, Schema, col, list_label_dtype
 from polars_imb._utils.labels import check_lists
 
@@ -54,7 +54,7 @@ class ListOutcomes:
         self._amounts = Amounts(Column.optional(schema, weight))
 
     def metrics(self, frame: Frame, groups: Groups) -> Frame:
-        schema = groups.schema(with_bounds(_MEANS, self._intervals))
+        schema = groups.schema(with_bounds(_MEANS, self._intervals) | {"count": self._amounts.count_dtype})
 
         def finish(table: pl.DataFrame) -> pl.DataFrame:
             if table.is_empty():
@@ -71,7 +71,8 @@ class ListOutcomes:
             figures: Figures = {name: np.array([of_group[name] for of_group in means]) for name in _MEANS}
             if self._intervals is not None:
                 figures = self._intervals.around(figures, table, sizes, None, replicates)
-            return groups.result(table, sizes, 1, as_series(figures))
+            count = pl.Series("count", sums(run_numbers(sizes), self._amounts.mass(table))).cast(schema["count"])
+            return groups.result(table, sizes, 1, [*as_series(figures), count])
 
         return then(self._table(frame, groups), finish, schema)
 

@@ -34,7 +34,7 @@ def compare_scores(
         if table.is_empty():
             return no_rows(target, groups, schema)
         table, sizes = groups.sort(table)
-        ranked = [Ranked(score, table.with_columns(score0=str(place)), sizes) for place, score in enumerate(each)]
+        ranked = [Ranked(score, table.with_columns(**of_score[place]), sizes) for place, score in enumerate(each)]
 
         def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
             return Replicates(
@@ -46,5 +46,11 @@ def compare_scores(
         columns = [*pl.concat([lines] * len(sizes)), *as_series({"value": values.ravel(), **bounded})]
         return groups.result(table, sizes, lines.height, columns)
 
-    columns = {str(place): score.inputs["score0"] for place, score in enumerate(each)}
+    # A Struct of probabilities has several inputs.
+    of_score = [
+        {key: f"{place} {key}" for key in score.inputs if key.startswith("score")} for place, score in enumerate(each)
+    ]
+    columns = {
+        name: score.inputs[key] for score, names in zip(each, of_score, strict=True) for key, name in names.items()
+    }
     return then(frame.select(**groups.columns, **first.inputs, **columns, **cluster_input(intervals)), finish, schema)

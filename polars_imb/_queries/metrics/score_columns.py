@@ -18,7 +18,7 @@ from polars_imb._queries.rates import fraction
 from polars_imb._queries.scored import lowered
 from polars_imb._queries.small_groups import are_small
 from polars_imb._queries.tables import AnyFrame, Figures
-from polars_imb._queries.thresholds.decisions import probability_columns
+from polars_imb._queries.thresholds.decisions import is_struct, probability_columns
 from polars_imb._utils.arrays import Floats, Ints, Mask, run_numbers, sums
 from polars_imb._utils.columns import Frame, Schema
 from polars_imb._utils.errors import ImbalanceError
@@ -44,16 +44,24 @@ class ScoreColumns:
         if not self.max_fpr:
             raise ImbalanceError("`max_fpr` must be above 0")
         self._labels, self._amounts = Labels.named(schema, target), Amounts(Column.optional(schema, weight))
-        self._each_class = isinstance(score, Mapping)
-        if isinstance(score, Mapping):
-            columns = probability_columns(schema, score)
+        self._each_class = not isinstance(score, str) or (is_struct(schema, score) and positive is None)
+        if self._each_class or not isinstance(score, str):
+            columns = probability_columns(schema, score, self._labels.dtype)
             self._columns = {self._labels.value(label): column for label, column in columns.items()}
         else:
-            self._columns = {self._labels.positive(positive): Column.named(schema, score).numeric("scores")}
+            self._columns = {self._labels.positive(positive): Column.named(schema, score).of_class(positive)}
         self._default = positive is None and len(self._columns) <= 2
         self._positive = self._labels.positive(positive) if self._default or positive is not None else None
         if self._positive is not None and self._positive not in self._columns:
             raise self._no_column(self._positive)
+
+    @property
+    def has_positive(self) -> bool:
+        return self._positive is not None
+
+    @property
+    def count_dtype(self) -> pl.DataType:
+        return self._amounts.count_dtype
 
     @property
     def inputs(self) -> dict[str, pl.Expr]:
@@ -109,9 +117,13 @@ class Ranked:
         else:
             found = ScoreMetrics(*np.array([score_metrics(*self._at(run)) for run in steps(runs(sizes), "groups")]).T)
         self.figures = self._wanted(found)
+        group = run_numbers(sizes)
+        mass = np.ones(len(group)) if self._weights is None else self._weights
+        self.counts = {"count": sums(group, mass), "positives": sums(group, mass * self._columns[0][1])}
+        self.counts["classes"] = np.sum([sums(group, mass * rows) > 0 for _, rows in self._columns], axis=0)
         for name in [name for name in _LOSSES if name in table]:  # whose scores were lowered
-            totals, mass = (sums(run_numbers(sizes), values) for values in (table[name].to_numpy(), self._weights))
-            self.figures[name] = np.where(np.isnan(self.figures[name]), np.nan, fraction(totals, mass))
+            means = fraction(sums(group, table[name].to_numpy()), self.counts["count"])
+            self.figures[name] = np.where(np.isnan(self.figures[name]), np.nan, means)
 
     def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
         return self._wanted(bootstrap.of_scores(*self._at(rows)))

@@ -9,13 +9,18 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.metrics.decision_metrics import DECISION_METRICS, decision_metrics, positive_code
+from polars_imb._queries.metrics.decision_metrics import (
+    DECISION_METRICS,
+    decision_counts,
+    decision_metrics,
+    positive_code,
+)
 from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
 from polars_imb._queries.metrics.outcomes import Outcomes
 from polars_imb._queries.metrics.score_columns import Ranked, ScoreColumns
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, then
 from polars_imb._utils.arrays import Ints, sums
-from polars_imb._utils.columns import Frame, Schema
+from polars_imb._utils.columns import Frame, Schema, col, is_categorical
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Summary:
             return then(self.outcomes.summed(frame, self.groups), self._finish, schema)
         decided, ranked = replace(self, scores=None).of(frame), replace(self, outcomes=None).of(frame)
         parts: list[Any] = [decided, ranked.select(self.scores.metrics)]
-        return cast(Frame, pl.concat(parts, how="horizontal"))
+        return cast(Frame, pl.concat(parts, how="horizontal").select(map(col, self._schema())))
 
     def _schema(self) -> Schema:
         names: list[str] = []
@@ -50,7 +55,21 @@ class Summary:
             names += DECISION_METRICS if self.outcomes.costs is None else [*DECISION_METRICS, "cost"]
         if self.scores is not None:
             names += self.scores.metrics
-        return self.groups.schema(with_bounds(names, self.intervals))
+        return self.groups.schema(with_bounds(names, self.intervals) | self._counts())
+
+    def _counts(self) -> dict[str, pl.DataType]:
+        """Text has a positive class only if it is named. Numbers may turn out to have none, and then get nulls."""
+        outcomes, scores = self.outcomes, self.scores
+        if outcomes is not None:
+            counted = outcomes.amounts.count_dtype
+            has_positive = outcomes.positive is not None or not is_categorical(outcomes.labels.dtype)
+            has_means = outcomes.positive is None and outcomes.labels.dtype != pl.Boolean
+        else:
+            assert scores is not None
+            counted, has_positive, has_means = scores.count_dtype, scores.has_positive, not scores.has_positive
+        counts = {"count": counted} | ({"positives": counted} if has_positive else {})
+        counts |= {"flag_rate": pl.Float64()} if has_positive and outcomes is not None else {}
+        return counts | ({"classes": pl.Int64()} if has_means and self.groups.keys else {})
 
     def _finish(self, table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
@@ -66,7 +85,8 @@ class Summary:
 
         if self.intervals is not None:
             figures = self.intervals.around(figures, table, sizes, class_numbers(table), replicates)
-        return self.groups.result(table, sizes, 1, as_series(figures))
+        counts = [as_series({name: parts[0].counts[name]})[0].cast(dtype) for name, dtype in self._counts().items()]
+        return self.groups.result(table, sizes, 1, [*as_series(figures), *counts])
 
 
 class _Decided:
@@ -75,7 +95,7 @@ class _Decided:
         self._cells = cells = outcomes.read(table, sizes, labelled=costs is not None)
         self._positive = positive_code(outcomes, cells)
         self._varying = table["cost"].to_numpy() if costs is not None and costs.varying else np.zeros(table.height)
-        self.figures = decision_metrics(cells, self._positive)
+        self.figures, self.counts = decision_metrics(cells, self._positive), decision_counts(cells, self._positive)
         if costs is not None:
             if outcomes.labels.dtype != pl.Boolean:
                 outcomes.labels.check_occur(costs.labels, cells.labels.to_list())
@@ -83,7 +103,7 @@ class _Decided:
 
     def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
         cells = bootstrap.of_decisions(self._cells[rows], 1 / len(self._cells.labels))
-        figures = decision_metrics(cells, self._positive)
+        figures = decision_metrics(cells, self._positive, are_replicates=True)
         if self._costs is not None:
             fixed = sums(cells.group, cells.count * cells.fixed_costs(self._costs))
             figures["cost"] = fixed + bootstrap.total(self._varying[rows])

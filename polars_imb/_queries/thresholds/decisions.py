@@ -6,19 +6,21 @@ import math
 from collections.abc import Collection, Mapping
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from polars_imb._queries.amounts import null_costs
-from polars_imb._queries.columns import Column
+from polars_imb._queries.columns import Column, parsed_label
 from polars_imb._queries.costs import Costs, CostTable
 from polars_imb._queries.guards import guarded, refuse
 from polars_imb._queries.tables import as_lists
-from polars_imb._utils.columns import Schema
+from polars_imb._utils.columns import Schema, dtype_of, is_categorical
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_float, check_int
+
+Probabilities: TypeAlias = Mapping[Any, str] | str  # A name is that of a Struct with a field for each class.
 
 
 def reaches(score: Column, threshold: float | pl.Expr) -> pl.Expr:
@@ -53,9 +55,26 @@ class Top:
         return values.rank("ordinal", descending=True) <= most
 
 
-def probability_columns(schema: Schema, columns: Mapping[Any, str]) -> dict[Any, Column]:
+def is_struct(schema: Schema, name: object) -> bool:
+    return isinstance(name, str) and isinstance(dtype_of(schema, name), pl.Struct)
+
+
+def probability_columns(schema: Schema, columns: Probabilities, labels: pl.DataType | None = None) -> dict[Any, Column]:
+    """
+    A Struct's fields are named by their labels, which are of this dtype.
+
+    If that is not known, they are those of the prediction beside it, or else whatever their names spell.
+    """
+    if isinstance(columns, str) and isinstance(struct := dtype_of(schema, columns), pl.Struct):
+        labels = labels or schema.get(columns.removesuffix("probability") + "prediction")
+        names = [field.name for field in struct.fields]
+        spelled = [parsed_label(name) for name in names]
+        are_text = len(set(map(type, spelled))) > 1 if labels is None else is_categorical(labels)
+        return {label: Column.named(schema, columns).of_class(label) for label in (names if are_text else spelled)}
     if not isinstance(columns, Mapping) or len(set(columns.values())) < max(2, len(columns)):
-        raise ImbalanceError(f"expected a dict from two or more labels to a column for each, got {columns!r}")
+        raise ImbalanceError(
+            f"expected a Struct column, or a dict from two or more labels to a column for each, got {columns!r}"
+        )
     return {
         label.item() if isinstance(label, np.generic) else label: Column.named(schema, name).numeric("probabilities")
         for label, name in columns.items()
@@ -128,10 +147,14 @@ def all_corrected(
     before, after = _priors("trained", trained, columns), _priors("actual", actual, columns)
     parts = [column.floats * (after[label] / before[label]) for label, column in columns.items()]
     total = pl.sum_horizontal(parts, ignore_nulls=False)
-    return [
-        guarded((part / total).fill_nan(None), [_in_unit_range(column)]).alias(column.name)
-        for part, column in zip(parts, columns.values(), strict=True)
-    ]
+    pairs = zip(parts, columns.values(), strict=True)
+    moved = [guarded((part / total).fill_nan(None), [_in_unit_range(column)]) for part, column in pairs]
+    names = [column.name for column in columns.values()]
+    if len(set(names)) == 1:  # They are the fields of a Struct.
+        return [
+            pl.struct(values.alias(str(label)) for label, values in zip(columns, moved, strict=True)).alias(names[0])
+        ]
+    return [values.alias(name) for values, name in zip(moved, names, strict=True)]
 
 
 def _priors(name: str, priors: Mapping[Any, float], columns: dict[Any, Column]) -> dict[Any, float]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
 from polars_imb._queries.scored import Scored, ScoredRows
 from polars_imb._queries.tables import then
-from polars_imb._queries.thresholds.decisions import probability_columns
+from polars_imb._queries.thresholds.decisions import Probabilities, probability_columns
 from polars_imb._queries.thresholds.search import Objective, Search
 from polars_imb._utils import constants
 from polars_imb._utils.columns import Frame, Schema, col, dtype_of, list_label_dtype
@@ -33,14 +33,14 @@ class LabelScores:
         self,
         schema: Schema,
         target: str,
-        scores: Mapping[Any, str],
+        scores: Probabilities,
         weight: str | None = None,
         costs: CostTable | None = None,
     ) -> None:
         self._listed = isinstance(dtype_of(schema, target), pl.List)
         self._target = Labels(col(target), target, list_label_dtype(schema, target) if self._listed else schema[target])
         self.scored: dict[Any, Scored] = {}
-        for label, column in probability_columns(schema, scores).items():
+        for label, column in probability_columns(schema, scores, self._target.dtype).items():
             value = self._target.value(label)
             has = (
                 col(target).list.contains(pl.lit(value, self._target.dtype))

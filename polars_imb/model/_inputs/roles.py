@@ -46,6 +46,7 @@ class ColumnChoice:
     categorical: dict[str, bool] = field(default_factory=dict)
     reserved: dict[str, str] = field(default_factory=dict)  # Each reserved column has the option that took it.
     seeks_clock: bool = False  # True for a model that takes `time`, unless the user has chosen the features.
+    thinning: float = 1  # A row of the largest class stands for this many, where `max_rows` has sampled them.
 
     @staticmethod
     def of(schema: Schema, target: str | None, options: Mapping[str, Any]) -> ColumnChoice:
@@ -62,7 +63,9 @@ class ColumnChoice:
         named = [name for name, outright in (features or {}).items() if outright]
         candidate_features(schema, named, [name for name in reserved if reserved[name] in ("target", "groups")])
         seeks_clock = "time" in options and features is None
-        return ColumnChoice(features, selected(schema, options.get("categorical")), reserved, seeks_clock)
+        return ColumnChoice(
+            features, selected(schema, options.get("categorical")), reserved, seeks_clock, options.get("thinning", 1)
+        )
 
 
 def assign_inputs(
@@ -154,7 +157,7 @@ def _left_out(name: str, column: pl.Series, choice: ColumnChoice) -> Role | None
         return Role("carried", "this package added it")
     if is_empty(column):
         return Role("carried", "it has no values")
-    if _is_row_number(column):
+    if _is_row_number(column, choice.thinning):
         return Role("identifier", "its values differ, and are evenly spaced or lie close together")
     if is_identifier(name, dtype) and not _is_fractional(column) and (dtype.is_nested() or not _has_few_codes(column)):
         repeats = not dtype.is_nested() and dtype != pl.Object and not _are_distinct(column, _DISTINCT_TEXTS)
@@ -167,16 +170,20 @@ def has_row_numbers(floats: Floats) -> bool:
     return any(_is_row_number(pl.Series(floats[:, place])) for place in np.flatnonzero(whole))
 
 
-def _is_row_number(column: pl.Series) -> bool:
-    """Whether nearly all values are whole and differ, and the usual gap between them is a few steps at most."""
+def _is_row_number(column: pl.Series, thinning: float = 1) -> bool:
+    """
+    Whether nearly all values are whole and differ, and the usual gap between them is a few steps at most.
+
+    Thinning widens the gaps, and makes repeats rarer, by the same factor.
+    """
     if not column.dtype.is_numeric() or _is_fractional(column):
         return False
     values = column.cast(pl.Int128, strict=False).drop_nulls()
-    if len(values) < _LEAST_ROWS or not _are_distinct(values, _DISTINCT_NUMBERS):
+    if len(values) < _LEAST_ROWS or not _are_distinct(values, 1 - (1 - _DISTINCT_NUMBERS) / thinning):
         return False
     gaps = values.unique().sort().diff().drop_nulls().cast(pl.Int64, strict=False).fill_null(2**63 - 1).to_numpy()
     strays = math.ceil(_STRAY_SHARE * len(gaps))  # A code for "unknown", such as -1, lies at one end.
-    return bool(np.median(gaps) / np.gcd.reduce(gaps[strays:-strays]) <= _MOST_STEPS)
+    return bool(np.median(gaps) / np.gcd.reduce(gaps[strays:-strays]) <= _MOST_STEPS * thinning)
 
 
 def _are_distinct(column: pl.Series, share: float) -> bool:

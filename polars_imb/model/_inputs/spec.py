@@ -179,6 +179,16 @@ class InputSpec:
             return self._pandas(X, columns, unchanged)
         return of_columns(columns)
 
+    def conformed(self, X: Any) -> list[pl.Series]:
+        """The features as Polars columns, in their fitted dtypes. `assembled` makes the estimator's rows of such."""
+        frame = self.frame_of(X, self.features)
+        return [self._conformed(frame.get_column(name), from_array=not is_table(X)) for name in self.features]
+
+    def assembled(self, features: pl.DataFrame) -> Any:
+        if self.form == "pandas":
+            return self._pandas(features, features.get_columns(), [False] * features.width)
+        return features.to_numpy() if self.form == "array" else features
+
     def check_dtypes(self, schema: Schema, has_values: Callable[[str], bool]) -> None:
         """Refuse a feature whose dtype cannot be converted, unless it has only nulls. Only then are any rows read."""
         for name in self.features:

@@ -28,6 +28,11 @@ def is_frame(data: Any) -> bool:
     return isinstance(data, pl.DataFrame) or is_pandas_frame(data)
 
 
+def in_memory(data: Any) -> Any:
+    """A lazy or a partitioned frame is collected. Anything else stays as it is."""
+    return data.collect() if hasattr(data, "collect_schema") and hasattr(data, "collect") else data
+
+
 def is_records(data: Any) -> bool:
     return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
 

@@ -27,6 +27,7 @@ from polars_imb.model._inputs.tables import (
     as_frame,
     as_labels,
     class_codes,
+    in_memory,
     is_pandas_frame,
     is_records,
     is_sparse,
@@ -122,8 +123,7 @@ def read_task(
 
 def checked_rows(X: Any) -> Any:
     """A table, raw samples that only the estimator's first step can check, or else an array."""
-    if isinstance(X, pl.LazyFrame):
-        return X.collect()
+    X = in_memory(X)
     if is_table(X) or _is_raw(X):
         return X
     array = check_array(X, dtype=None, accept_sparse="csr", allow_nd=True, ensure_all_finite=False, input_name="X")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb._utils.estimators import kept_warning_filters
 from polars_imb.model._fitted import Scores
+from polars_imb.model._inputs.max_rows import sampled_frame, thinning
 from polars_imb.model._inputs.roles import ColumnChoice
 from polars_imb.model._inputs.task import read_task
 from polars_imb.model._selection.calibration import fit_calibration
@@ -32,7 +34,9 @@ class FrameComparison:
 
     def __init__(self, schema: Schema, target: str, given: Mapping[str, Any], seed: int, lineage: Lineage) -> None:
         self._choice = ColumnChoice.of(schema, target, given)
-        self._given = {**given, "groups": [name for name, role in self._choice.reserved.items() if role == "groups"]}
+        groups = [name for name, role in self._choice.reserved.items() if role == "groups"]
+        features = None if self._choice.features is None else list(self._choice.features)  # They may be an iterator.
+        self._given = {**given, "groups": groups, "features": features, "categorical": list(self._choice.categorical)}
         self._target, self._seed, self._lineage, self._config = target, seed, lineage, get_config()
         self._per_fold = given["per_fold"]
         self._estimators = list(candidate_models(given["estimator"], given["methods"], given["costs"]).values())
@@ -40,11 +44,13 @@ class FrameComparison:
         dated = {name: pl.Datetime() if dtype == pl.String else dtype for name, dtype in schema.items()}
         self.schema = comparison_schema(Options.of(self._given, dated, seed), per_fold=self._per_fold)
 
-    def __call__(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def __call__(self, frame: Any) -> pl.DataFrame:
         with config_context(**self._config), kept_warning_filters():
-            task = read_task(frame, self._target, self._estimators, self._given, None, {}, self._choice)
+            frame, sampling = sampled_frame(frame, self._target, self._given, self._estimators, self._seed)
+            choice = replace(self._choice, thinning=thinning(sampling))
+            task = read_task(frame, self._target, self._estimators, self._given, None, {}, choice)
             options = Options.of(self._given, task.schema, self._seed)
-            rows = read_rows("compare", options, task, self._lineage)
+            rows = read_rows("compare", options, task, self._lineage, sampling)
             candidates = choose_candidates(options, rows.outcomes)
             trials = cross_validate(options, rows, comparison_folds(options, rows), candidates)
             return compared(options, rows.outcomes, candidates.models, trials, per_fold=self._per_fold, strict=True)

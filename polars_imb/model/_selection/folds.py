@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -43,13 +44,18 @@ def split_for_guarantee(options: Options, rows: Rows) -> tuple[Rows, Rows | None
         return rows, None
     if (split := holdout(options, rows.outcomes, _GUARANTEE_PARTS)) is None:
         raise ImbalanceError("there are too few rare rows to hold some out for a guarantee; leave out `confidence`")
-    held_out = rows.outcomes[split.test]
+    tested = rows[split.test]
+    if rows.sampled is not None:  # A guarantee needs a uniform sample, so each class is thinned as the largest was.
+        chances = (rows.sampled / rows.sampled.max())[tested.outcomes.codes]
+        tested = tested[np.flatnonzero(np.random.default_rng(options.seed).random(len(chances)) < chances)]
+        tested = Rows(tested.task, replace(tested.outcomes, weights=None))
+    held_out = tested.outcomes
     is_positive = held_out.codes == held_out.positive
     is_positive = is_positive[independent_rows(held_out.groups, is_positive)]
     if error := limits.too_few(is_positive.sum(), (~is_positive).sum()):
         counted = "" if held_out.groups is None else ", where a group counts as one row of a class"
         raise ImbalanceError(f"in the third of the rows that is held out{counted}, {error}")
-    return rows[split.train], rows[split.test]
+    return rows[split.train], tested
 
 
 def comparison_folds(options: Options, rows: Rows) -> Folds:

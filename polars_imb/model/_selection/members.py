@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from polars_imb._utils.arrays import Floats
-from polars_imb._utils.threads import built_once
+from polars_imb._utils import tuning
+from polars_imb._utils.arrays import Floats, spans
+from polars_imb._utils.threads import built_once, in_parallel
 from polars_imb.model._default.forest import Forest
 from polars_imb.model._default.trees import Trees
 from polars_imb.model._fitted import Fitted, Scores
 from polars_imb.model._selection.calibration import Calibration, fit_calibration
 from polars_imb.model._selection.outcomes import Outcomes
+from polars_imb.model._selection.policy import Policy
 
 _CHOICES = 10  # The weights are multiples of one over this.
 _LEAST_PROBABILITY = 1e-300  # The odds against this are still finite.
@@ -57,6 +59,18 @@ class Members:
             return model.scores(rows, self.classes, absent=self.shares)
 
         return [self.combined([scores(model) for model in fold]) for fold in self.folds]
+
+    def probabilities(self, rows: Any, policy: Policy) -> Floats:
+        """Plain trees score batches side by side. Other estimators have threads of their own."""
+
+        def of_batch(batch: Any) -> Floats:
+            return policy.probabilities(self.fold_scores(batch))
+
+        if self.forest is None or len(rows) <= tuning.SCORED_ROWS:
+            return of_batch(rows)
+        return np.vstack(
+            in_parallel(of_batch, [rows[span] for span in spans(len(rows), tuning.SCORED_ROWS)], "scoring")
+        )
 
     def combined(self, scores: Sequence[Scores]) -> Scores:
         """One score for each row, from that of each method."""

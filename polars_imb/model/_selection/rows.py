@@ -18,9 +18,10 @@ from polars_imb._utils.columns import unknown_label
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.fit_params import refuse_starting_scores
 from polars_imb.model._inputs.leaks import copy_groups
-from polars_imb.model._inputs.sampled import refuse_sampled, row_weights
+from polars_imb.model._inputs.max_rows import Sampling
 from polars_imb.model._inputs.tables import as_labels, class_codes
 from polars_imb.model._inputs.task import Task
+from polars_imb.model._inputs.weights import refuse_sampled, row_weights
 from polars_imb.model._selection.options import Options
 from polars_imb.model._selection.outcomes import Outcomes, RowCosts, cost_values, fixed_costs, varying_costs
 
@@ -32,12 +33,15 @@ _MOST_POSITIVE_SHARE = 0.75  # Above this share of the rows, 1 or True is not th
 class Rows:
     task: Task
     outcomes: Outcomes
+    sampled: Floats | None = None  # Under `max_rows`, a row of each class stands for this many.
 
     def __getitem__(self, positions: Ints) -> Rows:
-        return Rows(self.task[positions], self.outcomes[positions])
+        return Rows(self.task[positions], self.outcomes[positions], self.sampled)
 
 
-def read_rows(caller: str, options: Options, task: Task, lineage: Lineage, groups: Any = None) -> Rows:
+def read_rows(
+    caller: str, options: Options, task: Task, lineage: Lineage, sampling: Sampling | None, groups: Any = None
+) -> Rows:
     """Weights and groups come from the columns that the options name, or else from beside X."""
     table, target = pl.DataFrame() if task.table is None else task.table, task.spec.target or "y"
     if options.groups and groups is not None:
@@ -46,6 +50,10 @@ def read_rows(caller: str, options: Options, task: Task, lineage: Lineage, group
     refuse_starting_scores(caller, task.params)
     codes = class_codes("y", task.y)[1]
     weights = row_weights(task, options.weight, codes)
+    options.guaranteed.limits.check_unweighted(weights is not None)
+    sampled = None if sampling is None else sampling.factors(task.classes.tolist())
+    if sampled is not None:
+        weights = sampled[codes] * (1 if weights is None else weights)
     positive = _positive_code(target, options.positive, as_labels(task.classes), sums(codes, weights))
     outcomes = Outcomes(codes, task.classes, positive, weights)
 
@@ -60,7 +68,7 @@ def read_rows(caller: str, options: Options, task: Task, lineage: Lineage, group
         outcomes = replace(outcomes, times=times)
     outcomes = _with_costs(outcomes, options, table, target)
     _check_objective(options, outcomes, target)
-    return Rows(replace(task, weights=weights), outcomes)
+    return Rows(replace(task, weights=weights), outcomes, sampled)
 
 
 def _positive_code(target: str, given: Any, classes: pl.Series, totals: Floats) -> int | None:
@@ -95,7 +103,6 @@ def _with_costs(outcomes: Outcomes, options: Options, table: pl.DataFrame, targe
 
 def _check_objective(options: Options, outcomes: Outcomes, target: str) -> None:
     limits, metric, positive = options.guaranteed.limits, options.metric, outcomes.positive
-    limits.check_unweighted(outcomes.weights is not None)
     if positive is None:
         if limits.given:
             raise ImbalanceError(f"{limits} needs two classes, and {target!r} has {len(outcomes.classes)}")

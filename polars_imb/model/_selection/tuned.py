@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,16 +12,16 @@ from polars_imb._engine.lineage import lineage_of
 from polars_imb._queries.costs import Costs
 from polars_imb._queries.rates import MetricName
 from polars_imb._splitting.time_axis import Gap
-from polars_imb._utils import tuning
-from polars_imb._utils.arrays import Floats, spans
+from polars_imb._utils.arrays import Floats
 from polars_imb._utils.columns import Columns
 from polars_imb._utils.errors import ImbalanceError
-from polars_imb._utils.threads import in_parallel
 from polars_imb.model._balancing.chains import Methods
 from polars_imb.model._inputs.fit_params import per_row_names
+from polars_imb.model._inputs.max_rows import thinning, within_max_rows
 from polars_imb.model._inputs.tables import from_bytes, to_bytes
 from polars_imb.model._inputs.task import checked_rows
 from polars_imb.model._scoring.histograms import Histograms, fit_histograms
+from polars_imb.model._scoring.typical import typical_row
 from polars_imb.model._selection.blend import Blend, OfMembers
 from polars_imb.model._selection.candidates import BASELINE, candidate_models
 from polars_imb.model._selection.fitting import fit_model
@@ -98,6 +97,8 @@ class TunedClassifier(OfMembers):
 
     policy_: Policy
     histograms_: dict[str, Histograms]  # `drift` compares new rows with these.
+    typical_row_: bytes | None  # `with_reasons` compares them with this.
+    row_counts_: list[int] | None  # Under `max_rows`, these are the rows that were used and those that there were.
 
     def __init__(
         self,
@@ -120,6 +121,7 @@ class TunedClassifier(OfMembers):
         weight: str | None = None,
         features: Columns | None = None,
         categorical: Columns | None = None,
+        max_rows: int | None = 2_000_000,
         blend: bool = True,
         calibration: Literal["sigmoid", "isotonic"] = "sigmoid",
         n_jobs: int | None = None,
@@ -131,30 +133,31 @@ class TunedClassifier(OfMembers):
         self.costs, self.positive, self.cv = costs, positive, cv
         self.groups, self.time, self.gap, self.weight = groups, time, gap, weight
         self.features, self.categorical, self.calibration = features, categorical, calibration
-        self.blend, self.n_jobs, self.random_state = blend, n_jobs, random_state
+        self.max_rows, self.blend, self.n_jobs, self.random_state = max_rows, blend, n_jobs, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any) -> Self:
         """y may be a column's name. Weights and groups may be given here. Other parameters go to every fit."""
-        task = self._read(X, y, sample_weight, fit_params)
+        given, seed, lineage = self.get_params(deep=False), int(self._rng().integers(2**31)), lineage_of(X)
+        beside = fit_params | {"sample_weight": sample_weight, "groups": groups}
+        X, y, beside, sampling = within_max_rows(X, y, beside, given, self._inner_estimators(), seed)
+        sample_weight, groups = beside.pop("sample_weight"), beside.pop("groups")
+        task = self._read(X, y, sample_weight, beside, thinning(sampling))
         per_row_names({"groups": groups}, len(task))
-        options = Options.of(self.get_params(deep=False), task.schema, seed=int(self._rng().integers(2**31)))
-        rows = read_rows("TunedClassifier", options, task, lineage_of(X), groups)
+        options = Options.of(given, task.schema, seed)
+        rows = read_rows("TunedClassifier", options, task, lineage, sampling, groups)
         check_row_wise(varying_costs(self.costs, task.classes.tolist()), task.schema)
         model = fit_model(options, rows)
         self.input_spec_, self.classes_ = task.spec, task.classes
         self.scorer_, self.policy_, self.expected_ = model.members, model.policy, model.expected
         self.comparison_table_ = to_bytes(model.comparison)
         self.histograms_ = fit_histograms(rows.task, *model.held_out)
+        self.typical_row_ = typical_row(rows.task)
+        self.row_counts_ = None if sampling is None else [len(task), sum(sampling.before.values())]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        rows, members, policy = self._new_rows(X), self.scorer_, self.policy_
-        if members.forest is None or len(rows) <= tuning.SCORED_ROWS:  # Other estimators have threads of their own.
-            return policy.probabilities(members.fold_scores(rows))
-        batches = [rows[span] for span in spans(len(rows), tuning.SCORED_ROWS)]
-        return np.vstack(
-            in_parallel(lambda batch: policy.probabilities(members.fold_scores(batch)), batches, "scoring")
-        )
+        rows = self._new_rows(X)
+        return self.scorer_.probabilities(rows, self.policy_)
 
     def predict(self, X: Any) -> Any:  # type: ignore[override]
         check_is_fitted(self)
@@ -231,4 +234,5 @@ class TunedClassifier(OfMembers):
         methods = ", ".join(f"{name} {weight:.0%}" if weight < 1 else name for name, weight in weights.items())
         figures = ", ".join(f"{name} {value:.3g}" for name, value in self.expected_.items())
         expected = [f"expect on new rows: {figures}"] if figures else []
-        return [f"methods: {methods}", f"predicts: {decisions[rule]}", *expected, *super()._summary()]
+        sample = ["fitted to {:,} of {:,} rows (`max_rows`)".format(*self.row_counts_)] if self.row_counts_ else []
+        return [*sample, f"methods: {methods}", f"predicts: {decisions[rule]}", *expected, *super()._summary()]
