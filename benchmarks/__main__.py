@@ -27,7 +27,9 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   choosing    the same on the splits that its defaults were chosen by
   model-speed its time to fit and to score, beside that release (needs --data and --release)
   two-fits    two fits at once, against one (needs --data and --release)
-  doors       every way to score kick with it (needs --data)
+  model-calls every way to score kick with it (needs --data)
+  max-rows    fitting a file that is larger than memory (Linux)
+  sample-cost the ranking that is lost by `max_rows` (needs --data)
   budgets     how much of an alert budget a blend uses, with and without its correction
   judging     gains, bands, paired intervals and sets of labels, against the usual code
   guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
@@ -63,6 +65,7 @@ from benchmarks import (
     interfaces,
     judging,
     large_tables,
+    max_rows,
     model_speed,
     models,
     raw_tables,
@@ -112,7 +115,9 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "months": lambda args: shipping.flights_by_month(args.data),
     "model-speed": lambda args: model_speed.run(args.data, args.release, args.only),
     "two-fits": lambda args: model_speed.two_at_once(args.data, args.release),
-    "doors": lambda args: model_speed.doors(args.data),
+    "model-calls": lambda args: model_speed.each_call(args.data),
+    "max-rows": lambda args: max_rows.large_file(args.rows),
+    "sample-cost": lambda args: max_rows.sample_cost(args.data),
     "weights": lambda args: large_tables.weights_after_under_sampling(args.data, args.only),
     "fitting": lambda args: large_tables.cost(args.data, args.only),
     "predicting": lambda args: large_tables.prediction(args.data, args.only),
@@ -131,7 +136,8 @@ NEEDS = {
     "months": ["data"],
     "model-speed": ["data", "release"],
     "two-fits": ["data", "release"],
-    "doors": ["data"],
+    "model-calls": ["data"],
+    "sample-cost": ["data"],
     "weights": ["data"],
     "fitting": ["data"],
     "predicting": ["data"],

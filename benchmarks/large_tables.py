@@ -12,12 +12,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 from flaml import AutoML
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import average_precision_score, log_loss
+from sklearn.metrics import average_precision_score
 
 from benchmarks.timing import best_time, duration
 from polars_imb import imb

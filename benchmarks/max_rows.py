@@ -41,7 +41,8 @@ def large_file(rows: int) -> Iterator[str]:
         fit = time.perf_counter() - started
     yield "| rows | fit | one read | a fit of the sample | peak | budget used | mean probability / prevalence |"
     yield "|--:|--:|--:|--:|--:|--:|--:|"
-    yield f"| {rows / 1e6:g}M | {seconds:.0f} s | {read:.0f} s | {fit:.0f} s | {peak:.0f} MB | {flagged:.0%} | {mean:.2f} |"
+    times = f"{seconds:.0f} s | {read:.0f} s | {fit:.0f} s"
+    yield f"| {rows / 1e6:g}M | {times} | {peak:.0f} MB | {flagged:.0%} | {mean:.2f} |"
 
 
 def sample_cost(folder: Path) -> Iterator[str]:

@@ -44,7 +44,7 @@ def two_at_once(folder: Path, release: Path) -> Iterator[str]:
         yield f"| {name} | {model} | {duration(alone)} | {duration(together)} | {together / alone:.1f} |"
 
 
-def doors(folder: Path) -> Iterator[str]:
+def each_call(folder: Path) -> Iterator[str]:
     """Every way to score kick."""
     data = table(folder, "kick", _SPLIT)
     model, rows = fitted(OURS, data, _SPLIT)[0], data.test.sample(_ROWS, with_replacement=True, seed=0)

@@ -42,7 +42,7 @@ def fit() -> None:
     # 2. Find as much fraud as possible, with alerts on 2% of the payments at most.
     model = TunedClassifier(metric="recall", max_flag_rate=0.02, time="day", gap="7d", max_rows=20_000, random_state=0)
 
-    # 3. Fit from a file. Above `max_rows`, which is 2 million by default, the honest payments are sampled as it is read.
+    # 3. Fit from a file. Above `max_rows`, 2 million by default, the honest payments are sampled as it is read.
     train.write_parquet("train.parquet")
     print(model.fit(pl.scan_parquet("train.parquet"), "fraud"))
 

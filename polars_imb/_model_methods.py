@@ -60,7 +60,7 @@ class ModelMethods(Base[FrameT, TableT]):
         Parameters
         ----------
         estimator
-            A scikit-learn classifier or pipeline; by default a regularised `HistGradientBoostingClassifier`.
+            A scikit-learn classifier or pipeline; by default boosted trees on encoded columns.
         methods
             Sampler names, sampler objects or lists of them to chain; "balanced_random_forest", "rusboost",
             "balanced_bagging", "easy_ensemble" or "self_paced_ensemble"; other classifiers; or a dict that names each.
@@ -86,7 +86,7 @@ class ModelMethods(Base[FrameT, TableT]):
             The estimator's columns. By default all but the target, `groups`, `time`, `weight`, `imb_*` and
             identifiers.
         max_rows
-            Above this, the largest classes are sampled down, with weights, before anything is collected. None keeps all.
+            Above this, the largest classes are sampled down, with weights, before they are collected. None keeps all.
         per_fold
             Give a row for each method in each `fold`, without the differences.
         n_jobs

@@ -34,7 +34,7 @@ _SHARED = {
     ),
     "score": "The column of scores, higher for the positive class; or a Struct of probabilities, with `positive`.",
     "prediction": 'The column of predicted labels. A Boolean means "is the positive class".',
-    "probabilities": "`{label: column}`, with the column that holds each class's probability; or a Struct with a field for each.",
+    "probabilities": "`{label: column}`, with the column of each class's probability; or a Struct of them.",
     "threshold": "A number or an expression.",
     "scheme": 'Weigh a class by 1 / count ("balanced"), 1 / √count ("sqrt") or 1 / (1 - beta^count) ("effective").',
     "beta": 'For "effective" (Cui et al., 2019): the nearer to 1, the nearer to "balanced".',

@@ -124,8 +124,8 @@ class Scoring(Base[FrameT, TableT]):
         Precision, recall and F1 are those of the positive class; among more than two classes with
         none named, they are means over the classes. `costs` adds the total `cost`. After the metrics come `count`
         and, with a positive class, `positives` and `flag_rate`. With `by`, a mean is over the `classes` that a group
-        has. A metric is null where the rows lack a class that it needs. A `List` target, with a list of predicted labels, gives
-        `micro_precision, micro_recall, micro_f1` and the same for `macro`.
+        has. A metric is null where the rows lack a class that it needs. A `List` target, with a list of predicted
+        labels, gives `micro_precision, micro_recall, micro_f1` and the same for `macro`.
 
         Parameters
         ----------

@@ -15,10 +15,9 @@ from polars_imb.model._inputs.task import Task
 
 TREES = {"learning_rate": 0.06, "max_features": 0.3, "l2_regularization": 5}
 STOPPING = {"max_iter": 600, "n_iter_no_change": 25}
-_RATIO = 30  # The largest class is cut to this many times the rows of all others,
-_LEAST_ROWS = 10_000  # but never to fewer rows than this.
+_RATIO = 30  # The largest class is cut to this many times the rows of all others.
+_LEAST_ROWS = 10_000  # It keeps at least this many rows.
 _BINS = 255
-_LEAST_RARE = 0
 
 
 class BoostedTrees(Delegate):
@@ -61,12 +60,10 @@ def _validation_rows(task: Task, classes: Any, totals: Floats, rng: np.random.Ge
     """Their classes are weighted as in the training rows, or the loss would mostly measure the shift in prevalence."""
     rows = np.flatnonzero(np.isin(task.y, classes[totals > 0]))
     rows = rows[_under_sampled(classes.searchsorted(task.y[rows]), rng)] if len(rows) else rows
-    codes, weights = (
-        classes.searchsorted(task.y[rows]),
-        np.ones(len(rows)) if task.weights is None else task.weights[rows],
-    )
+    codes = classes.searchsorted(task.y[rows])
+    weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
     own_totals = sums(codes, weights, len(classes))
-    if np.count_nonzero(own_totals) < 2 or len(codes) - np.bincount(codes).max() < _LEAST_RARE:
+    if np.count_nonzero(own_totals) < 2:
         return {}
     factors = np.divide(totals, own_totals, out=np.zeros(len(classes)), where=own_totals > 0)
     return {"X_val": task.x[rows], "y_val": task.y[rows], "sample_weight_val": weights * factors[codes]}

@@ -1,8 +1,9 @@
-"""The features as two matrices, of numbers and of keys. Nothing here looks at the target, so all folds share it."""
+"""The features as two matrices, of numbers and of keys. All folds share them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from polars_imb.model._inputs.tables import is_matrix
 
 _LEAST_CODES, _ROWS_PER_CODE = 30, 3  # With more values, each in this many rows, whole numbers may be codes too.
 _MOST_SPAN = 200_000  # Codes that lie further apart would need too large a table.
-INTS, WEEKDAY, HOUR, PAIRS = True, True, False, 0
 
 
 class Values(NamedTuple):
@@ -29,66 +29,87 @@ class Values(NamedTuple):
         return Values(self.numbers.take(rows, axis=1), self.keys.take(rows, axis=1))
 
 
+class _Part(NamedTuple):
+    feature: int
+    name: str
+    values: Any
+
+
 @dataclass(frozen=True)
 class Columns:
-    """The numbers come first in `names` and `features`, and then the keys."""
+    """The numbers come first in `names` and `features`. The keys follow: categories, then codes, and then pairs."""
 
     names: list[str]
-    features: list[int]  # Each column is made from this feature.
+    features: list[list[int]]  # Each column is made from these features.
     width: int  # This is the number of features.
     varying: list[int]  # Only these of the features' numbers are used, as the others were constant.
-    codes: list[list[int]]  # Some numbers are keys too. Each of those has its place, and its least value.
     sizes: list[int]  # Each key has this many values. The last two stand for an unseen level and for null.
-    pairs: list[Any]
+    codes: list[tuple[int, int]]  # Some numbers are keys too. Each of those has its line, and its least value.
+    pairs: list[tuple[int, int, Ints]]  # Each has two keys, and the combinations of them that were seen.
 
     @staticmethod
     def of(rows: Any, features: list[str]) -> Columns:
-        numbers, categories = _parts(rows, features)
-        numbers = [(place, *number) for place, number in enumerate(numbers)]
-        numbers = [number for number in numbers if _varies(number[3])] or numbers[:1]
-        names = [name for _, _, name, _ in numbers] + [column.name for _, column in categories]
-        sources = [feature for _, feature, _, _ in numbers] + [feature for feature, _ in categories]
-        sizes, codes = [len(column.dtype.categories) + 1 for _, column in categories], []
-        for line, (_, feature, name, values) in enumerate(numbers):
-            if INTS and _may_be_codes(values):
-                low, high = int(np.nanmin(values)), int(np.nanmax(values))
-                codes.append([line, low])
+        all_numbers, keys = _parts(rows, features)
+        varying = [place for place, number in enumerate(all_numbers) if _varies(number.values)]
+        varying = varying or list(range(len(all_numbers)))[:1]
+        numbers = [all_numbers[place] for place in varying]
+        sizes, codes = [len(key.values.dtype.categories) + 1 for key in keys], []
+        for line, number in enumerate(numbers):
+            if _may_be_codes(number.values):
+                low, high = int(np.nanmin(number.values)), int(np.nanmax(number.values))
+                codes.append((line, low))
                 sizes.append(high - low + 3)
-                names.append(f"{name} as a level")
-                sources.append(feature)
-        return Columns(names, sources, len(features), [place for place, *_ in numbers], codes, sizes, [])
+                keys.append(number._replace(name=f"{number.name} as a level"))
+        names, sources = [part.name for part in numbers + keys], [[part.feature] for part in numbers + keys]
+        return Columns(names, sources, len(features), varying, sizes, codes, [])
+
+    def with_pairs(self, keys: Ints, paired: list[int]) -> Columns:
+        """Each two of the `paired` keys make one more."""
+        names, features = self.names[len(self.varying) :], self.features[len(self.varying) :]
+        pairs = [(a, b, np.unique(self._combined(keys, a, b))) for a, b in itertools.combinations(paired, 2)]
+        return replace(
+            self,
+            names=self.names + [f"{names[a]} and {names[b]}" for a, b, _ in pairs],
+            features=self.features + [features[a] + features[b] for a, b, _ in pairs],
+            sizes=self.sizes + [len(seen) + 2 for _, _, seen in pairs],
+            pairs=pairs,
+        )
 
     def read(self, rows: Any) -> Values:
         all_numbers, categories = _parts(rows, None)
         numbers, keys = np.empty((len(self.varying), len(rows))), np.empty((len(self.sizes), len(rows)), np.int32)
         for line, place in zip(numbers, self.varying, strict=True):
-            line[:] = all_numbers[place][2]
-        for line, (_, column) in zip(keys, categories, strict=False):
-            line[:] = level_numbers(column)
+            line[:] = all_numbers[place].values
+        for key, category in enumerate(categories):
+            keys[key] = level_numbers(category.values)
         for key, (place, low) in enumerate(self.codes, len(categories)):
             offsets, unseen = numbers[place] - low, self.sizes[key] - 2
             keys[key] = np.where((offsets >= 0) & (offsets < unseen), offsets, unseen + np.isnan(offsets))
-        for key, (a, b, known) in enumerate(self.pairs, len(categories) + len(self.codes)):
-            both = keys[a].astype(np.int64) * self.sizes[b] + keys[b]
-            at = known.searchsorted(both).clip(max=len(known) - 1)
-            keys[key] = np.where(known[at] == both, at, len(known))
+        for key, (a, b, seen) in enumerate(self.pairs, len(categories) + len(self.codes)):
+            combined = self._combined(keys, a, b)
+            places = seen[:-1].searchsorted(combined)
+            keys[key] = np.where(seen[places] == combined, places, len(seen))
         return Values(numbers, keys)
 
+    def _combined(self, keys: Ints, a: int, b: int) -> Ints:
+        return np.asarray(keys[a].astype(np.int64) * self.sizes[b] + keys[b])
 
-def _parts(rows: Any, features: list[str] | None) -> tuple[list[tuple[int, str, Any]], list[tuple[int, Any]]]:
-    """The feature, the name and the values of each number; and the feature and the column of each category."""
+
+def _parts(rows: Any, features: list[str] | None) -> tuple[list[_Part], list[_Part]]:
+    """The numbers as arrays, and the categories as columns."""
     if is_matrix(rows):
-        return [(place, features[place] if features else "", values) for place, values in enumerate(rows.T)], []
+        return [_Part(place, features[place] if features else "", values) for place, values in enumerate(rows.T)], []
     numbers, categories = [], []
     for feature, column in enumerate(rows.get_columns()):
-        if isinstance(column.dtype, pl.Enum):
-            categories.append((feature, column))
+        dtype = column.dtype
+        if isinstance(dtype, pl.Enum):
+            categories.append(_Part(feature, column.name, column))
             continue
-        numbers += [(feature, part.name, part.to_numpy()) for part in number_columns(column)]
-        if WEEKDAY and column.dtype in (pl.Date, pl.Datetime):
-            numbers.append((feature, f"{column.name} weekday", unnamed(column).dt.weekday().to_numpy()))
-        if HOUR and column.dtype == pl.Datetime:
-            numbers.append((feature, f"{column.name} hour", unnamed(column).dt.hour().to_numpy()))
+        numbers += [_Part(feature, part.name, part.to_numpy()) for part in number_columns(column)]
+        if isinstance(dtype, pl.Date | pl.Datetime):
+            numbers.append(_Part(feature, f"{column.name} weekday", unnamed(column).dt.weekday().to_numpy()))
+        if isinstance(dtype, pl.Datetime):
+            numbers.append(_Part(feature, f"{column.name} hour", unnamed(column).dt.hour().to_numpy()))
     return numbers, categories
 
 
@@ -98,7 +119,7 @@ def _varies(values: Any) -> bool:
 
 def _may_be_codes(values: Any) -> bool:
     known = values[~np.isnan(values)].astype(np.float64)
-    if not np.isfinite(known).all() or (known % 1).any() or np.ptp(known) > _MOST_SPAN:
+    if not len(known) or not np.isfinite(known).all() or (known % 1).any() or np.ptp(known) > _MOST_SPAN:
         return False
     distinct = np.count_nonzero(np.bincount((known - known.min()).astype(np.int64)))
     return bool(_LEAST_CODES < distinct <= len(known) / _ROWS_PER_CODE)

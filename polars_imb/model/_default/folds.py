@@ -12,7 +12,7 @@ from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.weighted import WeightedClassifier
 from polars_imb.model._default.boosting import BoostedTrees
 from polars_imb.model._default.columns import Columns
-from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds
+from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds, most_telling
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import is_frame, is_matrix
 from polars_imb.model._inputs.task import Task
@@ -25,7 +25,7 @@ class FoldRows(NamedTuple):
 
 
 def shares_encoding(model: Any, task: Task) -> bool:
-    """Whether a method is the default estimator, alone or after a sampler or class weights, on rows that it can read."""
+    """Whether a method is the default estimator, alone, resampled or weighted, on rows that it can read."""
     inner = model.estimator if isinstance(model, ResampledClassifier | WeightedClassifier) else model
     return isinstance(inner, BoostedTrees) and not task.spec.as_it_is and (is_frame(task.x) or is_matrix(task.x))
 
@@ -33,7 +33,9 @@ def shares_encoding(model: Any, task: Task) -> bool:
 class FoldEncoder:
     def __init__(self, task: Task, codes: Ints, groups: Ints | None, times: Any) -> None:
         self._task, self._codes, self._groups, self._times = task, codes, groups, times
-        self._columns = Columns.of(task.x, task.spec.features)
+        columns = Columns.of(task.x, task.spec.features)
+        keys = columns.read(task.x).keys
+        self._columns = columns.with_pairs(keys, most_telling(keys, columns.sizes, codes))
         self._values = self._columns.read(task.x)
 
     def __call__(self, train: Ints, test: Ints, rng: np.random.Generator) -> FoldRows:
@@ -47,7 +49,8 @@ class FoldEncoder:
         return FoldRows(replace(self._encoded(train, encoding, columns), validation=held_out), held_out.x, encoding)
 
     def _encoded(self, rows: Ints, encoding: TargetEncoding, columns: list[Floats]) -> Task:
-        task, spec = self._task.following(rows), replace(InputSpec.of_array(len(columns), encoding.names), form="polars")
+        task = self._task.following(rows)
+        spec = replace(InputSpec.of_array(len(columns), encoding.names), form="polars")
         weights = _within_classes(task.weights, self._codes[rows])
         return replace(task, spec=spec, x=encoding.as_frame(columns), weights=weights)
 

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     """
     Trees as the kernel reads them. Each pair of an array and its starts holds runs that lie end to end.
 
-    A number is ranked once among the `cuts` of all trees, which are padded to a power of two, and a key is its own rank.
+    A number is ranked once among the `cuts` of all trees, which are padded to a power of two. A key is its own rank.
     A *line* is a column of one model, and its table gives each rank a bin of one byte. A split is its line, its node's
     number in the tree, a shift, a cut and its two children. A shift of 1 takes null from the highest bin to the lowest.
     """
@@ -50,7 +50,7 @@ class Forest:
         self._columns, numbers = encodings[0].columns, len(encodings[0].columns.varying)
         self._nodes = Nodes.joined([model.nodes for model in models], [len(encoding.names) for encoding in encodings])
         self._ends = np.cumsum([len(model.nodes.first_trees) - 1 for model in models])
-        # Each column of the nodes has a source, which counts the numbers and then the keys. A key has a table of values.
+        # Each column of the nodes has a source, which counts the numbers and then the keys. A key has a table.
         sources = [[*range(numbers), *(numbers + key for key in encoding.keys)] for encoding in encodings]
         self._numbers, self._sources = numbers, np.concatenate(sources)
         self._tables = [table for encoding in encodings for table in [None] * numbers + encoding.tables]

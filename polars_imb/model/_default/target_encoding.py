@@ -14,7 +14,7 @@ from polars_imb.model._inputs.encoding import safe_names
 
 _INNER_FOLDS = 5
 _FEW_LEVELS = 16  # So few levels have rows enough that a row's own label hardly counts, and their values name them.
-COUNTS, SMOOTH = True, 1.0
+_PAIRED_KEYS = 4
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,23 @@ class TargetEncoding:
         return pl.DataFrame(dict(zip(self.names, encoded, strict=True)))
 
     def by_feature(self, importances: Floats) -> Floats:
-        numbers = len(self.columns.varying)
+        """The two features of a pair share its importance."""
+        numbers, totals = len(self.columns.varying), np.zeros(self.columns.width)
         places = [*range(numbers), *(numbers + key for key in self.keys)]
-        return sums(np.array(self.columns.features)[places], importances, self.columns.width)
+        for place, importance in zip(places, importances, strict=True):
+            features = self.columns.features[place]
+            totals[features] += importance / len(features)
+        return totals
+
+
+def most_telling(keys: Ints, sizes: list[int], codes: Ints) -> list[int]:
+    """The few keys whose levels, in the even rows, best tell which of the odd rows are outside the largest class."""
+    is_rare, losses = codes != np.bincount(codes).argmax(), []
+    for levels, size in zip(keys, sizes, strict=True):
+        positives, rows = sums(levels[::2], is_rare[::2], size), sums(levels[::2], None, size)
+        rates = ((positives + 1) / (rows + 1 / is_rare.mean()))[levels[1::2]]
+        losses.append(-np.log(np.where(is_rare[1::2], rates, 1 - rates)).sum())
+    return [int(key) for key in np.argsort(losses, kind="stable")[:_PAIRED_KEYS]]
 
 
 def inner_folds(rows: int, groups: Ints | None, times: Any, rng: np.random.Generator) -> Ints:
@@ -74,7 +88,7 @@ def fit_target_encoding(
             unit = mass[of_class].mean() or 1  # The smoothing is worth one row of the class.
             title = name if len(counted) == 1 else f"{name} for class {code}"
             found[title] = _lifts(_by_fold(cells, mass * of_class, size) / unit, totals / unit)
-        if is_crossed and COUNTS:
+        if is_crossed:
             found[f"{name} share"] = _shares(totals)
         for title, table in found.items():
             keys.append(key)
@@ -100,7 +114,7 @@ def _lifts(positives: Floats, totals: Floats) -> Floats:
     ordinary = (positives[:, :-1].sum(axis=1, keepdims=True) + 1) / (
         totals[:, :-1].sum(axis=1, keepdims=True) + 1 / prevalence
     )
-    return np.asarray((positives + SMOOTH) / (totals + SMOOTH / ordinary) / prevalence)
+    return np.asarray((positives + 1) / (totals + 1 / ordinary) / prevalence)
 
 
 def _shares(totals: Floats) -> Floats:

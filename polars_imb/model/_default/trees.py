@@ -130,7 +130,7 @@ def probabilities_of(outputs: Floats) -> Floats:
 
 
 def plain_or_same(model: Any, x: Any) -> Any:
-    """The model as `Trees`, if those give its own margins for these rows. A later scikit-learn may store them otherwise."""
+    """The model as `Trees`, if those give its margins for these rows. A later scikit-learn may store others."""
     try:
         trees = Trees.of(model)
         margins = model.decision_function(x).reshape(len(x), -1).T

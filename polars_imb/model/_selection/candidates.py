@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Iterable, Sized
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,6 +36,8 @@ BASELINE = "threshold"
 _ALWAYS = ("none", "class_weights", BASELINE)
 _USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5))
 _USUAL_ON_LARGE_DATA = tuple(Sampler("random_under", ratio=ratio) for ratio in (3, 10, 30))
+_BESIDE_DEFAULT_ON_SMALL_DATA = ("class_weights", *_USUAL_ON_SMALL_DATA)
+_BESIDE_DEFAULT_ON_LARGE_DATA: tuple[Any, ...] = ()
 
 # Each ensemble is made from the user's estimator, but the first two bring their own trees.
 _ENSEMBLES: dict[str, Callable[[Any], Any]] = {
@@ -52,29 +54,47 @@ class Candidates(NamedTuple):
     drops_losers: bool  # Methods that the user has asked for always run to the end.
 
 
-def choose_candidates(options: Options, outcomes: Outcomes, *, class_weights: bool = True) -> Candidates:
-    """The default methods go by the size of the table. Under-sampling that would keep every row is left out."""
-    counts, methods = np.bincount(outcomes.codes), options.methods
-    is_large = bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
-    if methods is None:
-        usual = () if is_frozen(options.estimator) else _USUAL_ON_LARGE_DATA if is_large else _USUAL_ON_SMALL_DATA
-        ratio = counts.max() / counts[counts > 0].min()
-        methods = [method for method in usual if isinstance(method, str) or method.ratio < ratio]
+def usual_candidates(options: Options, outcomes: Outcomes) -> Candidates:
+    """Those of `compare`. The usual methods go by the size of the table."""
+    is_large = _is_large(outcomes)
+    usual = () if is_frozen(options.estimator) else _USUAL_ON_LARGE_DATA if is_large else _USUAL_ON_SMALL_DATA
+    methods = _changing_rows(usual, outcomes) if options.methods is None else options.methods
     models = candidate_models(options.estimator, methods, options.costs)
-    if not class_weights:
-        models.pop("class_weights", None)
     return Candidates(models, drops_losers=is_large and options.methods is None)
 
 
-def tries_class_weights(methods: Methods | None, outcomes: Outcomes) -> bool:
+def blend_candidates(options: Options, outcomes: Outcomes) -> Candidates:
     """
-    Whether `TunedClassifier` does. On large data of two classes, under-sampling does as much in far less time.
+    Those of `TunedClassifier`, which leaves out the ones that add time and nothing else.
 
-    Rows that come with weights may be under-sampled already. Class weights undo those, which boosting prefers.
+    The default estimator under-samples by itself. With another, on large data of two classes, under-sampling does as
+    much as class weights. But rows with weights may be under-sampled already, and boosting prefers those undone.
     """
-    if methods is None:
-        return len(outcomes) < constants.LARGE_ROWS or len(outcomes.classes) > 2 or outcomes.weights is not None
-    return not isinstance(methods, Sized) or len(methods) > 0
+    if options.methods is None and options.estimator is None:
+        methods = _BESIDE_DEFAULT_ON_LARGE_DATA if _is_large(outcomes) else _BESIDE_DEFAULT_ON_SMALL_DATA
+        candidates = Candidates(candidate_models(None, _changing_rows(methods, outcomes), options.costs), False)
+        weighs = "class_weights" in methods
+    elif options.methods is None:
+        candidates = usual_candidates(options, outcomes)
+        weighs = len(outcomes) < constants.LARGE_ROWS or len(outcomes.classes) > 2 or outcomes.weights is not None
+    else:
+        candidates = usual_candidates(options, outcomes)
+        weighs = not isinstance(options.methods, Sized) or len(options.methods) > 0
+    if not weighs:
+        candidates.models.pop("class_weights", None)
+    return candidates
+
+
+def _is_large(outcomes: Outcomes) -> bool:
+    counts = np.bincount(outcomes.codes)
+    return bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
+
+
+def _changing_rows(methods: Iterable[Any], outcomes: Outcomes) -> list[Any]:
+    """Under-sampling that would keep every row is left out."""
+    counts = np.bincount(outcomes.codes)
+    ratio = counts.max() / counts[counts > 0].min()
+    return [method for method in methods if isinstance(method, str) or method.ratio < ratio]
 
 
 def candidate_models(estimator: Any, methods: Methods | None, costs: Costs | None) -> dict[str, Any]:

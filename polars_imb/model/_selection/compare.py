@@ -19,7 +19,7 @@ from polars_imb.model._inputs.max_rows import sampled_frame, thinning
 from polars_imb.model._inputs.roles import ColumnChoice
 from polars_imb.model._inputs.task import read_task
 from polars_imb.model._selection.calibration import fit_calibration
-from polars_imb.model._selection.candidates import BASELINE, candidate_models, choose_candidates
+from polars_imb.model._selection.candidates import BASELINE, candidate_models, usual_candidates
 from polars_imb.model._selection.comparison_table import by_fold, comparison_schema, comparison_table
 from polars_imb.model._selection.folds import comparison_folds
 from polars_imb.model._selection.options import Options
@@ -51,7 +51,7 @@ class FrameComparison:
             task = read_task(frame, self._target, self._estimators, self._given, None, {}, choice)
             options = Options.of(self._given, task.schema, self._seed)
             rows = read_rows("compare", options, task, self._lineage, sampling)
-            candidates = choose_candidates(options, rows.outcomes)
+            candidates = usual_candidates(options, rows.outcomes)
             trials = cross_validate(options, rows, comparison_folds(options, rows), candidates)
             return compared(options, rows.outcomes, candidates.models, trials, per_fold=self._per_fold, strict=True)
 

@@ -19,7 +19,7 @@ from polars_imb.model._inputs.libraries import is_frozen
 from polars_imb.model._inputs.tables import take
 from polars_imb.model._selection.budgets import false_alarm_factor
 from polars_imb.model._selection.calibration import Calibration, fit_calibration
-from polars_imb.model._selection.candidates import BASELINE, Candidates, choose_candidates, tries_class_weights
+from polars_imb.model._selection.candidates import BASELINE, Candidates, blend_candidates
 from polars_imb.model._selection.compare import compared, decide_folds
 from polars_imb.model._selection.comparison_table import expected_figures
 from polars_imb.model._selection.folds import MOST_MEMBERS, Fold, Folds, model_folds, split_for_guarantee
@@ -51,8 +51,7 @@ class TunedModel(NamedTuple):
 def fit_model(options: Options, all_rows: Rows) -> TunedModel:
     # Decide the rows, the methods and the folds.
     rows, for_guarantee = split_for_guarantee(options, all_rows)
-    class_weights = tries_class_weights(options.methods, all_rows.outcomes)
-    candidates = choose_candidates(options, rows.outcomes, class_weights=class_weights)
+    candidates = blend_candidates(options, rows.outcomes)
     frozen = all(map(is_frozen, candidates.models.values()))
     options = replace(options, blend=options.blend and not frozen)
     folds = model_folds(options, rows, frozen=frozen)

@@ -44,7 +44,7 @@ class TunedClassifier(OfMembers):
     Parameters
     ----------
     estimator
-        A scikit-learn classifier or pipeline; by default a regularised `HistGradientBoostingClassifier`.
+        A scikit-learn classifier or pipeline; by default boosted trees on encoded columns.
         A `FrozenEstimator` is only calibrated and thresholded.
     methods
         As for `compare`. With `[]`, the estimator alone.
