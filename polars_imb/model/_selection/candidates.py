@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Sized
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,8 +37,7 @@ BASELINE = "threshold"
 _ALWAYS = ("none", "class_weights", BASELINE)
 _USUAL_ON_SMALL_DATA = ("smote", "rose", Sampler("random_under", ratio=5))
 _USUAL_ON_LARGE_DATA = tuple(Sampler("random_under", ratio=ratio) for ratio in (3, 10, 30))
-_BESIDE_DEFAULT_ON_SMALL_DATA = ("class_weights", *_USUAL_ON_SMALL_DATA)
-_BESIDE_DEFAULT_ON_LARGE_DATA: tuple[Any, ...] = ()
+_BESIDE_THE_DEFAULT, _FEW_ROWS = ("smote", "rose"), 5000  # With more rows, the default estimator is fitted alone.
 
 # Each ensemble is made from the user's estimator, but the first two bring their own trees.
 _ENSEMBLES: dict[str, Callable[[Any], Any]] = {
@@ -55,10 +55,13 @@ class Candidates(NamedTuple):
 
 
 def usual_candidates(options: Options, outcomes: Outcomes) -> Candidates:
-    """Those of `compare`. The usual methods go by the size of the table."""
-    is_large = _is_large(outcomes)
+    """Those of `compare`. They go by the size of the table. Under-sampling that would keep every row is left out."""
+    counts = np.bincount(outcomes.codes)
+    is_large = bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
     usual = () if is_frozen(options.estimator) else _USUAL_ON_LARGE_DATA if is_large else _USUAL_ON_SMALL_DATA
-    methods = _changing_rows(usual, outcomes) if options.methods is None else options.methods
+    ratio = counts.max() / counts[counts > 0].min()
+    useful = [method for method in usual if isinstance(method, str) or method.ratio < ratio]
+    methods = useful if options.methods is None else options.methods
     models = candidate_models(options.estimator, methods, options.costs)
     return Candidates(models, drops_losers=is_large and options.methods is None)
 
@@ -67,13 +70,12 @@ def blend_candidates(options: Options, outcomes: Outcomes) -> Candidates:
     """
     Those of `TunedClassifier`, which leaves out the ones that add time and nothing else.
 
-    The default estimator under-samples by itself. With another, on large data of two classes, under-sampling does as
-    much as class weights. But rows with weights may be under-sampled already, and boosting prefers those undone.
+    The default estimator under-samples by itself. With another, on large data of two classes, under-sampling does
+    as much as class weights. But rows with weights may be under-sampled already, and boosting prefers that undone.
     """
     if options.methods is None and options.estimator is None:
-        methods = _BESIDE_DEFAULT_ON_LARGE_DATA if _is_large(outcomes) else _BESIDE_DEFAULT_ON_SMALL_DATA
-        candidates = Candidates(candidate_models(None, _changing_rows(methods, outcomes), options.costs), False)
-        weighs = "class_weights" in methods
+        methods = _BESIDE_THE_DEFAULT if len(outcomes) < _FEW_ROWS else ()
+        candidates, weighs = usual_candidates(replace(options, methods=methods), outcomes), False
     elif options.methods is None:
         candidates = usual_candidates(options, outcomes)
         weighs = len(outcomes) < constants.LARGE_ROWS or len(outcomes.classes) > 2 or outcomes.weights is not None
@@ -83,18 +85,6 @@ def blend_candidates(options: Options, outcomes: Outcomes) -> Candidates:
     if not weighs:
         candidates.models.pop("class_weights", None)
     return candidates
-
-
-def _is_large(outcomes: Outcomes) -> bool:
-    counts = np.bincount(outcomes.codes)
-    return bool(counts.sum() >= constants.LARGE_ROWS or len(counts) * counts.max() >= 2 * constants.LARGE_ROWS)
-
-
-def _changing_rows(methods: Iterable[Any], outcomes: Outcomes) -> list[Any]:
-    """Under-sampling that would keep every row is left out."""
-    counts = np.bincount(outcomes.codes)
-    ratio = counts.max() / counts[counts > 0].min()
-    return [method for method in methods if isinstance(method, str) or method.ratio < ratio]
 
 
 def candidate_models(estimator: Any, methods: Methods | None, costs: Costs | None) -> dict[str, Any]:
