@@ -15,7 +15,7 @@ CALLS = {
     "test": lambda rows: rows.imb.split("label")[1],
     "with_folds": lambda rows: rows.imb.with_folds("label"),
     "balanced_subsets": lambda rows: rows.imb.balanced_subsets("label")[0],
-    "compare": lambda rows: rows.imb.compare("label", DummyClassifier(), methods=[]),
+    "compare": lambda rows: rows.imb.compare("label", DummyClassifier(), methods=[], max_rows=None),
     "provenance": lambda rows: rows.imb.smote("label", provenance=True),
     "chain": lambda rows: rows.imb.random_under("label", ratio=2).sort("x0").imb.smote("label"),
     "then head": lambda rows: rows.imb.smote("label").head(1),

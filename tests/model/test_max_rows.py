@@ -90,12 +90,12 @@ def test_sampling_weights_are_kept_up_and_class_weights_are_still_refused():
 
 def test_a_guarantee_rests_on_a_uniform_sample():
     options = {"min_precision": 0.08, "max_flag_rate": 0.15, "confidence": 0.9, "features": ["a"], "max_rows": 15_000}
-    failures, precisions = 0, []
+    failures, precisions, new = 0, [], table(400_000, 99)  # Its own error is small beside the guarantee's margin.
     for seed in range(15):
         model = tuned(metric="recall", random_state=seed, **options).fit(table(60_000, seed), "y")
-        flags = model.predict(NEW)
-        failures += flags.mean() > 0.15 or NEW["y"].filter(flags).mean() < 0.08
-        precisions.append([model.expected_["precision"], NEW["y"].filter(flags).mean()])
+        flags = model.predict(new)
+        failures += flags.mean() > 0.15 or new["y"].filter(flags).mean() < 0.08
+        precisions.append([model.expected_["precision"], new["y"].filter(flags).mean()])
     expected, found = np.mean(precisions, axis=0)
     assert (failures <= 3, expected) == (True, pytest.approx(found, rel=0.15))
 

@@ -90,7 +90,7 @@ def test_a_rows_reasons_do_not_depend_on_its_batch_or_its_kind_of_frame(model, s
 
 def test_the_users_columns_are_named_whatever_they_hold():
     rows = ROWS.select(
-        "y", "id", day=(ROW % 90).cast(pl.Date), flag=ROW % 3 == 0, e=pl.concat_arr("x", 1.0 * pl.col("y"))
+        "y", "id", day=(ROW % 90).cast(pl.Date), flag=ROW % 3 == 0, e=pl.concat_arr("x", pl.col("y").cast(float))
     )
     rows = rows.rename({"e": "^e.*$"})
     found = effects(rows.filter("y"), tuned(BOOSTERS["lightgbm"]).fit(rows, "y"))

@@ -140,7 +140,7 @@ def test_partitions_group_by_an_expression_that_looks_at_one_row(tmp_path):
 
 def test_paired_figures_are_those_of_metrics_and_a_score_never_differs_from_itself():
     table = FRAME.with_columns(copy="a").imb.compare_scores("y", ["a", "b", "copy"], seed=0)
-    a, b = (np.array(FRAME.imb.metrics("y", score=name).row(0)) for name in "ab")
+    a, b = (np.array(FRAME.imb.metrics("y", score=name).drop("count", "positives").row(0)) for name in "ab")
     np.testing.assert_allclose(table.filter(score="b")["value", "diff"], np.c_[b, b - a])
     assert not table.filter(pl.col("score") != "b")["diff", "diff_low", "diff_high"].to_numpy().any()
 
@@ -156,7 +156,8 @@ def coverage(tables, truth, low, high):
 @pytest.mark.parametrize("clusters", [1, 8])
 def test_paired_intervals_cover(clusters):
     many = scored_rows(500_000)
-    truth = np.subtract(*(many.imb.metrics("y", score=name, max_fpr=0.2).row(0) for name in "ba"))
+    of_each = (many.imb.metrics("y", score=name, max_fpr=0.2).drop("count", "positives") for name in "ba")
+    truth = np.subtract(*(figures.row(0) for figures in of_each))
     options = {"max_fpr": 0.2, "groups": "cluster", "confidence": 0.9}
     samples = (scored_rows(200 * clusters, seed, clusters) for seed in range(1, TRIALS + 1))
     tables = [rows.imb.compare_scores("y", ["a", "b"], seed=0, **options).filter(score="b") for rows in samples]

@@ -37,7 +37,8 @@ def test_lists_are_scored_as_by_scikit_learn(rows, dtype):
     typed, matrices = frame.lazy().cast({"y": pl.List(dtype)}), (indicators(frame["y"]), indicators(frame["p"]))
     options = {"sample_weight": frame["w"], "zero_division": 0}
     means = [precision_recall_fscore_support(*matrices, average=mean, **options)[:3] for mean in ("micro", "macro")]
-    assert typed.imb.metrics("y", "p", weight="w").collect().row(0) == pytest.approx(np.ravel(means))
+    found = typed.imb.metrics("y", "p", weight="w").collect().row(0)
+    assert found == pytest.approx([*np.ravel(means), frame["w"].sum()])
     report = typed.imb.report("y", "p", weight="w").collect()
     assert report["class"].to_list() == sorted(LABELS)
     each = precision_recall_fscore_support(*matrices, **options)

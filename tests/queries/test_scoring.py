@@ -53,8 +53,12 @@ def test_against_scikit_learn(classes, data, weight):
     s = frame.select("^s.$").to_numpy()
     found = frame.imb.metrics("y", "p", score=score, costs={(1, 0): 5, (0, 0): -1}, weight=weight)
     curves = [metrics.roc_curve(y == c, s[:, c], **w) for c in range(classes)]
+    mass = np.ones(len(y)) if weight is None else frame[weight].to_numpy()
     assert found.row(0, named=True) == pytest.approx(
         {
+            "count": mass.sum(),
+            "positives": mass @ (y == 1) if classes == 2 else None,
+            "flag_rate": np.average(p == 1, weights=mass) if classes == 2 else None,
             "ks": pick([max(tpr - fpr) for fpr, tpr, _ in curves]),
             "gini": pick([2 * metrics.auc(fpr, tpr) - 1 for fpr, tpr, _ in curves]),
             "accuracy": metrics.accuracy_score(y, p, **w),
@@ -95,14 +99,32 @@ def test_groups(engine, method, options):
     result = getattr(frame.lazy().imb, method)("y", "p", by="^g$", **options).collect(engine=engine)
     for key in ("a", "b", None):
         alone = getattr(frame.filter(pl.first().eq_missing(key)).imb, method)("y", "p", **options)
-        assert result.filter(pl.first().eq_missing(key))[:, 1:].to_numpy() == pytest.approx(alone.to_numpy())
+        of_group = result.filter(pl.first().eq_missing(key)).drop("classes", strict=False)
+        assert of_group[:, 1:].to_numpy() == pytest.approx(alone.to_numpy())
 
 
 def test_a_figure_that_needs_a_missing_class_is_null():
     row = from_cells(3, 0, 0, 0).with_columns(s=0.5).imb.metrics("y", "p", score="s").row(0, named=True)
-    assert list(row.values()) == [1, None, 0, None, None, None, None, None, None, 0.25, math.log(2), None, None]
-    assert from_cells(0, 0, 1, 1).imb.metrics("y", "p").row(0) == (0.5, None, 1, 0.5, 2 / 3, None, None)
-    assert from_cells(3, 0, 1, 0).imb.metrics("y", "p").row(0) == (0.75, 0.5, 0, 0, 0, 0, 0)
+    assert list(row.values()) == [
+        1,
+        None,
+        0,
+        None,
+        None,
+        None,
+        None,
+        None,
+        None,
+        0.25,
+        math.log(2),
+        None,
+        None,
+        3,
+        0,
+        0,
+    ]
+    assert from_cells(0, 0, 1, 1).imb.metrics("y", "p").row(0) == (0.5, None, 1, 0.5, 2 / 3, None, None, 2, 2, 0.5)
+    assert from_cells(3, 0, 1, 0).imb.metrics("y", "p").row(0) == (0.75, 0.5, 0, 0, 0, 0, 0, 4, 1, 0)
     assert from_cells(3, 1, 0, 0).imb.report("y", "p").rows() == [
         (0, 4, 1, 0.75, None, 6 / 7, None),
         (1, 0, 0, None, 0.75, None, None),
@@ -169,16 +191,16 @@ def test_errors(data, options, message, engine):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_a_group_that_lacks_a_class_gets_nulls(classes):
+def test_a_group_gets_nulls_unless_it_has_two_classes(classes):
     y = [*range(classes), *range(classes - 1)]
     frame = pl.DataFrame({"g": ["whole"] * classes + ["without"] * (classes - 1), "y": y, "p": y})
     table = frame.imb.metrics("y", "p", by="g").select("accuracy", "balanced_accuracy", "recall", "f1", "gmean")
-    assert table.rows() == [(1, 1, 1, 1, 1), (1, None, None, None, None)]
+    assert table.rows() == [(1, 1, 1, 1, 1), (1, *[None if classes == 2 else 1] * 4)]
 
 
 def test_scores_need_no_prediction():
     frame = from_cells(3, 1, 1, 2).with_columns(s=pl.int_range(1, 8) / 10)
-    assert_same(frame.imb.metrics("y", score="s"), frame.imb.metrics("y", "p", "s")[:, -6:])
+    assert_same(frame.imb.metrics("y", score="s"), frame.imb.metrics("y", "p", "s")[:, -9:-1])
     for options, message in [
         ({}, "needs a `prediction` or a `score`"),
         ({"score": "s", "costs": {}}, "needs a `prediction` for `costs`"),
@@ -191,7 +213,7 @@ def test_scores_need_no_prediction():
 @pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64, pl.Int128])
 def test_huge_integer_scores_keep_their_order(dtype):
     frame = pl.DataFrame({"y": [0, 0, 1, 1], "s": pl.Series([2**60 + step for step in range(4)], dtype=dtype)})
-    assert frame.imb.metrics("y", score="s").row(0) == (1, 1, None, None, 1, 1)
+    assert frame.imb.metrics("y", score="s").row(0) == (1, 1, None, None, 1, 1, 4, 2)
     assert frame.imb.with_threshold("s", 2**60 + 2)["imb_prediction"].to_list() == [False, False, True, True]
     for method in (frame.imb.best_threshold, frame.imb.threshold_curve):
         with pytest.raises(ImbalanceError, match="subtract their minimum"):

@@ -13,6 +13,8 @@ from polars_imb import ImbalanceError
 from polars_imb._utils import constants
 from tests.helpers import ENGINES, assert_same
 
+COUNTS = ["count", "positives", "flag_rate"]  # These have no intervals.
+
 
 def world(rng, rows, cluster=1, rare=0.15):
     """Rows with their true probabilities as scores. Those of one cluster are nearly copies."""
@@ -85,6 +87,7 @@ def test_guarantees_that_cannot_be_given(options, message):
 def test_intervals_cover_at_their_level(rows, cluster):
     rng, trials, options = np.random.default_rng(0), 250, {"score": "s", "costs": {(True, False): 5}}
     truth = world(rng, 1_000_000).imb.metrics("y", "p", **options).with_columns(pl.col("cost") * rows / 1_000_000)
+    truth = truth.drop(COUNTS)
     samples = world(rng, rows * trials, cluster).with_columns(trial=pl.int_range(pl.len()) // rows)
 
     def coverage(**more):
@@ -118,7 +121,7 @@ def test_intervals_repeat_and_leave_the_figures_as_they_are(engine):
         frame.imb.metrics("y", "p", confidence=0.9, seed=0, **options),
     )
     assert_same(frame.lazy().imb.metrics("y", "p", confidence=0.9, seed=0, **options).collect(engine=engine), bounded)
-    for column in plain:
+    for column in plain.drop(COUNTS, strict=False):
         assert bounded[column.name][0] == pytest.approx(column[0])
         assert bounded[f"{column.name}_low"][0] < column[0] < bounded[f"{column.name}_high"][0]
 

@@ -118,7 +118,15 @@ def _lifts(positives: Floats, totals: Floats) -> Floats:
 
 
 def _shares(totals: Floats) -> Floats:
-    """Null has no share, or a split on rare levels could not tell it from an unseen one."""
-    shares = totals / totals.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    shares[:, -1] = np.where(totals[:, -1] > 0, np.nan, 0)
+    """
+    An unseen level has the share of an average row's level. At 0, it would take on the noise of the rarest levels.
+
+    Null has no share, or a split on the shares could not tell it from an unseen level.
+    """
+    tiny = np.finfo(float).tiny
+    shares = totals / totals.sum(axis=1, keepdims=True).clip(tiny)
+    levels = shares[:, :-1]
+    average = (levels**2).sum(axis=1, keepdims=True) / levels.sum(axis=1, keepdims=True).clip(tiny)
+    shares[:, -1] = np.nan
+    shares = np.where(totals > 0, shares, average)
     return np.asarray(shares)

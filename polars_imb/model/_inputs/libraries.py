@@ -207,8 +207,10 @@ def predicts_likeliest(estimator: Any) -> bool:
     """Whether its probabilities give its predictions too, so that it need be asked only once."""
     if isinstance(estimator, Pipeline):
         return predicts_likeliest(_steps(estimator)[-1])
-    library, defines = library_of(estimator), getattr(type(estimator).predict, "__module__", "")
-    return library is not None and library.predicts_likeliest and f"{defines}.".startswith(library.module)
+    library = library_of(estimator)
+    if library is None or not library.predicts_likeliest:
+        return False
+    return f"{getattr(type(estimator).predict, '__module__', '')}.".startswith(library.module)
 
 
 def takes_only_numbers(estimator: Any) -> bool:
