@@ -230,6 +230,27 @@ def test_a_shop_that_decides_is_learnt_from_few_rows_without_overfitting(option)
     assert ranking > 0.33
 
 
+@pytest.mark.parametrize("part", ["weekday", "hour"])
+def test_a_time_is_read_by_its_weekday_and_hour(part):
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        at = pl.Series(rng.integers(10**12, size=2000)).cast(pl.Datetime("ms"))
+        return pl.DataFrame({"at": at, "y": getattr(at.dt, part)() == 3})
+
+    fitted = TunedClassifier(methods=[], features="at", cv=2, random_state=0).fit(table(0), "y")
+    assert fitted.score(table(1), table(1)["y"]) > 0.99
+
+
+def test_a_pair_of_categories_is_learnt_where_neither_says_anything_alone():
+    def table(seed):
+        a, b = np.random.default_rng(seed).integers(20, size=(2, 4000))
+        return pl.DataFrame({"a": a.astype(str), "b": b.astype(str), "y": (a + b) % 10 == 0})
+
+    fitted = TunedClassifier(methods=[], cv=3, random_state=0).fit(table(0), "y")
+    assert roc_auc_score(table(1)["y"], fitted.predict_proba(table(1))[:, 1]) > 0.98
+    np.testing.assert_allclose(fitted.feature_importances_, [0.5, 0.5], atol=0.05)
+
+
 def test_a_guarantee_holds():
     new, options = payments(20_000, seed=99).filter("y"), {"min_recall": 0.7, "confidence": 0.9, "cv": 2}
     models = (TunedClassifier(None, [], "precision", random_state=seed, **options) for seed in range(20))

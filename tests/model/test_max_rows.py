@@ -90,14 +90,14 @@ def test_sampling_weights_are_kept_up_and_class_weights_are_still_refused():
 
 def test_a_guarantee_rests_on_a_uniform_sample():
     options = {"min_precision": 0.08, "max_flag_rate": 0.15, "confidence": 0.9, "features": ["a"], "max_rows": 15_000}
-    failures, precisions, new = 0, [], table(400_000, 99)  # Its own error is small beside the guarantee's margin.
-    for seed in range(15):
+    failures, precisions, new = 0, [], table(400_000, 999)  # Its own error is small beside the guarantee's margin.
+    for seed in range(40):
         model = tuned(metric="recall", random_state=seed, **options).fit(table(60_000, seed), "y")
         flags = model.predict(new)
         failures += flags.mean() > 0.15 or new["y"].filter(flags).mean() < 0.08
         precisions.append([model.expected_["precision"], new["y"].filter(flags).mean()])
     expected, found = np.mean(precisions, axis=0)
-    assert (failures <= 3, expected) == (True, pytest.approx(found, rel=0.15))
+    assert (failures <= 0.2 * 40, expected) == (True, pytest.approx(found, rel=0.15))
 
 
 def test_a_row_number_is_still_seen_in_a_sample_and_a_dense_amount_is_not_taken_for_one():

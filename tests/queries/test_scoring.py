@@ -105,24 +105,7 @@ def test_groups(engine, method, options):
 
 def test_a_figure_that_needs_a_missing_class_is_null():
     row = from_cells(3, 0, 0, 0).with_columns(s=0.5).imb.metrics("y", "p", score="s").row(0, named=True)
-    assert list(row.values()) == [
-        1,
-        None,
-        0,
-        None,
-        None,
-        None,
-        None,
-        None,
-        None,
-        0.25,
-        math.log(2),
-        None,
-        None,
-        3,
-        0,
-        0,
-    ]
+    assert list(row.values()) == [1, None, 0, *[None] * 6, 0.25, math.log(2), None, None, 3, 0, 0]
     assert from_cells(0, 0, 1, 1).imb.metrics("y", "p").row(0) == (0.5, None, 1, 0.5, 2 / 3, None, None, 2, 2, 0.5)
     assert from_cells(3, 0, 1, 0).imb.metrics("y", "p").row(0) == (0.75, 0.5, 0, 0, 0, 0, 0, 4, 1, 0)
     assert from_cells(3, 1, 0, 0).imb.report("y", "p").rows() == [
