@@ -14,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from polars_imb.model import Sampler, TunedClassifier
-from polars_imb.model._default import _kernel, forest
+from polars_imb.model._default import _kernel, boosting, forest
 from polars_imb.model._default.columns import Columns
 from polars_imb.model._default.forest import Forest
 from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds
@@ -249,6 +249,14 @@ def test_a_pair_of_categories_is_learnt_where_neither_says_anything_alone():
     fitted = TunedClassifier(methods=[], cv=3, random_state=0).fit(table(0), "y")
     assert roc_auc_score(table(1)["y"], fitted.predict_proba(table(1))[:, 1]) > 0.98
     np.testing.assert_allclose(fitted.feature_importances_, [0.5, 0.5], atol=0.05)
+
+
+@pytest.mark.parametrize(("others", "kept"), [(1, 50), (3, 90), (20, 200), (300, 300)])
+def test_the_largest_class_is_cut_within_its_limits(others, kept):
+    codes = np.repeat([1, 0], [others, 1000])
+    with mock.patch.multiple(boosting, _LEAST_ROWS=50, _MOST_ROWS=200):
+        rows = boosting._under_sampled(codes, np.random.default_rng(0))
+    assert np.bincount(codes[rows]).tolist() == [kept, others]
 
 
 def test_a_guarantee_holds():

@@ -16,7 +16,7 @@ from polars_imb.model._inputs.task import Task
 TREES = {"learning_rate": 0.06, "max_features": 0.3, "l2_regularization": 5}
 STOPPING = {"max_iter": 600, "n_iter_no_change": 25}
 _RATIO = 30  # The largest class is cut to this many times the rows of all others.
-_LEAST_ROWS = 10_000  # It keeps at least this many rows.
+_LEAST_ROWS, _MOST_ROWS = 10_000, 300_000  # That number is kept within these, unless the others have more.
 _BINS = 255
 
 
@@ -52,7 +52,8 @@ class BoostedTrees(Delegate):
 def _under_sampled(codes: Ints, rng: np.random.Generator) -> Ints:
     counts = np.bincount(codes)
     of_largest = np.flatnonzero(codes == counts.argmax())
-    dropped = len(of_largest) - max(_RATIO * (len(codes) - len(of_largest)), _LEAST_ROWS)
+    others = len(codes) - len(of_largest)
+    dropped = len(of_largest) - max(min(_RATIO * others, _MOST_ROWS), _LEAST_ROWS, others)
     return np.delete(np.arange(len(codes)), rng.choice(of_largest, max(dropped, 0), replace=False))
 
 
