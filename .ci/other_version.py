@@ -13,7 +13,8 @@ from polars_imb.model import TunedClassifier
 rng, path = np.random.default_rng(0), Path(sys.argv[2])
 rows = pl.DataFrame({"x": rng.normal(size=2000), "shop": rng.choice(list("abcdef"), 2000)})
 if sys.argv[1] == "store":
-    model = TunedClassifier().fit(rows, rows["x"] + (rows["shop"] == "a") + rng.normal(size=2000) > 2)
+    labels = rows["x"] + (rows["shop"] == "a") + rng.normal(size=2000) > 2
+    model = TunedClassifier().fit(rows.with_columns(y=labels), "y")
     path.write_bytes(pickle.dumps((sklearn.__version__, model, model.predict_proba(rows))))
 else:
     version, model, expected = pickle.loads(path.read_bytes())
