@@ -190,7 +190,8 @@ def _as_pandas(x: Any, before: pl.DataFrame, after: pl.DataFrame, rows: Ints) ->
     for place, column, changed in _changes(before[:, others], after[:, others], rows):
         result.isetitem(place, _to_pandas(result.iloc[:, place], column, changed))
     numbers = [after.to_series(place).to_numpy(writable=True) for place in plain.tolist()]
-    both = pd.concat([result, pd.DataFrame(dict(enumerate(numbers)), result.index, copy=False)], axis=1)
+    whole = pd.DataFrame(dict(enumerate(numbers)), result.index, copy=False)
+    both = pd.concat([result, whole], axis=1, ignore_index=True)
     return both.iloc[:, np.argsort([*others, *plain])].set_axis(x.columns, axis=1).__finalize__(x)
 
 
