@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.columns import col, unknown_label
+from polars_imb._utils.columns import Schema, col, requires, unknown_label
 from polars_imb._utils.errors import ImbalanceError, listing
 from polars_imb._utils.validation import check_float
 
@@ -39,6 +39,10 @@ class CostTable:
     def check_classes(self, target: str, classes: list[Any]) -> None:
         if unknown := [label for label in self.labels if label not in classes]:
             raise unknown_label(target, unknown[0], classes)
+
+    def needs(self, schema: Schema, name: str) -> bool:
+        """Whether a varying cost reads this column."""
+        return any(requires(schema, name, cost) for cost in self.varying.values())
 
     def fixed(self, actual: Any, predicted: Any) -> float:
         return self._fixed.get((actual, predicted), float(actual != predicted))

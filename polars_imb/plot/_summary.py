@@ -15,7 +15,7 @@ from polars_imb._queries.metrics.score_columns import ScoreColumns
 from polars_imb._queries.metrics.summary import Summary
 from polars_imb._queries.tables import collected
 from polars_imb._queries.thresholds.search import ThresholdOptions
-from polars_imb._utils.columns import Columns, Frame, col, dtype_of, requires, selected
+from polars_imb._utils.columns import Columns, Frame, col, dtype_of, selected
 from polars_imb.plot._calibration import calibration
 from polars_imb.plot._decisions import decisions
 from polars_imb.plot._net_benefit import net_benefit
@@ -104,10 +104,8 @@ def _read_once(frame: Frame, names: list[str | None], groups: Columns | None, co
     schema = frame.collect_schema()
     for name in (name for name in names if name is not None):
         dtype_of(schema, name)
-    varying, keys = CostTable(costs or {}).varying.values(), selected(schema, groups)
-    needed = [
-        name for name in schema if name in (*names, *keys) or any(requires(schema, name, cost) for cost in varying)
-    ]
+    table, keys = CostTable(costs or {}), selected(schema, groups)
+    needed = [name for name in schema if name in (*names, *keys) or table.needs(schema, name)]
     return collected(frame.select(map(col, needed)))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -111,19 +112,23 @@ class Ranked:
     """The figures of each group in a sorted table of some scores' inputs."""
 
     def __init__(self, scores: ScoreColumns, table: pl.DataFrame, sizes: Ints) -> None:
-        self._scores, (self._columns, self._weights) = scores, scores.read(table)
+        self._scores, self._sizes, (self._columns, self._weights) = scores, sizes, scores.read(table)
         if are_small(sizes):
             found = small_group_metrics(*self._at(slice(None)), sizes)
         else:
             found = ScoreMetrics(*np.array([score_metrics(*self._at(run)) for run in steps(runs(sizes), "groups")]).T)
         self.figures = self._wanted(found)
-        group = run_numbers(sizes)
-        mass = np.ones(len(group)) if self._weights is None else self._weights
-        self.counts = {"count": sums(group, mass), "positives": sums(group, mass * self._columns[0][1])}
-        self.counts["classes"] = np.sum([sums(group, mass * rows) > 0 for _, rows in self._columns], axis=0)
         for name in [name for name in _LOSSES if name in table]:  # whose scores were lowered
-            means = fraction(sums(group, table[name].to_numpy()), self.counts["count"])
+            means = fraction(sums(run_numbers(sizes), table[name].to_numpy()), self.counts["count"])
             self.figures[name] = np.where(np.isnan(self.figures[name]), np.nan, means)
+
+    @cached_property
+    def counts(self) -> Figures:
+        """Each group's rows and classes. They take several passes, and most callers have no use for them."""
+        group = run_numbers(self._sizes)
+        mass = np.ones(len(group)) if self._weights is None else self._weights
+        of_classes = [sums(group, mass * rows) for _, rows in self._columns]
+        return {"count": sums(group, mass), "positives": of_classes[0], "classes": np.count_nonzero(of_classes, axis=0)}
 
     def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
         return self._wanted(bootstrap.of_scores(*self._at(rows)))

@@ -51,8 +51,7 @@ class Forest:
         self._nodes = Nodes.joined([model.nodes for model in models], [len(encoding.names) for encoding in encodings])
         self._ends = np.cumsum([len(model.nodes.first_trees) - 1 for model in models])
         # Each column of the nodes has a source, which counts the numbers and then the keys. A key has a table.
-        sources = [[*range(numbers), *(numbers + key for key in encoding.keys)] for encoding in encodings]
-        self._numbers, self._sources = numbers, np.concatenate(sources)
+        self._numbers, self._sources = numbers, np.concatenate([encoding.sources for encoding in encodings])
         self._tables = [table for encoding in encodings for table in [None] * numbers + encoding.tables]
         looked_up = [table for table in self._tables if table is not None]
         self._table_values, self._table_starts = _end_to_end(looked_up, np.float64)

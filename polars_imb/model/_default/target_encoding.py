@@ -27,6 +27,12 @@ class TargetEncoding:
     names: list[str]
     labels = None  # The estimator is given the labels themselves.
 
+    @property
+    def sources(self) -> list[int]:
+        """Each encoded column is made from this one of the `columns`."""
+        numbers = len(self.columns.varying)
+        return [*range(numbers), *(numbers + key for key in self.keys)]
+
     def transform(self, rows: Any) -> pl.DataFrame:
         return self.as_frame(self.encoded(self.columns.read(rows)))
 
@@ -38,10 +44,9 @@ class TargetEncoding:
 
     def by_feature(self, importances: Floats) -> Floats:
         """The two features of a pair share its importance."""
-        numbers, totals = len(self.columns.varying), np.zeros(self.columns.width)
-        places = [*range(numbers), *(numbers + key for key in self.keys)]
-        for place, importance in zip(places, importances, strict=True):
-            features = self.columns.features[place]
+        totals = np.zeros(self.columns.width)
+        for source, importance in zip(self.sources, importances, strict=True):
+            features = self.columns.features[source]
             totals[features] += importance / len(features)
         return totals
 

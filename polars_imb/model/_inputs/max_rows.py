@@ -14,7 +14,7 @@ from polars_imb._features.column_roles import ORIGIN, WEIGHT
 from polars_imb._queries.costs import CostTable
 from polars_imb._queries.tables import collected
 from polars_imb._utils.arrays import Floats, starts
-from polars_imb._utils.columns import Schema, col, label_dtype, requires, unused_name
+from polars_imb._utils.columns import Schema, col, label_dtype, unused_name
 from polars_imb._utils.validation import check_int
 from polars_imb.model._inputs.fit_params import params_for_rows
 from polars_imb.model._inputs.libraries import parts_of
@@ -109,8 +109,8 @@ def _in_use(schema: Schema, target: str, options: Mapping[str, Any], estimators:
         *(named_columns(estimator, [name for name in schema if name != target]) for estimator in estimators)
     )
     given = [options["costs"], *(vars(part).get("costs") for estimator in estimators for part in parts_of(estimator))]
-    costs = [cost for table in given if isinstance(table, Mapping) for cost in CostTable(table).varying.values()]
-    return [name for name in schema if name in used or any(requires(schema, name, cost) for cost in costs)]
+    costs = [CostTable(table) for table in given if isinstance(table, Mapping)]
+    return [name for name in schema if name in used or any(table.needs(schema, name) for table in costs)]
 
 
 def _selected(names: dict[str, str], rows: Any) -> Any:

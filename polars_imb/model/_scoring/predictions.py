@@ -36,11 +36,8 @@ class Predictions(Shared):
         self._prediction, self._probability = f"{name}_prediction", f"{name}_probability"
         if taken := {self._prediction, self._probability}.intersection(self._input.names):
             raise ImbalanceError(f"the model needs the column {min(taken)!r}, which would be lost; give another `name`")
-        self._labels, self._classes, self._warned = (
-            _labels_of(model).alias(self._prediction),
-            np.asarray(model.classes_).tolist(),
-            set[str](),
-        )
+        self._labels, self._classes = _labels_of(model).alias(self._prediction), np.asarray(model.classes_).tolist()
+        self._warned = set[str]()
         self.schema = {**schema, self._prediction: self._labels.dtype}
         self._positive = None
         if has_method(model, "predict_proba"):

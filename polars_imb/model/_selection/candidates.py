@@ -73,15 +73,13 @@ def blend_candidates(options: Options, outcomes: Outcomes) -> Candidates:
     The default estimator under-samples by itself. With another, on large data of two classes, under-sampling does
     as much as class weights. But rows with weights may be under-sampled already, and boosting prefers that undone.
     """
-    if options.methods is None and options.estimator is None:
-        methods = _BESIDE_THE_DEFAULT if len(outcomes) < _FEW_ROWS else ()
-        candidates, weighs = usual_candidates(replace(options, methods=methods), outcomes), False
-    elif options.methods is None:
-        candidates = usual_candidates(options, outcomes)
+    if options.methods is not None:
+        weighs = not isinstance(options.methods, Sized) or len(options.methods) > 0
+    elif options.estimator is not None:
         weighs = len(outcomes) < constants.LARGE_ROWS or len(outcomes.classes) > 2 or outcomes.weights is not None
     else:
-        candidates = usual_candidates(options, outcomes)
-        weighs = not isinstance(options.methods, Sized) or len(options.methods) > 0
+        options, weighs = replace(options, methods=_BESIDE_THE_DEFAULT if len(outcomes) < _FEW_ROWS else ()), False
+    candidates = usual_candidates(options, outcomes)
     if not weighs:
         candidates.models.pop("class_weights", None)
     return candidates

@@ -95,10 +95,8 @@ def run_trials(options: Options, rows: Rows, folds: list[Fold], kept_back: Ints,
             if len(encoded) < len(models):
                 given = dict.fromkeys(models, FoldRows(task[train], take(task.x, fold.test))) | given
             for name in (name for name in models if name not in errors):
-                model, may_fail = (
-                    seeded(models[name], np.random.default_rng(seed)),
-                    name != BASELINE and len(models) > 1,
-                )
+                model = seeded(models[name], np.random.default_rng(seed))
+                may_fail = name != BASELINE and len(models) > 1
                 yield delayed(_trial)(name, model, fold, given[name], outcomes.classes, outcomes.shares, may_fail)
 
     def results() -> Generator[tuple[str, Trial | Exception]]:
