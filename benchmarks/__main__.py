@@ -31,6 +31,7 @@ Time polars_imb against baselines in the same run, and print Markdown tables.
   max-rows    fitting a file that is larger than memory (Linux)
   sample-cost the ranking that is lost by `max_rows` (needs --data)
   budgets     how much of an alert budget a blend uses, with and without its correction
+  intervals   how often each interval covers the truth (about 15 minutes)
   judging     gains, bands, paired intervals and sets of labels, against the usual code
   guarantees  the recall under a guaranteed precision, beside MAPIE (needs --data)
   emotions    thresholds and sets for the 28 labels of goemotions (needs --data)
@@ -63,6 +64,7 @@ from benchmarks import (
     files,
     growth,
     interfaces,
+    intervals,
     judging,
     large_tables,
     max_rows,
@@ -107,6 +109,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], Iterable[Result | str]]] = {
     "choosing": lambda args: default_model.run(args.data, args.release, raw_tables.CHOOSING_SPLITS, args.only),
     "default": lambda args: default_model.run(args.data, args.release, raw_tables.FRESH_SPLITS, args.only),
     "budgets": lambda _: budgets.run(),
+    "intervals": lambda args: intervals.run(args.only),
     "judging": lambda _: judging.speed(),
     "guarantees": lambda args: judging.beside_mapie(args.data),
     "emotions": lambda args: judging.emotions(args.data),

@@ -121,7 +121,7 @@ def flights_by_month(folder: Path) -> Iterator[str]:
         estimate, low, high, fits = imb(rows).prevalence("s", reference=reference, target="y").row(0)
         ours = f"{estimate:.1%} ({low:.1%} to {high:.1%})" if fits else "does not fit"
         rates = [rows["y"].mean(), rows["s"].mean(), _quapy(EMQ, reference, rows)]
-        psi = imb(rows).drift(model)["psi"][-1]
+        psi = imb(rows).drift(model).filter(column="imb_probability")["psi"].item()
         yield f"| {month} | {' | '.join(f'{rate:.1%}' for rate in rates)} | {ours} | {psi:.3f} |"
 
 

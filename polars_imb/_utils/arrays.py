@@ -47,6 +47,12 @@ def sums(codes: Ints, values: NDArray[Any] | None, length: int = 0) -> Floats:
     return np.bincount(codes, values, length).astype(np.float64, copy=False)
 
 
+def effective_weights(codes: Ints, weights: Floats, length: int, squares: Floats | None = None) -> Floats:
+    """Each code's total weight over its effective number of rows (Kish, 1965), or 0 if it has no weight."""
+    totals, squared = sums(codes, weights, length), sums(codes, weights**2 if squares is None else squares, length)
+    return np.divide(squared, totals, out=np.zeros(len(totals)), where=totals > 0)
+
+
 def renumbered(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct values of some whole numbers from 0, ascending, and each one's place among them."""
     if keys.max(initial=0) > 2 * len(keys):
@@ -69,6 +75,13 @@ def equal_bins(values: Floats, bins: int, weights: Floats | None = None) -> Ints
 def narrow_bins(values: Floats) -> Ints:
     """Number bins of equal width, which are so narrow that a sum over them stands in for one over the rows."""
     return np.asarray((values - values.min()) * ((constants.NARROW_BINS - 1) / (np.ptp(values) or 1)), np.int64)
+
+
+def between(below: Floats, above: Floats) -> Floats:
+    """Cuts that part each two values, and still do once those are rounded. A value on a cut counts as above it."""
+    with np.errstate(invalid="ignore"):
+        middle = below / 2 + above / 2
+    return np.where(middle > below, middle, above)
 
 
 def bin_starts(mass: Floats | Ints, bins: int) -> Ints:

@@ -138,11 +138,16 @@ def test_partitions_group_by_an_expression_that_looks_at_one_row(tmp_path):
         partitioned.imb.metrics("y", "flag", by=pl.col("w").rank())
 
 
-def test_paired_figures_are_those_of_metrics_and_a_score_never_differs_from_itself():
+def test_paired_figures_are_those_of_metrics_and_the_first_score_never_differs_from_itself():
     table = FRAME.with_columns(copy="a").imb.compare_scores("y", ["a", "b", "copy"], seed=0)
     a, b = (np.array(FRAME.imb.metrics("y", score=name).drop("count", "positives").row(0)) for name in "ab")
     np.testing.assert_allclose(table.filter(score="b")["value", "diff"], np.c_[b, b - a])
-    assert not table.filter(pl.col("score") != "b")["diff", "diff_low", "diff_high"].to_numpy().any()
+    assert not table.filter(score="a")["diff", "diff_low", "diff_high"].to_numpy().any()
+    # Two scores that agree on these rows may still differ on others.
+    diff, low, high = table.filter(score="copy")["diff", "diff_low", "diff_high"].to_numpy().T
+    assert not diff.any()
+    assert (low < 0).all()
+    assert (high > 0).all()
 
 
 TRIALS = 150

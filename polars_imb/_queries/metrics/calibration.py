@@ -11,7 +11,7 @@ import polars as pl
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import Scored, ScoredRows
 from polars_imb._queries.tables import AnyFrame, Figures
-from polars_imb._utils.arrays import Floats, equal_bins, sums
+from polars_imb._utils.arrays import Floats, effective_weights, equal_bins, sums
 from polars_imb._utils.columns import Frame
 
 _FIGURES = ("count", "predicted", "observed", "observed_low", "observed_high")
@@ -33,15 +33,20 @@ def calibration(frame: AnyFrame, scored: Scored, groups: Groups, binning: Binnin
 
 def _bins(rows: ScoredRows, binning: Binning) -> Floats:
     """The figures of each bin, with the shape (figures, bins)."""
-    bins, mass = equal_bins(rows.scores, rows.most_bins(binning.bins), rows.weights), rows.weights
-    if mass is None:
-        amounts = [None, rows.scores, rows.positive, None]
-    else:
-        amounts = [mass, mass * rows.scores, mass * rows.positive, mass**2 if rows.squares is None else rows.squares]
-    table = np.array([sums(bins, values) for values in amounts])
-    count, predicted, positives, squares = table[:, table[0] > 0]
-    observed = positives / count
-    return np.array([count, predicted / count, observed, *_wilson(observed, count**2 / squares, binning.confidence)])
+    bins = equal_bins(rows.scores, rows.most_bins(binning.bins), rows.weights)
+    mass, length = np.ones(len(bins)) if rows.weights is None else rows.weights, int(bins.max(initial=0)) + 1
+    cells, side = 2 * bins + rows.positive, rows.positive.view(np.uint8)
+    totals = sums(cells, mass, 2 * length).reshape(-1, 2)
+    # Weights may depend on the class, so each class has its own effective count. One that a bin lacks weighs as usual.
+    own = effective_weights(cells, mass, 2 * length, rows.squares).reshape(-1, 2)
+    usual = effective_weights(side, mass, 2, rows.squares)
+    each = np.where(own > 0, own, np.where(usual > 0, usual, usual.max()))
+    filled = totals.any(axis=1)
+    (negatives, positives), (of_negative, of_positive) = totals[filled].T, each[filled].T
+    count, effective = negatives + positives, negatives / of_negative + positives / of_positive
+    shares = np.array(_wilson(positives / of_positive / effective, effective, binning.confidence))
+    low, high = shares * of_positive / (shares * of_positive + (1 - shares) * of_negative)
+    return np.array([count, sums(bins, mass * rows.scores, length)[filled] / count, positives / count, low, high])
 
 
 def _wilson(share: Floats, rows: Floats, confidence: float) -> tuple[Floats, Floats]:

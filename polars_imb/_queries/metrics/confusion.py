@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, with_bounds
+from polars_imb._queries.metrics.bootstrap import Bootstrap
+from polars_imb._queries.metrics.intervals import Intervals, Replicates, with_bounds
 from polars_imb._queries.metrics.outcomes import Cells, Outcomes
 from polars_imb._queries.tables import AnyFrame, as_series, then
 from polars_imb._utils import constants
@@ -64,7 +65,7 @@ def report(table: Frame, outcomes: Outcomes, groups: Groups, intervals: Interval
 def _replicates(cells: Cells, rows: slice, bootstrap: Bootstrap) -> Replicates:
     of_group = cells[rows]
     codes = np.union1d(of_group.actual, of_group.predicted)
-    _, code, rates = bootstrap.of_decisions(of_group, 0.5).per_class()
+    _, code, rates = bootstrap.of_decisions(of_group, 0.5, 0.5).per_class()
     reported = np.isin(code, codes)
     figures = {name: values[reported].reshape(-1, len(codes)) for name, values in rates.named(*REPORTED).items()}
     return Replicates(figures, bootstrap.units_holding(of_group.actual, len(cells.labels))[codes])

@@ -12,8 +12,9 @@ from polars_imb._queries.amounts import Amounts
 from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
+from polars_imb._queries.metrics.bootstrap import Bootstrap, without_bias
 from polars_imb._queries.metrics.confusion import REPORTED
-from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
+from polars_imb._queries.metrics.intervals import Intervals, Replicates, cluster_input, with_bounds
 from polars_imb._queries.metrics.outcomes import common_dtype
 from polars_imb._queries.metrics.summary import no_rows
 from polars_imb._queries.rates import Rates
@@ -40,7 +41,9 @@ class _Group:
 
     def replicates(self, bootstrap: Bootstrap, prior_rows: float) -> Rates:
         counts = bootstrap.sums(self.cells, self.mass[self.rows], 3 * len(self.codes), self.rows)
-        prior = bootstrap.prior(np.full(counts.shape[1], self.mass.mean()), prior_rows)
+        mistakes = sums(self.rows, self.cells % 3 < 2, len(self.mass))
+        mass = bootstrap.effective_mass(np.zeros(len(self.mass), np.int64), self.mass, mistakes, 1)
+        prior = bootstrap.prior(mass.repeat(counts.shape[1]), prior_rows)
         total = bootstrap.total(self.mass)[:, None] + prior.reshape(len(prior), -1, 3).sum(axis=-1)
         return _rates(counts + prior, total)
 
@@ -65,7 +68,8 @@ class ListOutcomes:
             def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
                 of_group = each[rows.start]
                 rates = of_group.replicates(bootstrap, 1 / max(2, len(of_group.codes)))
-                return Replicates(_means(rates, of_group.rates().positives > 0))
+                means = _means(rates, of_group.rates().positives > 0)
+                return Replicates(means | {"macro_f1": without_bias(means["macro_f1"])})
 
             means = [_means(rates := counts.rates(), rates.positives > 0) for counts in each.values()]
             figures: Figures = {name: np.array([of_group[name] for of_group in means]) for name in _MEANS}

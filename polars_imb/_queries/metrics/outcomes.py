@@ -92,6 +92,14 @@ class Outcomes:
     def inputs(self) -> dict[str, pl.Expr]:
         return {"actual": self.target.expr, "predicted": self.prediction.expr, **self.amounts.columns}
 
+    @property
+    def stakes(self) -> dict[str, pl.Expr]:
+        """Where costs differ by row, what each row would have added to them had it been decided wrongly."""
+        if self.costs is None or not self.costs.varying:
+            return {}
+        cost = self.costs.of_rows(lambda actual, predicted: None if actual == predicted else self.labels.equal(actual))
+        return {"stake": (cost * self.amounts.columns.get("mass", 1)).fill_nan(0).fill_null(0)}
+
     def summed(self, frame: AnyFrame, groups: Groups) -> Frame:
         keys = {**groups.columns, "actual": self.target.expr, "predicted": self.prediction.expr}
         return group_sums(frame, keys, self.amounts.columns)

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups
-from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
+from polars_imb._queries.metrics.bootstrap import Bootstrap
+from polars_imb._queries.metrics.intervals import Intervals, Replicates, cluster_input, with_bounds
 from polars_imb._queries.metrics.score_columns import Ranked, ScoreColumns
 from polars_imb._queries.metrics.summary import class_numbers, no_rows
 from polars_imb._queries.tables import as_series, then
@@ -37,9 +38,8 @@ def compare_scores(
         ranked = [Ranked(score, table.with_columns(**of_score[place]), sizes) for place, score in enumerate(each)]
 
         def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
-            return Replicates(
-                {"diff": differences([ranking.replicates(rows, bootstrap.twin()) for ranking in ranked])[1]}
-            )
+            # The rows have the same weights under each score. The prior's do not: one may miss what another finds.
+            return Replicates({"diff": differences([ranking.replicates(rows, bootstrap) for ranking in ranked])[1]})
 
         values, diffs = differences([ranking.figures for ranking in ranked])
         bounded = intervals.around({"diff": diffs.ravel()}, table, sizes, class_numbers(table), replicates)

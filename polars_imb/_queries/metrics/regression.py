@@ -10,7 +10,8 @@ import polars as pl
 from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.guards import guarded
-from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
+from polars_imb._queries.metrics.bootstrap import Bootstrap
+from polars_imb._queries.metrics.intervals import Intervals, Replicates, cluster_input, with_bounds
 from polars_imb._queries.relevance import Relevance, all_finite, sera
 from polars_imb._queries.tables import as_series, then
 from polars_imb._utils.columns import Frame
@@ -61,10 +62,10 @@ def _summed(rows: pl.LazyFrame, groups: Groups) -> pl.LazyFrame:
 def _replicates(table: pl.DataFrame, rows: slice, bootstrap: Bootstrap) -> Replicates:
     """Each row keeps its relevance."""
     actual, predicted, relevance = table[rows]["actual", "predicted", "relevance"].to_numpy().T
-    error, centred, count = predicted - actual, actual - actual.mean(), bootstrap.total(np.ones(len(actual)))
-    squared, absolute, first, second = (
-        bootstrap.total(part) / count for part in (error**2, abs(error), centred, centred**2)
+    error, ones = predicted - actual, np.ones(len(actual))
+    squared, absolute, relevant = (
+        bootstrap.studentised(part, ones).clip(0) for part in (error**2, abs(error), relevance * error**2)
     )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        figures = np.sqrt(squared), absolute, 1 - squared / (second - first**2), bootstrap.total(relevance * error**2)
+    unexplained = bootstrap.studentised(error**2, (actual - actual.mean()) ** 2).clip(0)
+    figures = np.sqrt(squared), absolute, 1 - unexplained, len(actual) * relevant
     return Replicates(dict(zip(_METRICS, figures, strict=True)))

@@ -13,7 +13,7 @@ from polars_imb._queries.amounts import Amounts, check_present
 from polars_imb._queries.columns import Column, beyond_floats
 from polars_imb._queries.groups import Groups, runs
 from polars_imb._queries.labels import Labels
-from polars_imb._queries.metrics.intervals import Bootstrap
+from polars_imb._queries.metrics.bootstrap import Bootstrap
 from polars_imb._queries.ranking import ScoreMetrics, row_losses, score_metrics, small_group_metrics
 from polars_imb._queries.rates import fraction
 from polars_imb._queries.scored import lowered

@@ -9,15 +9,17 @@ import numpy as np
 import polars as pl
 
 from polars_imb._queries.groups import Groups
+from polars_imb._queries.metrics.bootstrap import Bootstrap, without_bias
 from polars_imb._queries.metrics.decision_metrics import (
     DECISION_METRICS,
     decision_counts,
     decision_metrics,
     positive_code,
 )
-from polars_imb._queries.metrics.intervals import Bootstrap, Intervals, Replicates, cluster_input, with_bounds
+from polars_imb._queries.metrics.intervals import Intervals, Replicates, cluster_input, with_bounds
 from polars_imb._queries.metrics.outcomes import Outcomes
 from polars_imb._queries.metrics.score_columns import Ranked, ScoreColumns
+from polars_imb._queries.rates import fraction
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, then
 from polars_imb._utils.arrays import Ints, sums
 from polars_imb._utils.columns import Frame, Schema, col, is_categorical
@@ -38,6 +40,7 @@ class Summary:
             inputs = self.groups.columns
             for part in (self.scores, self.outcomes):
                 inputs |= {} if part is None else part.inputs
+            inputs |= {} if self.outcomes is None else self.outcomes.stakes
             return then(frame.select(**inputs, **cluster_input(self.intervals)), self._finish, self._schema())
         schema = self._schema()  # refuses a key with the name of a metric
         if self.outcomes is None:
@@ -95,6 +98,7 @@ class _Decided:
         self._cells = cells = outcomes.read(table, sizes, labelled=costs is not None)
         self._positive = positive_code(outcomes, cells)
         self._varying = table["cost"].to_numpy() if costs is not None and costs.varying else np.zeros(table.height)
+        self._stakes = table["stake"].to_numpy() if "stake" in table else np.zeros(table.height)
         self.figures, self.counts = decision_metrics(cells, self._positive), decision_counts(cells, self._positive)
         if costs is not None:
             if outcomes.labels.dtype != pl.Boolean:
@@ -102,11 +106,22 @@ class _Decided:
             self.figures["cost"] = sums(cells.group, cells.count * cells.fixed_costs(costs) + self._varying)
 
     def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
-        cells = bootstrap.of_decisions(self._cells[rows], 1 / len(self._cells.labels))
+        own, prior_rows = self._cells[rows], 1 / len(self._cells.labels)
+        cells = bootstrap.of_decisions(own, prior_rows, prior_rows)
         figures = decision_metrics(cells, self._positive, are_replicates=True)
+        if self._positive is None:
+            # The G-mean is a mean of logarithms. One more right row in each class takes away their bias.
+            lifted = decision_metrics(bootstrap.of_decisions(own, 1, prior_rows), None, are_replicates=True)
+            figures |= {"f1": without_bias(figures["f1"]), "gmean": lifted["gmean"]}
         if self._costs is not None:
-            fixed = sums(cells.group, cells.count * cells.fixed_costs(self._costs))
-            figures["cost"] = fixed + bootstrap.total(self._varying[rows])
+            figures["cost"] = sums(cells.group, cells.count * cells.fixed_costs(self._costs))
+        if self._costs is not None and self._costs.varying:
+            # Amounts have long tails, so the rows' part is studentised. The prior's wrong rows cost their class's mean.
+            fixed = own.count * own.fixed_costs(self._costs)
+            of_rows = len(fixed) * bootstrap.studentised(fixed + self._varying[rows], np.ones(len(fixed)))
+            stakes = fraction(sums(own.actual, self._stakes[rows]), sums(own.actual, None))
+            figures["cost"] += of_rows - bootstrap.total(fixed) + bootstrap.prior(stakes, prior_rows).sum(axis=1)
+            figures["cost"] = figures["cost"].clip(0 if (fixed + self._varying[rows]).min() >= 0 else -np.inf)
         return figures
 
 
