@@ -190,31 +190,35 @@ class ModelMethods(Base[FrameT, TableT]):
         return self._map_batches("with_reasons", reasons.schema, reasons)
 
     @documented
-    def drift(self, model: Any, *, features: Columns | None = None, by: Columns | None = None) -> TableT:
+    def drift(
+        self, reference: Any, *, features: Columns | None = None, weight: str | None = None, by: Columns | None = None
+    ) -> TableT:
         """
-        Compare these rows with those that a model was fitted to: `column, psi, null_rate, unseen_rate`.
+        Compare these rows with earlier ones: `column, psi, null_rate, unseen_rate, count, outside_rate, drifted`.
 
-        There is a row for each feature, and one for `imb_probability`. No labels are needed. `psi` is the population
-        stability index, which is 0 if nothing has moved. `unseen_rate` is the share of rows with a new level.
+        There is a row for each feature, and for a model's `imb_probability` and `imb_prediction`. No labels are needed.
+        `psi` is the population stability index, which is 0 if nothing has moved. `unseen_rate` is the share of rows
+        with a new level, and `outside_rate` the share beyond the reference's range. `drifted` marks a change that
+        chance would not give, and that is large enough to matter.
 
         Parameters
         ----------
-        model
-            A fitted `TunedClassifier`.
+        reference
+            A fitted `TunedClassifier`, for the rows that it was fitted to; or a frame, which this collects.
         features
-            As for `with_predictions`.
+            For a frame, the columns to compare; by default all that both have. For a model, as for `with_predictions`.
+        weight
+            A column of row weights. The reference's rows then count by their own weights too, if they have any.
 
         Examples
         --------
-        >>> from sklearn.linear_model import LogisticRegression
-        >>> from polars_imb.model import TunedClassifier
-        >>> model = TunedClassifier(LogisticRegression(), methods=[], cv=3, random_state=0).fit(payments, "fraud")
-        >>> payments.with_columns(shop=pl.lit("app")).imb.drift(model).select("column", "unseen_rate").rows()
-        [('amount', 0.0), ('shop', 1.0), ('imb_probability', 0.0)]
+        >>> moved = pl.concat([payments] * 10).with_columns(shop=pl.lit("app"))
+        >>> moved.imb.drift(payments, features=["amount", "shop"]).select("column", "unseen_rate", "drifted").rows()
+        [('amount', 0.0, False), ('shop', 1.0, True)]
         """
         from polars_imb.model._scoring.drift import Drift
 
-        drift = Drift(model, self._rows, features, Groups(self._schema, by))
+        drift = Drift(reference, self._rows, features, weight, Groups(self._schema, by))
         keyed = type(self)(self._with_columns(*drift.added, given=drift.added))
         counts = type(self)(keyed._map_batches("drift", drift.schema, drift))
         return self._table(drift.table(counts._rows))

@@ -52,8 +52,9 @@ class LabelDecisions(Base[FrameT, TableT]):
         >>> chances.imb.coverage_thresholds("fraud", {False: "other", True: "score"}, coverage=0.75)
         {False: 0.4, True: 0.3}
         """
-        rule = partial(covering, check_float("coverage", coverage, 0, 1, strict=True))
-        return self._for_each_label(LabelScores(self._schema, target, probabilities), rule, target, by)
+        level = check_float("coverage", coverage, 0, 1, strict=True)
+        scores = LabelScores(self._schema, target, probabilities)
+        return self._for_each_label(scores, partial(covering, level, scores), target, by)
 
     @documented
     def with_labels(self, probabilities: Probabilities, thresholds: Mapping[Any, float | pl.Expr] | float) -> FrameT:

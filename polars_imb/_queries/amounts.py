@@ -41,6 +41,11 @@ class Amounts:
         return None if mass is None else mass.to_numpy().astype(np.float64, copy=False)
 
 
+def column_weights(rows: pl.DataFrame, name: str) -> Floats:
+    column = Column.named(rows.schema, name).numeric("row weights")
+    return checked_weights(name, rows.select(column.floats).to_series())
+
+
 def checked_weights(name: str, weights: Any) -> Floats:
     """An array of row weights, checked as a column of them is."""
     values = np.asarray(weights, np.float64)

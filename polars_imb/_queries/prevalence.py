@@ -17,7 +17,7 @@ from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.scored import ScoredRows, lowered
 from polars_imb._queries.tables import AnyFrame, Figures, as_series, group_sums, then
-from polars_imb._utils.arrays import Floats, Mask, bin_starts, run_numbers, sums
+from polars_imb._utils.arrays import Floats, Mask, between, bin_starts, run_numbers, sums
 from polars_imb._utils.columns import Frame
 
 _SCHEMA = {**dict.fromkeys(("prevalence", "prevalence_low", "prevalence_high"), pl.Float64()), "fits": pl.Boolean()}
@@ -48,7 +48,8 @@ def _cuts(reference: ScoredRows) -> Floats:
     rows = np.bincount(reference.positive)
     distinct, place = np.unique(reference.scores, return_inverse=True)
     bins = int(np.clip(rows.min() // _RARE_ROWS_PER_BIN, 3, _MOST_BINS))
-    return np.asarray(distinct[bin_starts(sums(place, 1 / rows[reference.positive.view(np.uint8)]), bins)])
+    firsts = bin_starts(sums(place, 1 / rows[reference.positive.view(np.uint8)]), bins)
+    return between(distinct[firsts - 1], distinct[firsts])
 
 
 class _Fit(NamedTuple):

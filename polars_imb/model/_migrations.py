@@ -22,6 +22,7 @@ from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.libraries import first_steps, library_of
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import to_bytes
+from polars_imb.model._scoring.histograms import Histogram
 from polars_imb.model._selection.calibration import Calibration
 from polars_imb.model._selection.members import Members
 from polars_imb.model._selection.outcomes import fixed_costs, varying_costs
@@ -48,6 +49,7 @@ class _Gone:
 
 
 def add_old_modules(estimators: dict[str, type]) -> None:
+    vars(sys.modules[f"{__package__}.stored"])["Histograms"] = _Gone
     for module, names in _OLD_MODULES.items():
         alias = sys.modules[f"{__package__}.{module}"] = ModuleType(f"{__package__}.{module}")
         vars(alias).update({name: estimators.get(name, _Gone) for name in names})
@@ -59,7 +61,7 @@ def upgraded(state: dict[str, Any], stored: int) -> dict[str, Any]:
     if "calibration" in state:  # It is a `TunedClassifier`.
         state["max_rows"] = None
     if "policy_" in state:
-        state["typical_row_"] = state["row_counts_"] = None
+        state["typical_row_"] = state["row_counts_"] = state["weighted_histograms_"] = None
     return state
 
 
@@ -79,6 +81,8 @@ def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
         weights = dict(zip(state.pop("methods_"), state.pop("weights_").tolist(), strict=True))
         parts = state.pop("calibrations_"), state.pop("folds_"), state["classes_"], state.pop("shares_")
         state["scorer_"] = Members(weights, *parts)
+    if "histograms_" in state:
+        state["histograms_"] = {name: _histograms(old) for name, old in state["histograms_"].items()}
     if "policy_" in state:
         scorer, weights = state["scorer_"], state.pop("method_weights_")
         state["scorer_"] = _single(scorer, weights, state["classes_"]) if isinstance(scorer, Fitted) else scorer.scorer_
@@ -86,6 +90,18 @@ def _from_format_3(state: dict[str, Any]) -> dict[str, Any]:
         policy, costs = vars(state["policy_"]), varying_costs(state["costs"], state["classes_"].tolist())
         policy["row_costs"] = [[*cell, costs.get(tuple(cell))] for cell in policy.pop("row_cost_cells")]
     return state
+
+
+def _histograms(old: Any) -> list[Histogram]:
+    """Format 3 had a column's counts end to end, scaled to its rows. It had no range, and no bin for unseen levels."""
+    if old.cuts is None:
+        counts = np.insert(old.counts, -1, 0)
+        return [Histogram.of_levels(counts, counts, counts)]
+    found = []
+    for cuts, counts in zip(old.cuts, np.split(old.counts, np.cumsum([len(c) + 2 for c in old.cuts])), strict=False):
+        padded = np.insert(counts, [0, len(counts) - 1], 0)
+        found.append(Histogram("numbers", padded, np.ones(len(padded)), np.array([-np.inf, *cuts, np.inf])))
+    return found
 
 
 def _single(model: Fitted, weights: dict[str, float], classes: NDArray[Any]) -> Members:

@@ -12,7 +12,7 @@ from polars_imb.model._default.trees import Nodes, Trees
 from polars_imb.model._fitted import Fitted
 from polars_imb.model._inputs.encoding import Encoding
 from polars_imb.model._inputs.spec import InputSpec
-from polars_imb.model._scoring.histograms import Histograms
+from polars_imb.model._scoring.histograms import Histogram
 from polars_imb.model._selection.blend import Blend
 from polars_imb.model._selection.calibration import Calibration
 from polars_imb.model._selection.members import Members
@@ -25,7 +25,7 @@ __all__ = [
     "Columns",
     "Encoding",
     "Fitted",
-    "Histograms",
+    "Histogram",
     "InputSpec",
     "Members",
     "Nodes",

@@ -260,3 +260,17 @@ def test_the_default_blend_keeps_its_budget_and_its_figures_on_new_levels(under_
         expected.append([model.expected_[name] for name in FIGURES])
     assert np.mean(found, axis=0)[0] == pytest.approx(0.05, rel=0.1)
     np.testing.assert_allclose(np.mean(expected, axis=0), np.mean(found, axis=0), rtol=0.12)
+
+
+def test_no_limit_or_figure_rests_on_a_few_heavy_rows():
+    rng = np.random.default_rng(0)
+    y = np.arange(20_000) < 100
+    rows = pl.DataFrame({"a": rng.normal(size=len(y)) + 2 * y, "y": y})
+    balanced = rows.imb.random_under("y", weights=True, seed=0)
+    for limit in ({"min_precision": 0.5}, {"max_flag_rate": 0.005}):
+        with pytest.raises(ImbalanceError, match="too few negative rows were kept"):
+            TunedClassifier(LINEAR, [], "recall", random_state=0, **limit).fit(balanced, "y")
+    assert list(TunedClassifier(LINEAR, [], "f1", random_state=0).fit(balanced, "y").expected_) == ["recall"]
+    expected = TunedClassifier(LINEAR, [], random_state=0).fit(balanced, "y").expected_
+    assert list(expected) == ["balanced_accuracy", "recall", "precision", "flag_rate"]
+    assert expected["precision"] == pytest.approx(0.005 * expected["recall"] / expected["flag_rate"])

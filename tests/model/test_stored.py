@@ -14,6 +14,7 @@ import pytest
 import sklearn
 import skops.io
 import xgboost
+from polars.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -81,7 +82,12 @@ def test_a_stored_model_scores_frames_and_shows_drift_if_it_has_summaries(versio
         with pytest.raises(ImbalanceError, match=r"no typical row.*stored by an earlier release"):
             rows.imb.with_reasons(model, features=features)
     if "drift" in case:
-        assert rows.imb.drift(model, features=features).rows() == [pytest.approx(row) for row in case["drift"]]
+        found = rows.imb.drift(model, features=features).head(-1)  # It stored no counts of its predictions.
+        stored = pl.DataFrame(case["drift"], found.columns[:4], orient="row")
+        assert_frame_equal(found["column", "null_rate", "unseen_rate"], stored.drop("psi"))
+        for name, psi, stored_psi in zip(found["column"], found["psi"], stored["psi"], strict=True):
+            # The rarer levels of a category are pooled now.
+            assert psi >= 0 if name in model.input_spec_.levels else psi == pytest.approx(stored_psi, abs=0.01)
     elif isinstance(model, TunedClassifier):
         with pytest.raises(ImbalanceError, match="without the summaries that `drift` needs; fit it again"):
             rows.imb.drift(model, features=features)

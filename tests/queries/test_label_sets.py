@@ -170,3 +170,12 @@ def test_every_class_is_covered_however_rare():
 def test_errors(attempt, message):
     with pytest.raises(ImbalanceError, match=message):
         attempt(articles(500).with_columns(gaps=pl.col("topics").shift()).imb)
+
+
+@pytest.mark.parametrize("dtypes", [(pl.Float32, pl.Float64), (pl.Float64, pl.Float32), (pl.Float32, pl.Float32)])
+@pytest.mark.parametrize("tie", [0.3, 0.7])
+def test_tied_scores_are_covered_at_any_precision(dtypes, tie):
+    frame = pl.DataFrame({"y": [*"a" * 20, "b"], "p": [tie] * 10 + [0.9] * 10 + [0.1], "q": 1.0})
+    thresholds = frame.cast({"p": dtypes[0]}).imb.coverage_thresholds("y", {"a": "p", "b": "q"})
+    sets = frame.cast({"p": dtypes[1]}).imb.with_labels({"a": "p", "b": "q"}, thresholds)["imb_labels"]
+    assert sets.list.contains("a").to_list() == [True] * 20 + [False]

@@ -122,3 +122,18 @@ ROWS = scored(200, 0.3, np.random.default_rng(0))
 def test_bad_input_is_refused(rows, reference, message):
     with pytest.raises((ImbalanceError, TypeError), match=message):
         estimate(rows, reference)
+
+
+@pytest.mark.parametrize("dtypes", [(pl.Float32, pl.Float64), (pl.Float64, pl.Float32)])
+@pytest.mark.parametrize("tie", [0.3, 0.7])
+def test_tied_scores_may_come_at_another_precision(dtypes, tie):
+    known = pl.DataFrame({"s": pl.Series([0.1] * 90 + [tie] * 10, dtype=dtypes[0]), "y": [False] * 90 + [True] * 10})
+    today = pl.DataFrame({"s": pl.Series([0.1] * 70 + [tie] * 30, dtype=dtypes[1])})
+    assert today.imb.prevalence("s", reference=known, target="y")["prevalence"].item() == 0.3
+
+
+def test_rows_that_fit_are_said_not_to_at_the_stated_rate():
+    rng, draws = np.random.default_rng(0), 150
+    rows = [(scored(3000, 0.3, rng), scored(1000, 0.1, rng)) for _ in range(draws)]
+    misfits = sum(not estimate(new, reference, confidence=0.01)["fits"].item() for new, reference in rows)
+    assert 0.1 * draws < misfits < 0.33 * draws  # A fifth are expected.

@@ -16,7 +16,7 @@ from polars_imb._queries.rates import Rates
 from polars_imb._queries.scored import ScoredRows
 from polars_imb._queries.thresholds.limits import BUDGETS, ROUNDING_OF_SUMS, WITHIN_CLASS, Limits
 from polars_imb._queries.thresholds.search import ONE_SIDED, Objective, best_allowed, rates_at
-from polars_imb._utils.arrays import Ints, Mask, narrow_bins, sums
+from polars_imb._utils.arrays import Ints, Mask, between, narrow_bins, sums
 
 _LEAST_PROBABILITY = 1e-12
 
@@ -69,8 +69,7 @@ def within_limits(ideal: float, limits: Limits, rows: ScoredRows, groups: Ints |
     if not len(nearest):
         raise limits.out_of_reach(rates, met)
     # Any threshold down to the next score decides these rows alike. The middle is the fairest to new ones.
-    below, chosen = thresholds[max(nearest[0] - 1, 0)], thresholds[nearest[0]]
-    return float((below + chosen) / 2 if (below + chosen) / 2 > below else chosen)
+    return float(between(thresholds[max(nearest[0] - 1, 0)], thresholds[nearest[0]]))
 
 
 def independent_rows(groups: Ints | None, positive: Mask, *, by_class: bool = True) -> Ints:

@@ -132,11 +132,15 @@ def _leaning(searches: list[Search], each: list[ScoredRows]) -> list[float]:
     return found
 
 
-def covering(coverage: float, each: list[ScoredRows]) -> list[float]:
+def covering(coverage: float, scores: LabelScores, each: list[ScoredRows]) -> list[float]:
     """Class-conditional conformal prediction (Vovk, 2012)."""
     found = []
-    for rows in each:
+    for scored, rows in zip(scores.scored.values(), each, strict=True):
         of_class = rows.scores[rows.positive]
         rank = min(math.floor((len(of_class) + 1) * (1 - coverage) + 1e-9), len(of_class))
-        found.append(float(np.partition(of_class, rank - 1)[rank - 1] if rank else rows.scores.min(initial=0)))
+        score = np.partition(of_class, rank - 1)[rank - 1] if rank else rows.scores.min(initial=0)
+        # A Float32 score stands for every Float64 that rounds to it, and new scores may come as those.
+        below = np.nextafter(scored.float_kind(score), scored.float_kind(-np.inf))
+        is_narrow = scored.float_kind is not np.float64 and np.isfinite(score)
+        found.append(math.nextafter((float(below) + score) / 2, math.inf) if is_narrow else float(score))
     return found

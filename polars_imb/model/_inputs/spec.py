@@ -202,10 +202,9 @@ class InputSpec:
                     raise
 
     def comparable(self, column: pl.Series) -> pl.Series:
-        """A feature in its fitted dtype, or a category as an Enum with null for an unseen level."""
+        """A feature in its fitted dtype, or a category in the `enum_of` its levels."""
         if column.name in self.levels:
-            levels = as_levels(column, self.schema[column.name], self.enums[column.name])
-            return levels.cast(pl.String).cast(pl.Enum(self.levels[column.name]), strict=False)
+            return as_levels(column, self.schema[column.name], self.enums[column.name])
         return converted(column, self.schema.get(column.name, pl.Null()), is_flag=column.name in self.flags)
 
     def _conformed(self, column: pl.Series, from_array: bool) -> pl.Series:

@@ -8,8 +8,7 @@ import numpy as np
 
 from polars_imb._engine.lineage import Lineage, refuse_resampled, shows_new_rows
 from polars_imb._features.column_roles import ORIGIN, WEIGHT
-from polars_imb._queries.amounts import checked_weights
-from polars_imb._queries.columns import Column
+from polars_imb._queries.amounts import checked_weights, column_weights
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.task import Task
@@ -31,9 +30,9 @@ def row_weights(task: Task, named: str | None, codes: Ints) -> Floats | None:
     """The weights of the column that is `named`, or those that were given beside X, or else `imb_weight`."""
     if named is not None and task.weights is not None:
         raise ImbalanceError("weights were given both as a column and to `fit`; give them once")
-    column = Column.optional(task.schema, task.spec.weight if named is None else named)
-    if column is not None and task.table is not None:
-        weights = checked_weights(column.name, task.table.select(column.numeric("row weights").floats).to_series())
+    name = task.spec.weight if named is None else named
+    if name is not None and task.table is not None:
+        weights = column_weights(task.table, name)
     elif task.weights is not None:
         weights = checked_weights("sample_weight", task.weights)
     else:

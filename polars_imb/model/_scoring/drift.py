@@ -1,4 +1,4 @@
-"""How far new rows have moved from those that a `TunedClassifier` was fitted to."""
+"""How far new rows have moved from a reference: those that a `TunedClassifier` was fitted to, or a frame."""
 
 from __future__ import annotations
 
@@ -10,102 +10,139 @@ import polars as pl
 from sklearn import config_context
 
 from polars_imb._execution.executor import Shared
+from polars_imb._queries.amounts import Amounts, column_weights
+from polars_imb._queries.columns import Column
 from polars_imb._queries.groups import Groups
 from polars_imb._queries.tables import AnyFrame, as_series, group_sums, then
-from polars_imb._utils.arrays import Floats, Ints, run_numbers, starts, sums
-from polars_imb._utils.columns import Columns, Frame, unnamed, unused_name
+from polars_imb._utils.arrays import Floats, Ints, renumbered, run_numbers, sums
+from polars_imb._utils.columns import Columns, Frame, selected, unnamed, unused_name
 from polars_imb._utils.errors import ImbalanceError, warning_once
-from polars_imb.model._inputs.levels import nan_as_null
-from polars_imb.model._scoring.histograms import PROBABILITY, as_column
+from polars_imb.model._inputs.levels import is_unseen, nan_as_null
+from polars_imb.model._scoring.histograms import PREDICTION, PROBABILITY, lines, probability_lines
 from polars_imb.model._scoring.model_input import ModelInput
+from polars_imb.model._scoring.reference import frame_histograms
+from polars_imb.model._scoring.stability import FALSE_ALARMS, stability
+from polars_imb.model._selection.outcomes import check_row_wise, cost_values
 from polars_imb.model._selection.tuned import TunedClassifier
 
-_FIGURES = {"column": pl.String(), "psi": pl.Float64(), "null_rate": pl.Float64(), "unseen_rate": pl.Float64()}
-_TOTALS = 3  # A column's first cells count its rows, its nulls and its unseen levels. Its histograms follow.
+_SUMS = ("count", "squares")
+_STATES = 3  # A value is ordinary, null or an unseen level.
 
 
 class Drift(Shared):
-    """Turns each batch of rows into counts in numbered cells, which can be added up wherever the batches are."""
+    """
+    Turns each batch of rows into counts, which can be added up wherever the batches are.
 
-    def __init__(self, model: Any, frame: AnyFrame, features: Columns | None, groups: Groups) -> None:
-        if not isinstance(model, TunedClassifier):
-            raise ImbalanceError(f"`drift` needs a `TunedClassifier`, which keeps summaries of its rows; got {model!r}")
-        self._input, self._groups, schema = ModelInput(model, frame, features), groups, frame.collect_schema()
-        if not hasattr(model, "histograms_"):
-            raise ImbalanceError(
-                "this model was stored by an earlier release, without the summaries that `drift` needs; fit it again"
-            )
-        self._histograms, self._names = self._input.model.histograms_, [*model.input_spec_.features, PROBABILITY]
-        bins = [len(self._histograms[name].counts) if name in self._histograms else 0 for name in self._names]
-        self._sizes = _TOTALS + np.array(bins)
+    Each column has a numbered line of counts for the states of its values, and then one for each of its histograms.
+    """
+
+    def __init__(
+        self, reference: Any, frame: AnyFrame, features: Columns | None, weight: str | None, groups: Groups
+    ) -> None:
+        schema, self._groups, self._input = frame.collect_schema(), groups, None
+        self._weight = Column.optional(schema, weight)
+        if isinstance(reference, pl.DataFrame | pl.LazyFrame):
+            shared = [name for name in reference.collect_schema() if name in schema and name != weight]
+            names = shared if features is None else list(selected(schema, features))
+            self._spec, histograms = frame_histograms(reference, names, weight, schema)
+        elif isinstance(reference, TunedClassifier):
+            self._input = ModelInput(reference, frame, features)
+            if not hasattr(reference, "histograms_"):
+                raise ImbalanceError(
+                    "this model was stored by an old release, without the summaries that `drift` needs; fit it again"
+                )
+            check_row_wise(reference.policy_.varying_costs, schema)
+            self._spec, names = reference.input_spec_, [*reference.input_spec_.features, PROBABILITY, PREDICTION]
+            histograms = (weight is not None and reference.weighted_histograms_) or reference.histograms_
+        else:
+            raise ImbalanceError(f"`drift` needs a `TunedClassifier` or a frame as its reference; got {reference!r}")
+        self._columns = [(name, histograms.get(name, [])) for name in names]
         self._keys = {key: unused_name(key, schema) for key in groups.keys}
         self.added = [column.alias(self._keys[key]) for key, column in groups.columns.items()]
-        self._result = groups.schema(_FIGURES)
+        rates = dict.fromkeys(("psi", "null_rate", "unseen_rate"), pl.Float64())
+        counted = {"count": Amounts(self._weight).count_dtype, "outside_rate": pl.Float64(), "drifted": pl.Boolean()}
+        self._result = groups.schema({"column": pl.String(), **rates, **counted})
         keys = dict(zip(groups.keys, self._result.values(), strict=False))
-        self.schema = {**keys, "cell": pl.Int64(), "count": pl.Float64()}
+        self.schema = {**keys, "line": pl.Int64(), "bin": pl.Int64(), **dict.fromkeys(_SUMS, pl.Float64())}
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For rows with the `added` columns."""
         if rows.is_empty():
             return pl.DataFrame(schema=self.schema)
         keys = pl.DataFrame({key: rows[name] for key, name in self._keys.items()})
-        group, firsts = _numbered(keys)
+        group = keys.to_struct().rank("dense").to_numpy() - np.int64(1) if keys.width else np.zeros(rows.height, int)
+        weights = None if self._weight is None else column_weights(rows, self._weight.name)
+        settings = {} if self._input is None else self._input.config
         # Unseen levels need no warning, as they are in the table.
-        with warning_once(set(self._names)), config_context(**self._input.config):
-            counts = np.hstack(list(self._counts(self._input(rows), group)))
-        line, cell = np.nonzero(counts)
-        found = pl.DataFrame({"cell": cell, "count": counts[line, cell]})
-        return keys[firsts[line]].hstack(found) if keys.width else found
+        with warning_once(set(self._spec.features)), config_context(**settings):
+            found = [_tallied(line, bins, group, weights) for line, bins in enumerate(self._bins(rows))]
+        own, *columns = map(np.concatenate, zip(*found, strict=True))
+        counts = pl.DataFrame(columns, ["line", "bin", *_SUMS])
+        return keys[np.unique(group, return_index=True)[1][own]].hstack(counts) if keys.width else counts
 
     def table(self, counts: AnyFrame) -> Frame:
         """From the counts of all batches."""
-        keys = {name: pl.col(name) for name in [*self._groups.keys, "cell"]}
-        return then(group_sums(counts, keys, {"count": pl.col("count")}), self._finish, self._result)
+        keys = {name: pl.col(name) for name in [*self._groups.keys, "line", "bin"]}
+        return then(group_sums(counts, keys, {name: pl.col(name) for name in _SUMS}), self._finish, self._result)
 
-    def _counts(self, x: Any, group: Ints | None) -> Iterator[Floats]:
-        """The cells of each column, with a line for each group."""
-        spec, model = self._input.model.input_spec_, self._input.model
+    def _bins(self, rows: pl.DataFrame) -> Iterator[list[Ints]]:
+        """For each line, the bin of each row: once, or as each fold's model has it."""
+        spec, x = self._spec, rows if self._input is None else self._input(rows)
         features = spec.frame_of(x, spec.features) if spec.features else pl.DataFrame()
-        for name in spec.features:
+        for name, histograms in self._columns[: len(spec.features)]:
             given = nan_as_null(features[name])
             column = spec.comparable(given)
-            is_null, is_lost = (unnamed(values).is_null().to_numpy() for values in (given, column))
-            yield _totals(group, is_null, is_lost & ~is_null)
-            if name in self._histograms:
-                yield self._histograms[name].tally(unnamed(column), group)
-        # The stored probabilities each came from one fold's model, and those spread more than the mean of all does.
-        of_folds = model.scorer_.fold_scores(spec.transform(x))
-        columns = [as_column(model.policy_.probabilities([scores])) for scores in of_folds]
-        yield _totals(group, *np.zeros((2, len(columns[0])), bool))
-        yield np.mean([self._histograms[PROBABILITY].tally(column, group) for column in columns], axis=0)
+            unseen = is_unseen(column).to_numpy() if name in spec.levels else False
+            yield [unnamed(given).is_null().to_numpy() + np.uint8(2) * unseen]
+            yield from ([histogram.bins(line)] for histogram, line in zip(histograms, lines(column), strict=False))
+        if self._input is None:
+            return
+        # Each stored probability came from one fold's model, and those spread more than the mean of all does.
+        model, (_, of_probability), (_, of_prediction) = self._input.model, *self._columns[-2:]
+        of_folds = [model.policy_.probabilities([scores]) for scores in model.scorer_.fold_scores(spec.transform(x))]
+        ordinary: list[Ints] = [np.zeros(rows.height, np.uint8)]
+        yield ordinary
+        for histogram, *each in zip(of_probability, *map(probability_lines, of_folds), strict=True):
+            yield [histogram.bins(line) for line in each]
+        yield ordinary
+        if of_prediction:
+            costs = cost_values(rows, model.policy_.varying_costs)
+            yield [model.policy_.decide(probabilities, costs) for probabilities in of_folds]
 
     def _finish(self, table: pl.DataFrame) -> pl.DataFrame:
         if table.is_empty():
-            return self._groups.of_no_rows(self._result, "there are no rows to compare with the model's")
+            return self._groups.of_no_rows(self._result, "there are no rows to compare with the reference")
         table, sizes = self._groups.sort(table)
-        counts = np.zeros((len(sizes), self._sizes.sum()))
-        counts[run_numbers(sizes), table["cell"].to_numpy()] = table["count"].to_numpy()
-        figures = np.full((3, len(sizes), len(self._names)), np.nan)
-        for place, cells in enumerate(np.split(counts, starts(self._sizes)[1:], axis=1)):
-            name, (rows, nulls, unseen) = self._names[place], cells[:, :_TOTALS].T
-            if name in self._histograms:
-                figures[0, :, place] = self._histograms[name].psi(cells[:, _TOTALS:])
-            figures[1:, :, place] = nulls / rows, unseen / rows
-        columns = as_series(dict(zip(list(_FIGURES)[1:], figures.reshape(3, -1), strict=True)))
-        names = pl.Series("column", self._names * len(sizes))
-        return self._groups.result(table, sizes, len(self._names), [names, *columns])
+        numbered = table.select("line", "bin", *_SUMS, group=run_numbers(sizes))
+        each_line = iter(numbered.sort("line").partition_by("line"))
+
+        def next_line(bins: int) -> Floats:
+            cells, counts = next(each_line), np.zeros((len(_SUMS), len(sizes), bins))
+            counts[:, cells["group"].to_numpy(), cells["bin"].to_numpy()] = cells[_SUMS].to_numpy().T
+            return counts
+
+        tests = len(sizes) * sum(len(histogram.counts) for _, histograms in self._columns for histogram in histograms)
+        figures = np.full((6, len(sizes), len(self._columns)), np.nan)
+        for place, (_, histograms) in enumerate(self._columns):
+            psi, null_rate, unseen_rate, count, outside_rate, drifted = figures[:, :, place]
+            states = next_line(_STATES)[0]
+            count[:] = states.sum(axis=1)
+            with np.errstate(invalid="ignore"):
+                null_rate[:], unseen_rate[:] = states[:, 1:].T / count
+            if histograms:  # Of several, the one that has moved most counts.
+                found = [stability(one, next_line(len(one.counts)), FALSE_ALARMS / tests) for one in histograms]
+                psi[:], outside_rate[:], drifted[:] = np.where(count > 0, np.max(found, axis=0), np.nan)
+        columns = as_series(dict(zip(list(self._result)[-6:], figures.reshape(6, -1), strict=True)))
+        names = pl.Series("column", [name for name, _ in self._columns] * len(sizes), pl.String)
+        values = [names, *(column.cast(self._result[column.name]) for column in columns)]
+        return self._groups.result(table, sizes, len(self._columns), values)
 
 
-def _numbered(keys: pl.DataFrame) -> tuple[Ints | None, Ints]:
-    """Each row's group, or None without keys; and a row of each group."""
-    if not keys.width:
-        return None, np.zeros(1, np.int64)
-    group = keys.to_struct().rank("dense").to_numpy().astype(np.int64) - 1
-    return group, np.unique(group, return_index=True)[1]
-
-
-def _totals(group: Ints | None, *marked: Any) -> Floats:
-    """Each group's rows, and how many of them each mask marks."""
-    if group is None:
-        return np.array([[len(marked[0]), *map(np.count_nonzero, marked)]], np.float64)
-    return np.column_stack([sums(group, values) for values in (None, *marked)])
+def _tallied(line: int, versions: list[Ints], group: Ints, weights: Floats | None) -> tuple[Any, ...]:
+    """The group, line, bin and `_SUMS` of each cell that has rows, as a mean over the versions of their bins."""
+    size = max(int(bins.max()) for bins in versions) + 1
+    cells, place = renumbered(np.concatenate([group * size + bins for bins in versions]))
+    repeated = None if weights is None else np.tile(weights, len(versions))
+    count = sums(place, repeated) / len(versions)
+    squares = count if repeated is None else sums(place, repeated**2) / len(versions)
+    return cells // size, np.full(len(cells), line), cells % size, count, squares

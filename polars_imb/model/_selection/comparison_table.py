@@ -69,12 +69,19 @@ def comparison_table(
 
 
 def expected_figures(options: Options, trials: list[Trial], outcomes: Outcomes) -> dict[str, float]:
+    """Those of all held-out rows together, as a mean over small folds would be too high."""
+    pooled = _pooled([trial for trial in trials if trial.predicted is not None] or trials)
     rates = ["recall", "precision", *["flag_rate"] * (outcomes.positive is not None)]
-    means = by_fold(options, trials, outcomes, rates).mean().row(0, named=True)
-    if means.get("cost") is not None:
-        means["cost"] /= outcomes.mass.sum()
-    names = dict.fromkeys([options.metric, *rates, "average_precision"])
-    return {"cost_per_row" if name == "cost" else name: means[name] for name in names if means[name] is not None}
+    held_out = outcomes[pooled.fold.test]
+    figures = by_fold(options, [pooled], outcomes, rates).row(0, named=True)
+    if figures.get("cost") is not None:
+        figures["cost"] /= outcomes.mass.sum()
+    if pooled.predicted is not None and held_out.rests_on_few_heavy_rows(pooled.predicted == outcomes.positive):
+        figures |= dict.fromkeys(("precision", "flag_rate", "f1", "fbeta", "mcc", "cost"))
+    if held_out.rests_on_few_heavy_rows(held_out.codes == outcomes.positive):
+        figures["average_precision"] = None
+    names = [name for name in dict.fromkeys([options.metric, *rates, "average_precision"]) if figures[name] is not None]
+    return {"cost_per_row" if name == "cost" else name: figures[name] for name in names}
 
 
 def _metrics(options: Options) -> list[str]:

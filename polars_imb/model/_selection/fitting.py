@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_imb._utils.arrays import Floats
+from polars_imb._utils.arrays import Floats, Ints
 from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.libraries import is_frozen
 from polars_imb.model._inputs.tables import take
@@ -45,12 +45,14 @@ class TunedModel(NamedTuple):
     policy: Policy
     comparison: pl.DataFrame
     expected: dict[str, float]
-    held_out: tuple[Floats, Floats]  # These are the out-of-fold probabilities, and the weights of their rows.
+    held_out: Ints  # These rows have out-of-fold probabilities.
+    probabilities: Floats
 
 
 def fit_model(options: Options, all_rows: Rows) -> TunedModel:
     # Decide the rows, the methods and the folds.
-    rows, for_guarantee = split_for_guarantee(options, all_rows)
+    fitted, for_guarantee = split_for_guarantee(options, all_rows)
+    rows = all_rows if for_guarantee is None else all_rows[fitted]
     candidates = blend_candidates(options, rows.outcomes)
     frozen = all(map(is_frozen, candidates.models.values()))
     options = replace(options, blend=options.blend and not frozen)
@@ -80,7 +82,7 @@ def fit_model(options: Options, all_rows: Rows) -> TunedModel:
         expected = expected_figures(options, decided, rows.outcomes)
     else:
         policy, expected = _guaranteed(options, members, policy, for_guarantee)
-    return TunedModel(members, policy, comparison, expected, (probabilities, held_out.mass))
+    return TunedModel(members, policy, comparison, expected, fitted[held_out_rows(blended)], probabilities)
 
 
 def _member_trials(

@@ -37,11 +37,11 @@ class Folds(NamedTuple):
     kept_back: Ints  # No model that is kept trains on these rows.
 
 
-def split_for_guarantee(options: Options, rows: Rows) -> tuple[Rows, Rows | None]:
-    """The rows to fit, and any that serve only to set a guaranteed threshold."""
+def split_for_guarantee(options: Options, rows: Rows) -> tuple[Ints, Rows | None]:
+    """The positions of the rows to fit, and any rows that serve only to set a guaranteed threshold."""
     limits = options.guaranteed.limits
     if not limits.guaranteed:
-        return rows, None
+        return np.arange(len(rows.outcomes)), None
     if (split := holdout(options, rows.outcomes, _GUARANTEE_PARTS)) is None:
         raise ImbalanceError("there are too few rare rows to hold some out for a guarantee; leave out `confidence`")
     tested = rows[split.test]
@@ -55,7 +55,7 @@ def split_for_guarantee(options: Options, rows: Rows) -> tuple[Rows, Rows | None
     if error := limits.too_few(is_positive.sum(), (~is_positive).sum()):
         counted = "" if held_out.groups is None else ", where a group counts as one row of a class"
         raise ImbalanceError(f"in the third of the rows that is held out{counted}, {error}")
-    return rows[split.train], tested
+    return split.train, tested
 
 
 def comparison_folds(options: Options, rows: Rows) -> Folds:

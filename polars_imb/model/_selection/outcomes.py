@@ -13,13 +13,17 @@ from numpy.typing import NDArray
 from polars_imb._queries.costs import CostTable
 from polars_imb._queries.metrics.decision_metrics import decision_metrics
 from polars_imb._queries.metrics.outcomes import Cells
+from polars_imb._queries.rates import fraction
 from polars_imb._utils import unstable
-from polars_imb._utils.arrays import Floats, Ints, sums
+from polars_imb._utils.arrays import Floats, Ints, Mask, sums
 from polars_imb._utils.columns import Schema
 from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._inputs.tables import as_labels
 
 Cell: TypeAlias = tuple[int, int]  # This has the codes of the actual class and of the predicted one.
+
+_HEAVY = 2  # Negative rows are heavy if each weighs more than this many positive ones.
+FEW_HEAVY_ROWS = 10  # Under this many, one more or less would change a figure by over a tenth.
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,14 @@ class Outcomes:
     @property
     def has_two_classes(self) -> bool:
         return bool(np.count_nonzero(self.shares) > 1)
+
+    def rests_on_few_heavy_rows(self, rows: Mask) -> bool:
+        """Whether the negative rows were under-sampled, and these rows weigh less than a few of them together."""
+        if self.positive is None or self.weights is None:
+            return False
+        means = fraction(sums(self.codes, self.weights, 2), sums(self.codes, None, 2))
+        light, heavy = means[self.positive], means[1 - self.positive]
+        return bool(heavy > _HEAVY * light and self.weights[rows].sum() < FEW_HEAVY_ROWS * heavy)
 
     def metrics(self, predicted: Ints, beta: float) -> dict[str, float]:
         """Every metric that a threshold can be set for, but the cost."""

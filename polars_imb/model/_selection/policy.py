@@ -14,10 +14,11 @@ from polars_imb._queries.scored import ScoredRows
 from polars_imb._queries.thresholds.calibrated import ideal_threshold, within_limits
 from polars_imb._queries.thresholds.search import Objective
 from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.errors import ImbalanceError
 from polars_imb.model._fitted import Scores
 from polars_imb.model._selection.calibration import Calibration
 from polars_imb.model._selection.options import Options
-from polars_imb.model._selection.outcomes import Cell, Outcomes, RowCosts, varying_costs
+from polars_imb.model._selection.outcomes import FEW_HEAVY_ROWS, Cell, Outcomes, RowCosts, varying_costs
 
 # Among many classes, a probability is divided by its class's share to one of these powers. The first wins a tie.
 _PRIOR_POWERS = (1, 0.75, 0.5, 0.25, 0)
@@ -84,7 +85,13 @@ class Policy:
             ideal = loss / (gain + loss)
         else:
             ideal = ideal_threshold(objective, rows)
-        return replace(self, threshold=within_limits(ideal, objective.limits, rows, outcomes.groups, false_alarms))
+        threshold = within_limits(ideal, objective.limits, rows, outcomes.groups, false_alarms)
+        if set(objective.limits.given) - {"min_recall"} and outcomes.rests_on_few_heavy_rows(priorities >= threshold):
+            raise ImbalanceError(
+                f"too few negative rows were kept to set a threshold for {objective.limits}: all the alerts together "
+                f"weigh less than {FEW_HEAVY_ROWS} of them; under-sample less, or raise `max_rows`"
+            )
+        return replace(self, threshold=threshold)
 
     def _expected_costs(self, probabilities: Floats, row_costs: dict[Cell, Floats]) -> Floats:
         assert self.costs is not None

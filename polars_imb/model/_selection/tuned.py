@@ -20,7 +20,8 @@ from polars_imb.model._inputs.fit_params import per_row_names
 from polars_imb.model._inputs.max_rows import thinning, within_max_rows
 from polars_imb.model._inputs.tables import from_bytes, to_bytes
 from polars_imb.model._inputs.task import checked_rows
-from polars_imb.model._scoring.histograms import Histograms, fit_histograms
+from polars_imb.model._scoring.histograms import PREDICTION, Histograms
+from polars_imb.model._scoring.reference import model_histograms
 from polars_imb.model._scoring.typical import typical_row
 from polars_imb.model._selection.blend import Blend, OfMembers
 from polars_imb.model._selection.candidates import BASELINE, candidate_models
@@ -96,7 +97,8 @@ class TunedClassifier(OfMembers):
     _uses_weights = True
 
     policy_: Policy
-    histograms_: dict[str, Histograms]  # `drift` compares new rows with these.
+    histograms_: Histograms  # `drift` compares new rows with these,
+    weighted_histograms_: Histograms | None  # or weighted rows with these.
     typical_row_: bytes | None  # `with_reasons` compares them with this.
     row_counts_: list[int] | None  # Under `max_rows`, these are the rows that were used and those that there were.
 
@@ -150,7 +152,7 @@ class TunedClassifier(OfMembers):
         self.input_spec_, self.classes_ = task.spec, task.classes
         self.scorer_, self.policy_, self.expected_ = model.members, model.policy, model.expected
         self.comparison_table_ = to_bytes(model.comparison)
-        self.histograms_ = fit_histograms(rows.task, *model.held_out)
+        self.histograms_, self.weighted_histograms_ = model_histograms(rows, model)
         self.typical_row_ = typical_row(rows.task)
         self.row_counts_ = None if sampling is None else [len(task), sum(sampling.before.values())]
         return self
@@ -186,7 +188,11 @@ class TunedClassifier(OfMembers):
         if self.policy_.positive is None:
             raise ImbalanceError("a threshold decides between two classes, and this model has more")
         self.policy_ = replace(self.policy_, rule="threshold", threshold=float(threshold), row_costs=[])
-        self.expected_ = {}  # Those figures were for the other threshold.
+        # What was stored about the decisions was for the other threshold.
+        self.expected_ = {}
+        for name in ("histograms_", "weighted_histograms_"):
+            if histograms := vars(self).get(name):
+                setattr(self, name, histograms | {PREDICTION: []})
 
     @property
     def positive_(self) -> Any:
