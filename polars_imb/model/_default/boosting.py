@@ -13,8 +13,8 @@ from polars_imb.model._classifier import Delegate
 from polars_imb.model._fitted import Fitted, outside_call
 from polars_imb.model._inputs.task import Task
 
-TREES = {"learning_rate": 0.06, "max_features": 0.3, "l2_regularization": 5}
-STOPPING = {"max_iter": 600, "n_iter_no_change": 25}
+TREES = {"learning_rate": 0.1, "max_leaf_nodes": 20, "max_features": 0.3, "l2_regularization": 5}
+STOPPING = {"max_iter": 600, "n_iter_no_change": 15}
 _RATIO = 30  # The largest class is cut to this many times the rows of all others.
 _LEAST_ROWS, _MOST_ROWS = 10_000, 300_000  # That number is kept within these, unless the others have more.
 _BINS = 255

@@ -37,7 +37,7 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
-    """The numbers come first in `names` and `features`. The keys follow: categories, then codes, and then pairs."""
+    """The numbers come first in `names` and `features`. The keys follow: categories, codes, bins and then pairs."""
 
     names: list[str]
     features: list[list[int]]  # Each column is made from these features.
@@ -45,6 +45,7 @@ class Columns:
     varying: list[int]  # Only these of the features' numbers are used, as the others were constant.
     sizes: list[int]  # Each key has this many values. The last two stand for an unseen level and for null.
     codes: list[tuple[int, int]]  # Some numbers are keys too. Each of those has its line, and its least value.
+    binned: list[tuple[int, Floats]]  # A few numbers are keys by their bins. Each has its line, and its cuts.
     pairs: list[tuple[int, int, Ints]]  # Each has two keys, and the combinations of them that were seen.
 
     @staticmethod
@@ -61,7 +62,16 @@ class Columns:
                 sizes.append(high - low + 3)
                 keys.append(number._replace(name=f"{number.name} as a level"))
         names, sources = [part.name for part in numbers + keys], [[part.feature] for part in numbers + keys]
-        return Columns(names, sources, len(features), varying, sizes, codes, [])
+        return Columns(names, sources, len(features), varying, sizes, codes, [], [])
+
+    def with_bins(self, binned: list[tuple[int, Floats]]) -> Columns:
+        return replace(
+            self,
+            names=self.names + [f"{self.names[line]} in bins" for line, _ in binned],
+            features=self.features + [self.features[line] for line, _ in binned],
+            sizes=self.sizes + [len(cuts) + 3 for _, cuts in binned],
+            binned=binned,
+        )
 
     def with_pairs(self, keys: Ints, paired: list[int]) -> Columns:
         """Each two of the `paired` keys make one more."""
@@ -85,7 +95,9 @@ class Columns:
         for key, (place, low) in enumerate(self.codes, len(categories)):
             offsets, unseen = numbers[place] - low, self.sizes[key] - 2
             keys[key] = np.where((offsets >= 0) & (offsets < unseen), offsets, unseen + np.isnan(offsets))
-        for key, (a, b, seen) in enumerate(self.pairs, len(categories) + len(self.codes)):
+        for key, (place, cuts) in enumerate(self.binned, len(categories) + len(self.codes)):
+            keys[key] = bin_numbers(numbers[place], cuts)
+        for key, (a, b, seen) in enumerate(self.pairs, len(self.sizes) - len(self.pairs)):
             combined = self._combined(keys, a, b)
             places = seen[:-1].searchsorted(combined)
             keys[key] = np.where(seen[places] == combined, places, len(seen))
@@ -93,6 +105,11 @@ class Columns:
 
     def _combined(self, keys: Ints, a: int, b: int) -> Ints:
         return np.asarray(keys[a].astype(np.int64) * self.sizes[b] + keys[b])
+
+
+def bin_numbers(values: Floats, cuts: Floats) -> Ints:
+    """As in any key, the last two numbers are for an unseen level and for null."""
+    return np.where(np.isnan(values), len(cuts) + 2, cuts.searchsorted(values))
 
 
 def _parts(rows: Any, features: list[str] | None) -> tuple[list[_Part], list[_Part]]:

@@ -12,7 +12,12 @@ from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.weighted import WeightedClassifier
 from polars_imb.model._default.boosting import BoostedTrees
 from polars_imb.model._default.columns import Columns
-from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds, most_telling
+from polars_imb.model._default.target_encoding import (
+    TargetEncoding,
+    fit_target_encoding,
+    inner_folds,
+    with_interactions,
+)
 from polars_imb.model._inputs.spec import InputSpec
 from polars_imb.model._inputs.tables import is_frame, is_matrix
 from polars_imb.model._inputs.task import Task
@@ -33,9 +38,7 @@ def shares_encoding(model: Any, task: Task) -> bool:
 class FoldEncoder:
     def __init__(self, task: Task, codes: Ints, groups: Ints | None, times: Any) -> None:
         self._task, self._codes, self._groups, self._times = task, codes, groups, times
-        columns = Columns.of(task.x, task.spec.features)
-        keys = columns.read(task.x).keys
-        self._columns = columns.with_pairs(keys, most_telling(keys, columns.sizes, codes))
+        self._columns = with_interactions(Columns.of(task.x, task.spec.features), task.x, codes)
         self._values = self._columns.read(task.x)
 
     def __call__(self, train: Ints, test: Ints, rng: np.random.Generator) -> FoldRows:

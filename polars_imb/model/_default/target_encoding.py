@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
-from polars_imb.model._default.columns import Columns, Values
+from polars_imb.model._default.columns import Columns, Values, bin_numbers
 from polars_imb.model._inputs.encoding import safe_names
 
 _INNER_FOLDS = 5
 _FEW_LEVELS = 16  # So few levels have rows enough that a row's own label hardly counts, and their values name them.
-_PAIRED_KEYS = 4
+_PAIRED_KEYS, _BINNED_NUMBERS = 4, 2
+_BINS, _LEAST_CUTS = 16, 4  # A number with fewer cuts is not worth a key.
+_BINNED_ROWS = 40_000  # This many rows are enough to choose those numbers.
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,29 @@ class TargetEncoding:
         return totals
 
 
-def most_telling(keys: Ints, sizes: list[int], codes: Ints) -> list[int]:
-    """The few keys whose levels, in the even rows, best tell which of the odd rows are outside the largest class."""
+def with_interactions(columns: Columns, rows: Any, codes: Ints) -> Columns:
+    """The most telling numbers become keys too, by their bins. Then each two of the most telling keys make one more."""
+    step = len(codes) // _BINNED_ROWS + 1
+    numbers, binned = columns.read(rows[::step]).numbers, []
+    for line, values in enumerate(numbers):
+        ascending = np.sort(values[~np.isnan(values)])
+        cuts = np.unique(ascending[np.arange(1, _BINS) * len(ascending) // _BINS]) if len(ascending) else ascending
+        binned += [(line, cuts)] * (len(cuts) >= _LEAST_CUTS)
+    best = _by_merit([bin_numbers(numbers[line], cuts) for line, cuts in binned], codes[::step])
+    columns = columns.with_bins([binned[place] for place in best[:_BINNED_NUMBERS]])
+    keys = columns.read(rows).keys
+    return columns.with_pairs(keys, _by_merit(keys, codes)[:_PAIRED_KEYS])
+
+
+def _by_merit(keys: Iterable[Ints], codes: Ints) -> list[int]:
+    """By how well their levels, in the even rows, tell which of the odd rows are outside the largest class."""
     is_rare, losses = codes != np.bincount(codes).argmax(), []
-    for levels, size in zip(keys, sizes, strict=True):
+    for levels in keys:
+        size = int(levels.max()) + 1
         positives, rows = sums(levels[::2], is_rare[::2], size), sums(levels[::2], None, size)
-        rates = ((positives + 1) / (rows + 1 / is_rare.mean()))[levels[1::2]]
+        rates = ((positives + 1) / (rows + len(codes) / max(is_rare.sum(), 1)))[levels[1::2]]
         losses.append(-np.log(np.where(is_rare[1::2], rates, 1 - rates)).sum())
-    return [int(key) for key in np.argsort(losses, kind="stable")[:_PAIRED_KEYS]]
+    return [int(key) for key in np.argsort(losses, kind="stable")]
 
 
 def inner_folds(rows: int, groups: Ints | None, times: Any, rng: np.random.Generator) -> Ints:
