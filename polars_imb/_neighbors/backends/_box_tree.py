@@ -18,7 +18,7 @@ from polars_imb._neighbors.coordinates import centre_of
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.jit import inline, kernel
+from polars_imb._utils.jit import exact_kernel, inline, kernel
 from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 LEAF, FANOUT = 64, 16
@@ -26,6 +26,7 @@ LARGEST = 1e17  # the squares of larger coordinates, summed, would overflow a fl
 
 _LINE_BYTES = 64
 _SPREAD_PAIRS = 48
+_AXES_ROWS = 256
 _FIRST_LEVEL_SLOTS = 1024
 
 
@@ -45,21 +46,30 @@ class Encoding(NamedTuple):
     """From points to float32 coordinates."""
 
     centre: Floats
-    scales: Floats
+    axes: Floats  # (coordinate, column): the scales, and any rotation
     codes: Floats  # (category, slot): open-addressed tables, with -1 for a free slot
     levels: Floats  # the level number in each slot
 
 
 def fit_encoding(distance: Distance, points: Floats) -> Encoding:
     numeric, slots = len(distance.weights), _FIRST_LEVEL_SLOTS
+    centre, axes = centre_of(points[:, :numeric]), _axes(distance, points[:, :numeric])
     while True:
         shape = (points.shape[1] - numeric, slots)
-        encoding = Encoding(
-            centre_of(points[:, :numeric]), distance.scales, np.full(shape, -1.0), np.full(shape, -1, np.float32)
-        )
+        encoding = Encoding(centre, axes, np.full(shape, -1.0), np.full(shape, -1, np.float32))
         if _number_levels(points, encoding, np.zeros(shape[0], np.int64)):
             return encoding
         slots *= 8
+
+
+def _axes(distance: Distance, numbers: Floats) -> Floats:
+    """A rotation keeps Euclidean distances, and correlated columns have tighter boxes along their principal axes."""
+    if distance.power != 2:
+        return np.diag(distance.scales)
+    sample = numbers[:: len(numbers) // _AXES_ROWS + 1]
+    sample = (sample - sample.mean(axis=0)) * distance.scales
+    sample /= np.abs(sample).max(initial=0) or 1
+    return np.ascontiguousarray(np.linalg.eigh(np.einsum("ij,ik->jk", sample, sample))[1].T * distance.scales)
 
 
 def encode(points: Floats, encoding: Encoding) -> Floats:
@@ -137,12 +147,15 @@ def _number_levels(points: Floats, encoding: Encoding, found: Ints) -> bool:
     return True
 
 
-@kernel
+@exact_kernel
 def _encode(points: Floats, encoding: Encoding, out: Floats) -> None:
-    centre, scales, codes, levels = encoding
+    centre, axes, codes, levels = encoding
     for row in range(len(points)):
-        for column in range(len(centre)):
-            out[row, column] = min(max((points[row, column] - centre[column]) * scales[column], -LARGEST), LARGEST)
+        for axis in range(len(centre)):
+            value = 0.0
+            for column in range(len(centre)):
+                value += (points[row, column] - centre[column]) * axes[axis, column]
+            out[row, axis] = min(max(value, -LARGEST), LARGEST)
         for category in range(len(codes)):
             column = len(centre) + category
             out[row, column] = levels[category, _slot(codes, category, points[row, column])]
