@@ -56,7 +56,7 @@ def real_table(folder: Path, name: str) -> pl.DataFrame:
         return _wide_integers()
     file, target, identifiers = _FILES[name.removesuffix(", numbers")]
     frame = pl.read_csv(folder / file) if file.endswith("csv") else pl.read_parquet(folder / file)
-    frame = frame.rename({target: "y"}).drop(identifiers).cast({pl.Float32: pl.Float64})
+    frame = frame.rename({target: "y"}).drop(identifiers, strict=False).cast({pl.Float32: pl.Float64})
     return frame.drop(cs.string() - cs.by_name("y")) if name.endswith("numbers") else frame
 
 
@@ -66,6 +66,10 @@ _FILES = {
     "flights": ("flights.parquet", "late", ["tailnum", "flight"]),
     "creditcard": ("creditcard.parquet", "Class", []),
     "diabetes": ("diabetes_readmission.parquet", "readmitted_30", ["encounter_id", "patient_nbr", cs.ends_with("_id")]),
+    "kick": ("kick.parquet", "IsBadBuy", ["RefId"]),
+    "motor_claims": ("motor_claims.parquet", "claim", ["id_client", "id_policy"]),
+    "natality": ("natality.parquet", "low_apgar", []),
+    "travel_claims": ("travel_claims.parquet", "Claim", []),
 }
 
 
@@ -80,9 +84,9 @@ def _wide_integers() -> pl.DataFrame:
 
 
 def peer_arrays(frame: pl.DataFrame, *, scaled: bool) -> tuple[np.ndarray, np.ndarray]:
-    """X, with text one-hot, and y."""
+    """X, with text one-hot and the mean for a null, and y."""
     features = frame.drop("y")
-    numbers = features.select((~cs.string()).to_physical().cast(pl.Float64)).to_numpy()
+    numbers = features.select((~cs.string()).to_physical().cast(pl.Float64)).fill_null(strategy="mean").to_numpy()
     levels = [column.to_dummies().to_numpy() * np.sqrt(0.5) for column in features.select(cs.string())]
-    numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0) if scaled else numbers
+    numbers = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0).clip(1e-12) if scaled else numbers
     return np.ascontiguousarray(np.hstack([numbers, *levels])), frame["y"].rank("dense").to_numpy()

@@ -35,6 +35,12 @@ WIDE_TABLES = {
     "diabetes": CHAINS[:1],
     "wide integers": CHAINS[:1],
 }
+# The search was first tuned to the tables above, and then measured on these.
+LATER_TABLES = {
+    **{f"{name}, numbers": CHAINS[:4] for name in ("kick", "motor_claims", "natality", "travel_claims")},
+    **dict.fromkeys(("kick", "motor_claims", "travel_claims"), CHAINS[:1]),
+}
+TABLES = NARROW_TABLES | WIDE_TABLES | LATER_TABLES
 SMOTE_TARGETS = {"creditcard": 2.5, "wide integers": 2}
 
 
@@ -46,7 +52,7 @@ def load_kernels(folder: Path) -> None:
 def run(folder: Path, only: str) -> Iterator[Result | str]:
     load_kernels(folder)
     of_quicker, of_scaled = [], []
-    for name, chains in (NARROW_TABLES | WIDE_TABLES).items():
+    for name, chains in TABLES.items():
         frame = real_table(folder, name)
         for chain in [chain for chain in chains if only in f"{chain}, {name}"]:
             ours = best_time(partial(run_chain, chain, frame))[0]

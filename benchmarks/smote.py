@@ -14,7 +14,7 @@ import polars as pl
 from imblearn.over_sampling import SMOTE
 
 from benchmarks.data import peer_arrays, real_table
-from benchmarks.real import NARROW_TABLES, WIDE_TABLES, load_kernels, run_chain
+from benchmarks.real import TABLES, load_kernels, run_chain
 from benchmarks.timing import best_time, duration
 from polars_imb.model import Sampler
 
@@ -23,13 +23,13 @@ def run(folder: Path, only: str) -> Iterator[str]:
     yield "| table | `smote` | against a read and a write | first search | `Sampler`, NumPy | `Sampler`, pandas |"
     yield "|---|--:|--:|--:|--:|--:|"
     load_kernels(folder)
-    for name in [name for name in NARROW_TABLES | WIDE_TABLES if only in name]:
+    for name in [name for name in TABLES if only in name]:
         frame = real_table(folder, name)
         ours, result = best_time(partial(run_chain, "smote", frame))
         cells = [duration(ours), "", f"{_first_call(folder, name, 'peer') / _first_call(folder, name, 'ours'):.1f}×"]
         if not any(dtype == pl.String for dtype in frame.drop("y").dtypes):
             cells[1] = f"{ours / best_time(partial(_read_and_write, frame, result.height - frame.height))[0]:.1f}"
-            numbers = frame.drop("y").select(pl.all().to_physical())  # the peer takes no dates
+            numbers = frame.drop("y").select(pl.all().to_physical()).fill_null(strategy="mean")  # as the peer needs
             tables = peer_arrays(frame, scaled=False), (numbers.to_pandas(), frame["y"].to_pandas())
             cells += [f"{_against_peer(*table):.1f}×" for table in tables]
         yield f"| {name} | " + " | ".join(cells) + " |" * (6 - len(cells))

@@ -7,7 +7,7 @@ from polars_imb._namespace.series import SeriesNamespace
 from polars_imb._utils.config import Config
 from polars_imb._utils.errors import ImbalanceError, ImbalanceWarning
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = ["Config", "ExprNamespace", "FrameNamespace", "ImbalanceError", "ImbalanceWarning", "SeriesNamespace", "imb"]
 

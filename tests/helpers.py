@@ -136,6 +136,7 @@ SHRUNK = {
         "COUNT_TABLES": 2,
         "HASHED_ROWS": 16,
         "ENCODE_CELLS": 16,
+        "ENCODE_ROWS": 1,
         "HELD_ROWS": 4,
         "HELD_BUDGETS": 1,
         "CHECKED_BYTES": 1000,

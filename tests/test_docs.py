@@ -82,6 +82,13 @@ def test_the_migration_table_is_complete():
     assert [name for name in names | arguments if f"`{name}" not in text] == []
 
 
+def test_the_reference_has_every_frame_method_once():
+    text = (ROOT / "docs" / "reference" / "frames.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `(\w+)`", text, re.MULTILINE)
+    assert listed == ", ".join(re.findall(r"members: \[(.*)\]", text)).split(", ")
+    assert sorted(listed) == [name for name in dir(polars_imb.FrameNamespace) if not name.startswith("_")]
+
+
 def test_the_regression_example_shows_the_trade(tmp_path):
     rows = re.findall(
         r"│ (plain|density weights|SMOGN) +┆ (\S+) +┆ \S+ +┆ (\S+)", example("rare_values", tmp_path).stdout

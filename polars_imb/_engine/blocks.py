@@ -84,7 +84,7 @@ def _points(chunk: Chunk, space: Space, count: int, chosen: Ints | None) -> Floa
     def encoded(span: slice) -> Floats:
         return space.points(chunk.raw(span if chosen is None else chosen[span]))
 
-    blocks = spans(count, max(1, tuning.ENCODE_CELLS // max(1, len(space.moments.count))))
+    blocks = spans(count, max(tuning.ENCODE_ROWS, tuning.ENCODE_CELLS // max(1, len(space.moments.count))))
     if len(blocks) <= 1:
         return np.ascontiguousarray(encoded(slice(0, count)))
     points = np.empty((count, encoded(slice(0, 1)).shape[1]))

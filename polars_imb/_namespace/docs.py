@@ -57,6 +57,19 @@ _SHARED = {
     "confidence": "Make all the limits hold together on new rows with this probability, such as 0.95.",
 }
 
+# Each of these names the others of its line under "See Also".
+_NEIGHBORS = [
+    ["with_threshold", "with_top", "with_band", "with_decision", "with_labels"],
+    ["best_threshold", "threshold_curve", "with_threshold"],
+    ["best_band", "with_band"],
+    ["coverage_thresholds", "with_labels"],
+    ["class_weights", "with_weights", "correct_prior"],
+    ["split", "with_folds"],
+    ["balanced_subsets", "balanced_batches", "batch_sampler"],
+    ["metrics", "report", "confusion", "compare_scores"],
+    ["with_predictions", "with_reasons", "drift", "prevalence"],
+]
+
 
 def documented(method: F) -> F:
     """Write the Parameters section in signature order, from the method's own entries and the shared ones."""
@@ -76,5 +89,8 @@ def documented(method: F) -> F:
             text = entries[name].strip() if name in entries else _SHARED[name]
             lines += [name, textwrap.fill(text, 96, initial_indent="    ", subsequent_indent="    ")]
     parameters = ["Parameters", "----------", *lines, ""] if lines else []
-    method.__doc__ = "\n".join([summary, "", *parameters, "Examples", examples])
+    own = method.__name__
+    others = ", ".join(f"`{name}`" for line in _NEIGHBORS if own in line for name in line if name != own)
+    see_also = ["See Also", "--------", f"The frame's {others}.", ""] if others else []
+    method.__doc__ = "\n".join([summary, "", *parameters, *see_also, "Examples", examples])
     return method

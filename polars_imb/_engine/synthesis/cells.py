@@ -59,7 +59,8 @@ class Batch:
 
     def either(self, missing: Mask) -> Mask:
         """Where either parent lacks a value."""
-        return missing[self.base] if self.neighbor is None else missing[self.base] | missing[self.neighbor]
+        of_base = pooled.take(missing, self.base)
+        return of_base if self.neighbor is None else of_base | pooled.take(missing, self.neighbor)
 
 
 class Numbers:
@@ -79,13 +80,16 @@ class Numbers:
         self._kind = _Reals(self._flat) if features[0].scalar.is_float() else _Wholes(self._flat, origin)
         self._values = self._matrix(self._kind.values)
         self._missing = None if self._kind.missing is None else self._matrix(self._kind.missing)
+        self._nulls = self._matrix(self._flat.is_null().to_numpy()) if self._flat.has_nulls() else None
 
     def cells(self, batch: Batch) -> list[pl.Series]:
-        flat, rows = self._kind.series(self._made(batch).ravel(self._order)), len(batch.base)
-        if self._missing is not None:
-            sources = self._matrix(np.arange(len(self._flat)))[batch.nearer].ravel(self._order)
-            lacking = pl.Series(batch.either(self._missing).ravel(self._order))
-            flat = self._flat.gather(as_index(sources)).zip_with(lacking, flat)
+        made, rows = self._made(batch), len(batch.base)
+        if self._missing is not None:  # Where either parent lacks a value, the nearer one is copied.
+            nearer = self._kind.exact(pooled.take(self._values, batch.nearer))
+            made = np.where(batch.either(self._missing), nearer, made)
+        flat = self._kind.series(made.ravel(self._order))
+        if self._nulls is not None:
+            flat = flat.set(pl.Series(pooled.take(self._nulls, batch.nearer).ravel(self._order)), None)
         if not self._shape:
             return [flat.slice(place * rows, rows).alias(key) for place, key in enumerate(self.keys)]
         arrays = flat.reshape((-1, *self._shape))
@@ -239,7 +243,7 @@ class Categories:
     def cells(self, batch: Batch) -> list[pl.Series]:
         if self._elected is None:
             return [self._parents[batch.nearer_index]]
-        source = np.where(batch.either(self._missing), batch.nearer, self._elected[batch.base])
+        source = np.where(batch.either(self._missing[:, None])[:, 0], batch.nearer, self._elected[batch.base])
         return [self._parents[as_index(source)]]
 
 

@@ -51,7 +51,8 @@ class Synthesis(Shared):
         )
 
         self._makers: list[Numbers | Categories | LabelVote] = []
-        for features, columns in _alike(roles.numeric, encoder.origins, min(self._height, sum(p.count for p in plans))):
+        rows = min(self._height, sum(plan.count for plan in plans))
+        for features, columns in _alike(roles.numeric, self._parents, encoder.origins, rows):
             origin = encoder.origins.get(features[0].key, 0)
             self._makers.append(Numbers(features, self._parents, columns, origin, clip=roles.options.clip))
         voters = self._voters() if roles.categorical and roles.votes else None
@@ -135,15 +136,19 @@ class Synthesis(Shared):
         return voters
 
 
-def _alike(features: list[Feature], origins: dict[str, int], rows: int) -> Iterator[tuple[list[Feature], Ints]]:
+def _alike(
+    features: list[Feature], parents: pl.DataFrame, origins: dict[str, int], rows: int
+) -> Iterator[tuple[list[Feature], Ints]]:
     """
     The features that are made together, with their places among the raw columns.
 
     A step on one short column is over before another thread has woken, so those of one dtype go a few at a time.
+    Those with nulls take more steps, and go apart.
     """
     kinds = defaultdict[object, list[int]](list)
     for place, feature in enumerate(features):
-        kinds[feature.key if feature.shape or feature.key in origins else feature.scalar].append(place)
+        alone = feature.shape or feature.key in origins
+        kinds[feature.key if alone else (feature.scalar, parents[feature.key].has_nulls())].append(place)
     widths = np.array([feature.width for feature in features], np.int64)
     firsts = starts(widths)
     for places in kinds.values():

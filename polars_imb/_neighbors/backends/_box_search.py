@@ -30,6 +30,7 @@ from polars_imb._utils.arrays import Floats, Ints
 from polars_imb._utils.jit import inline, kernel
 
 TILE = 64  # queries that walk together
+_EARLY_COLUMN = 7  # after which a leaf may be too far already, as the widest axes come first
 
 _DONE = -1.0  # the limit of a query that needs nothing more
 
@@ -187,6 +188,8 @@ def _scan_leaf(tree: BoxTree, search: Search, leaf: int, query: int, power: floa
     for column in range(tree.numeric):
         gap = load(tree.leaves, leaf * width + column, LEAF) - search.queries[query, column]
         total = _added(total, gap, power)
+        if column == _EARLY_COLUMN and least(total) > search.limit[query]:
+            return
     for column in range(tree.numeric, width):
         mismatch = differs(load(tree.leaves, leaf * width + column, LEAF), search.queries[query, column])
         total = maximum(total, mismatch) if power == np.inf else total + mismatch

@@ -18,7 +18,7 @@ from polars_imb._neighbors.coordinates import centre_of
 from polars_imb._neighbors.distance import Distance
 from polars_imb._utils import tuning
 from polars_imb._utils.arrays import Floats, Ints
-from polars_imb._utils.jit import exact_kernel, inline, kernel
+from polars_imb._utils.jit import inline, kernel
 from polars_imb._utils.threads import even_spans, in_parallel, thread_count
 
 LEAF, FANOUT = 64, 16
@@ -69,7 +69,7 @@ def _axes(distance: Distance, numbers: Floats) -> Floats:
     sample = numbers[:: len(numbers) // _AXES_ROWS + 1]
     sample = (sample - sample.mean(axis=0)) * distance.scales
     sample /= np.abs(sample).max(initial=0) or 1
-    return np.ascontiguousarray(np.linalg.eigh(np.einsum("ij,ik->jk", sample, sample))[1].T * distance.scales)
+    return np.ascontiguousarray(np.linalg.eigh(np.einsum("ij,ik->jk", sample, sample))[1].T[::-1] * distance.scales)
 
 
 def encode(points: Floats, encoding: Encoding) -> Floats:
@@ -147,7 +147,7 @@ def _number_levels(points: Floats, encoding: Encoding, found: Ints) -> bool:
     return True
 
 
-@exact_kernel
+@kernel
 def _encode(points: Floats, encoding: Encoding, out: Floats) -> None:
     centre, axes, codes, levels = encoding
     for row in range(len(points)):

@@ -19,7 +19,7 @@ _BATCH_ROWS = 1024
 _BATCH_PRODUCTS = 2**35  # multiplications, about half a second's
 _SHARED_PRODUCTS = 2**24  # fewer are not worth another thread
 _PRODUCT_ROWS = 512  # queries in one product against the other classes
-_SAMPLE_SHARE = 8  # past an eighth of the points, the queries without witnesses are better off with a search
+_WITNESS_SHARE = 1 / 16  # of the points, that a query is expected to try as witnesses
 
 
 class GemmSearch:
@@ -36,7 +36,7 @@ class GemmSearch:
             return math.inf
         coordinates = self._references.sample.coordinates
         pair = 0.3 + 0.025 * coordinates.width + 0.8 * len(coordinates.wide)
-        share = 1 if rivals is None else min(1, rivals + 0.5 / _SAMPLE_SHARE)
+        share = 1 if rivals is None else min(1, rivals + _WITNESS_SHARE)
         return build + len(queries) * (share * size * pair + 150 * k)
 
     def prepare(self, queries: Floats, k: int) -> tuple[None, int]:
@@ -60,12 +60,12 @@ class GemmSearch:
         yield from _scan(double, double.factors(queries, query=True), k, radius)
 
     def witnesses(self, queries: Floats, k: int, others: References) -> Ints | None:
-        """Bound the distance to the nearest of the others, and look for nearer points in growing blocks of a sample."""
+        """Bound the distance to the nearest of the others, and try growing blocks of points while that pays."""
         products, size = self._single, len(self._references.points)
         rivals = products.factors(others.points, query=False)
         if not (products.usable and products.in_range(rivals)):
             return None
-        sample = np.random.default_rng(0).choice(size, size // _SAMPLE_SHARE, replace=False)
+        sample = np.random.default_rng(0).permutation(size)
         sampled, found = products.references[sample], np.full((len(queries), k), NO_ROW)
 
         def search_batch(span: slice) -> None:
@@ -82,9 +82,12 @@ class GemmSearch:
                 found[rows[row[free]], slot[free]] = tried[column[free]]
                 filled += counts
                 left = np.flatnonzero(filled < k)
+                pays = len(rows) - len(left) + 1 > len(rows) * len(tried) / size  # or a full search would be quicker
+                if start > _WITNESS_SHARE * size and not pays:
+                    break
                 rows, factors, floor, filled, start = rows[left], factors[left], floor[left], filled[left], block.stop
 
-        batch_rows = max(256, min(8192, 2**28 // (len(rivals) + len(sample))))
+        batch_rows = max(256, min(8192, 2**28 // (len(rivals) + int(_WITNESS_SHARE * size))))
         in_parallel(search_batch, even_spans(len(queries), batch_rows), "prefiltering", blas=True)
         return found
 
