@@ -1,5 +1,7 @@
 """Settings for all tests, and the names that docstring examples may use."""
 
+import gc
+
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -21,6 +23,12 @@ settings.register_profile(
 )
 settings.register_profile("contract", settings.get_profile("quick"), max_examples=50)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The tests and their libraries are a great many objects, which the collector need not search again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -67,7 +67,7 @@ _FILES = {
     "creditcard": ("creditcard.parquet", "Class", []),
     "diabetes": ("diabetes_readmission.parquet", "readmitted_30", ["encounter_id", "patient_nbr", cs.ends_with("_id")]),
     "kick": ("kick.parquet", "IsBadBuy", ["RefId"]),
-    "motor_claims": ("motor_claims.parquet", "claim", ["id_client", "id_policy"]),
+    "motor_claims": ("motor_claims.parquet", "claim", ["id_client", "id_policy", "pol_insee_code"]),
     "natality": ("natality.parquet", "low_apgar", []),
     "travel_claims": ("travel_claims.parquet", "Claim", []),
 }

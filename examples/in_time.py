@@ -77,7 +77,7 @@ def score() -> None:
 
     # 9. Check each half. The first is like the training rows. In the second, `amount` has drifted.
     scored, half = pl.scan_parquet("scored.parquet"), late.alias("second_half")
-    print(scored.imb.drift(model, by=half).collect())
+    print(scored.imb.drift(model, by=half).select("second_half", "column", "psi", "drifted").collect())
     reference = pl.read_parquet("reference.parquet")
     print(scored.imb.prevalence("imb_probability", reference=reference, target="fraud", by=half).collect())
 

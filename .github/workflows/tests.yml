@@ -27,7 +27,7 @@ jobs:
       - if: runner.os == 'macOS'
         run: brew install libomp # for LightGBM and XGBoost
       - run: python -m pip install -e ".[test]"
-      - run: python -m pytest -n auto --dist loadgroup
+      - run: python -m pytest -n auto --dist worksteal
 
   lowest-dependencies:
     if: github.event_name != 'schedule'
@@ -39,7 +39,7 @@ jobs:
           python-version: "3.11"
       - run: python .ci/lowest.py > lowest.txt
       - run: python -m pip install -e ".[test]" --constraint lowest.txt
-      - run: python -m pytest -n auto --dist loadgroup
+      - run: python -m pytest -n auto --dist worksteal
 
   # Lazy samplers rest on an interface that Polars marks as unstable.
   newest-polars:
@@ -52,4 +52,4 @@ jobs:
           python-version: "3.14"
       - run: python -m pip install -e ".[test]"
       - run: python -m pip install --upgrade polars
-      - run: python -m pytest -n auto --dist loadgroup
+      - run: python -m pytest -n auto --dist worksteal

@@ -23,7 +23,7 @@ from polars_imb._utils.columns import Frame
 _SCHEMA = {**dict.fromkeys(("prevalence", "prevalence_low", "prevalence_high"), pl.Float64()), "fits": pl.Boolean()}
 _MOST_BINS, _RARE_ROWS_PER_BIN = 20, 10
 _MISFIT_SHARE = 0.2  # of 1 - confidence: how often rows that do fit are said not to
-_LOG_ODDS_RANGE, _HALVINGS = 20.0, 60
+_LOG_ODDS_RANGE, _HALVINGS = 20.0, 40
 
 
 def prevalence(frame: AnyFrame, score: Column, reference: ScoredRows, groups: Groups, confidence: float) -> Frame:

@@ -28,7 +28,7 @@ from polars_imb.distributed._dask import DaskExecutor
 from polars_imb.model import TunedClassifier
 from tests.helpers import assert_same, blobs, call, frame_of, samplers, shrunk_thresholds, takes
 
-pytestmark = [pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning"), pytest.mark.xdist_group("cluster")]
+pytestmark = pytest.mark.filterwarnings("ignore::polars_imb.ImbalanceWarning")
 
 _rng = np.random.default_rng(0)
 FRAME = frame_of(*blobs([400, 60, 20], apart=2)).with_columns(

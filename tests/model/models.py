@@ -28,7 +28,7 @@ BOOSTERS = {
     "catboost": CatBoostClassifier(
         iterations=6, depth=2, learning_rate=0.5, verbose=0, thread_count=1, allow_writing_files=False
     ),
-    "scikit-learn": HistGradientBoostingClassifier(max_iter=6, max_depth=2),
+    "scikit-learn": HistGradientBoostingClassifier(max_iter=6, max_depth=2, max_bins=31),
 }
 CLASSIFIERS = {
     "resampled": lambda inner: ResampledClassifier(inner, "smote", random_state=0),

@@ -113,11 +113,13 @@ def test_any_batch_gives_the_same_probabilities(model):
 
 
 @pytest.mark.parametrize(
-    ("environment", "copies", "loads"), [({}, 0, False), ({}, 40, True), ({"NUMBA_DISABLE_JIT": "1"}, 40, False)]
+    ("environment", "copies", "loads"), [({}, 0, False), ({}, 40, True), ({"NUMBA_DISABLE_JIT": "1"}, 1, False)]
 )
 def test_numba_is_loaded_only_for_a_large_batch_and_only_if_it_can_run(model, environment, copies, loads, tmp_path):
     (tmp_path / "stored").write_bytes(pickle.dumps((model, pl.concat([NEW[:10], *[NEW] * copies]))))
     code = "import pickle, sys; model, rows = pickle.load(open('stored', 'rb')); found = model.predict_proba(rows)"
+    if environment:  # Any batch would now be large enough.
+        code = f"from polars_imb._utils import tuning; tuning.LOAD_KERNELS_NANOSECONDS = 0; {code}"
     printed = python(f"{code}; print(found[9, 1], 'numba' in sys.modules)", tmp_path, **environment)
     assert printed == f"{model.predict_proba(NEW[9])[0, 1]} {loads}"
 

@@ -83,7 +83,7 @@ def test_the_other_limits_hold(blend):
 def test_the_default_model_keeps_a_budget_in_time():
     rows = payments(12_000).with_columns(DAY)
     options = {"metric": "recall", "max_flag_rate": 0.1, "time": "day", "cv": 3, "random_state": 0}
-    model = TunedClassifier(HistGradientBoostingClassifier(), ["random_under"], **options).fit(rows, "y")
+    model = TunedClassifier(HistGradientBoostingClassifier(max_bins=31), ["random_under"], **options).fit(rows, "y")
     assert model.predict(NEW).mean() == pytest.approx(0.1, rel=0.1)
     assert model.predict_proba(NEW)[:, 1].mean() == pytest.approx(PREVALENCE, rel=0.1)
 
