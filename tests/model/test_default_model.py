@@ -16,6 +16,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from polars_imb.model import Sampler, TunedClassifier
 from polars_imb.model._default import _kernel, boosting, forest
 from polars_imb.model._default.columns import Columns
+from polars_imb.model._default.folds import FoldEncoder
 from polars_imb.model._default.forest import Forest
 from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds
 from polars_imb.model._default.trees import Trees
@@ -44,7 +45,7 @@ def test_the_encoding_is_that_of_the_definition(seed, classes, count, weighted):
     y, weights = rng.permutation(np.arange(200) % 7 % classes), rng.random(200) if weighted else np.ones(200)
     frame, folds = enum_frame(levels, count), inner_folds(200, None, None, rng)
     columns = Columns.of(frame, ["shop"])
-    encoding, matrix = fit_target_encoding(columns, columns.read(frame), y, weights if weighted else None, folds)
+    encoding, matrix = fit_target_encoding(columns, columns.read(frame).keys, y, weights if weighted else None, folds)
 
     def lift(level, code, known):
         mass, of_class = known * weights / weights[y == code].mean(), y == code
@@ -257,8 +258,34 @@ def test_a_pair_of_categories_is_learnt_where_neither_says_anything_alone():
 def test_the_largest_class_is_cut_within_its_limits(others, kept):
     codes = np.repeat([1, 0], [others, 1000])
     with mock.patch.multiple(boosting, _LEAST_ROWS=50, _MOST_ROWS=200):
-        rows = boosting._under_sampled(codes, np.random.default_rng(0))
+        rows = boosting.under_sampled(codes, np.random.default_rng(0))
     assert np.bincount(codes[rows]).tolist() == [kept, others]
+
+
+def test_a_large_fold_is_cut_before_it_is_copied_but_a_sampler_gets_all_of_it(monkeypatch):
+    rows, new, heights, encoded = payments(3000), payments(20_000, seed=1), [], FoldEncoder._encoded
+
+    def noting(self, positions, *rest):
+        heights.append(len(positions))
+        return encoded(self, positions, *rest)
+
+    monkeypatch.setattr(FoldEncoder, "_encoded", noting)
+    with mock.patch.multiple(boosting, _LEAST_ROWS=50, _MOST_ROWS=400):
+        fitted = TunedClassifier(methods=[], cv=3, random_state=0).fit(rows, "y")
+        assert sum(heights) == 3000 + 3 * 400 + 2 * rows["y"].sum()
+        rows.imb.compare("y", methods=["random_over"], cv=3, seed=0)
+    assert max(heights) == pytest.approx(2000, abs=2)
+    assert fitted.predict_proba(new)[:, 1].mean() == pytest.approx(new["y"].mean(), rel=0.15)
+
+
+def test_the_bins_of_a_number_are_paired_with_a_category():
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        product, price = rng.integers(100, size=12_000), rng.random(12_000)
+        return pl.DataFrame({"product": product.astype(str), "price": price, "y": (price * 16) // 2 == product % 8})
+
+    fitted = TunedClassifier(methods=[], cv=3, random_state=0).fit(table(0), "y")
+    assert roc_auc_score(table(1)["y"], fitted.predict_proba(table(1))[:, 1]) > 0.98
 
 
 def test_a_guarantee_holds():

@@ -39,7 +39,7 @@ class BoostedTrees(Delegate):
             self.fitted_ = Fitted.of(model, task)
             return
         codes = task.classes.searchsorted(task.y)
-        kept = _under_sampled(codes, rng)
+        kept = under_sampled(codes, rng)
         codes, weights = codes[kept], None if task.weights is None else task.weights[kept]
         stopping = _validation_rows(task.validation, task.classes, sums(codes, weights, len(task.classes)), rng)
         if stopping:
@@ -49,7 +49,7 @@ class BoostedTrees(Delegate):
         self.fitted_ = Fitted(model)
 
 
-def _under_sampled(codes: Ints, rng: np.random.Generator) -> Ints:
+def under_sampled(codes: Ints, rng: np.random.Generator) -> Ints:
     counts = np.bincount(codes)
     of_largest = np.flatnonzero(codes == counts.argmax())
     others = len(codes) - len(of_largest)
@@ -60,7 +60,7 @@ def _under_sampled(codes: Ints, rng: np.random.Generator) -> Ints:
 def _validation_rows(task: Task, classes: Any, totals: Floats, rng: np.random.Generator) -> dict[str, Any]:
     """Their classes are weighted as in the training rows, or the loss would mostly measure the shift in prevalence."""
     rows = np.flatnonzero(np.isin(task.y, classes[totals > 0]))
-    rows = rows[_under_sampled(classes.searchsorted(task.y[rows]), rng)] if len(rows) else rows
+    rows = rows[under_sampled(classes.searchsorted(task.y[rows]), rng)] if len(rows) else rows
     codes = classes.searchsorted(task.y[rows])
     weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
     own_totals = sums(codes, weights, len(classes))

@@ -25,9 +25,6 @@ class Values(NamedTuple):
     numbers: Floats
     keys: Ints
 
-    def of_rows(self, rows: Ints) -> Values:
-        return Values(self.numbers.take(rows, axis=1), self.keys.take(rows, axis=1))
-
 
 class _Part(NamedTuple):
     feature: int

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from polars_imb._utils.arrays import Floats, Ints, sums
 from polars_imb.model._balancing.resampled import ResampledClassifier
 from polars_imb.model._balancing.weighted import WeightedClassifier
-from polars_imb.model._default.boosting import BoostedTrees
+from polars_imb.model._default.boosting import BoostedTrees, under_sampled
 from polars_imb.model._default.columns import Columns
 from polars_imb.model._default.target_encoding import (
     TargetEncoding,
@@ -41,21 +42,28 @@ class FoldEncoder:
         self._columns = with_interactions(Columns.of(task.x, task.spec.features), task.x, codes)
         self._values = self._columns.read(task.x)
 
-    def __call__(self, train: Ints, test: Ints, rng: np.random.Generator) -> FoldRows:
-        """The encoding comes from all the training rows, before any sampler. They stop by the held-out rows."""
+    def __call__(self, models: dict[str, Any], train: Ints, test: Ints, seed: list[int]) -> dict[str, FoldRows]:
+        """The encoding comes from all the training rows, before any sampler. The models stop by the held-out rows."""
+        rng, keys, codes = np.random.default_rng(seed), self._values.keys, self._codes[train]
         groups = None if self._groups is None else self._groups[train]
         folds = inner_folds(len(train), groups, None if self._times is None else self._times[train], rng)
         weights = None if self._task.weights is None else self._task.weights[train]
-        values, codes = self._values.of_rows(train), self._codes[train]
-        encoding, columns = fit_target_encoding(self._columns, values, codes, weights, folds)
-        held_out = self._encoded(test, encoding, encoding.encoded(self._values.of_rows(test)))
-        return FoldRows(replace(self._encoded(train, encoding, columns), validation=held_out), held_out.x, encoding)
+        encoding, lines = fit_target_encoding(self._columns, (key[train] for key in keys), codes, weights, folds)
+        held_out = self._encoded(test, encoding, encoding.looked_up(keys.take(test, axis=1)))
 
-    def _encoded(self, rows: Ints, encoding: TargetEncoding, columns: list[Floats]) -> Task:
-        task = self._task.following(rows)
-        spec = replace(InputSpec.of_array(len(columns), encoding.names), form="polars")
-        weights = _within_classes(task.weights, self._codes[rows])
-        return replace(task, spec=spec, x=encoding.as_frame(columns), weights=weights)
+        @cache
+        def rows(is_alone: bool) -> FoldRows:
+            """The estimator alone gets only the rows that it would keep, which saves most of a large fold's memory."""
+            kept = under_sampled(codes, rng) if is_alone else slice(None)
+            task = self._encoded(train[kept], encoding, [line[kept] for line in lines])
+            return FoldRows(replace(task, validation=held_out), held_out.x, encoding)
+
+        return {name: rows(isinstance(model, BoostedTrees)) for name, model in models.items()}
+
+    def _encoded(self, rows: Ints, encoding: TargetEncoding, of_keys: list[Floats]) -> Task:
+        task, x = self._task.following(rows), encoding.as_frame([*self._values.numbers.take(rows, axis=1), *of_keys])
+        spec = replace(InputSpec.of_array(x.width, encoding.names), form="polars")
+        return replace(task, spec=spec, x=x, weights=_within_classes(task.weights, self._codes[rows]))
 
 
 def _within_classes(weights: Floats | None, codes: Ints) -> Floats | None:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Floats, Ints, renumbered, sums
-from polars_imb.model._default.columns import Columns, Values, bin_numbers
+from polars_imb.model._default.columns import Columns, bin_numbers
 from polars_imb.model._inputs.encoding import safe_names
 
 _INNER_FOLDS = 5
@@ -37,10 +37,11 @@ class TargetEncoding:
         return [*range(numbers), *(numbers + key for key in self.keys)]
 
     def transform(self, rows: Any) -> pl.DataFrame:
-        return self.as_frame(self.encoded(self.columns.read(rows)))
+        values = self.columns.read(rows)
+        return self.as_frame([*values.numbers, *self.looked_up(values.keys)])
 
-    def encoded(self, values: Values) -> list[Floats]:
-        return [*values.numbers, *(table[values.keys[key]] for key, table in zip(self.keys, self.tables, strict=True))]
+    def looked_up(self, keys: Ints) -> list[Floats]:
+        return [table[keys[key]] for key, table in zip(self.keys, self.tables, strict=True)]
 
     def as_frame(self, encoded: list[Floats]) -> pl.DataFrame:
         return pl.DataFrame(dict(zip(self.names, encoded, strict=True)))
@@ -90,18 +91,18 @@ def inner_folds(rows: int, groups: Ints | None, times: Any, rng: np.random.Gener
 
 
 def fit_target_encoding(
-    columns: Columns, values: Values, codes: Ints, weights: Floats | None, folds: Ints
+    columns: Columns, keys: Iterable[Ints], codes: Ints, weights: Floats | None, folds: Ints
 ) -> tuple[TargetEncoding, list[Floats]]:
     """
-    The encoding for new rows, and the encoded columns of these rows.
+    The encoding for new rows, and the columns that the keys of these rows become.
 
     A row's own label would leak into its value, so that comes from the other inner `folds`.
     """
     mass, classes = np.ones(len(codes)) if weights is None else weights, np.unique(codes)
     counted = [classes[sums(codes, mass)[classes].argmin()]] if len(classes) == 2 else classes
-    keys, tables, lines, names = [], [], list(values.numbers), columns.names[: len(values.numbers)]
-    for key, (levels, size) in enumerate(zip(values.keys, columns.sizes, strict=True)):
-        name, cells = columns.names[len(values.numbers) + key], folds * size + levels
+    sources, tables, lines, names = [], [], [], columns.names[: len(columns.varying)]
+    for key, (levels, size) in enumerate(zip(keys, columns.sizes, strict=True)):
+        name, cells = columns.names[len(columns.varying) + key], folds * size + levels
         rows = _by_fold(cells, None, size)
         is_crossed = np.count_nonzero(rows[-1]) > _FEW_LEVELS
         totals = rows if weights is None else _by_fold(cells, weights, size)
@@ -114,11 +115,11 @@ def fit_target_encoding(
         if is_crossed:
             found[f"{name} share"] = _shares(totals)
         for title, table in found.items():
-            keys.append(key)
+            sources.append(key)
             tables.append(table[-1].copy())
             lines.append(table.ravel()[cells] if is_crossed else table[-1][levels])
             names.append(title)
-    return TargetEncoding(columns, keys, tables, safe_names(names, strict=False)), lines
+    return TargetEncoding(columns, sources, tables, safe_names(names, strict=False)), lines
 
 
 def _by_fold(cells: Ints, amounts: Floats | None, size: int) -> Floats:

@@ -84,14 +84,14 @@ def run_trials(options: Options, rows: Rows, folds: list[Fold], kept_back: Ints,
         task = replace(task, table=None)  # Only costs need it any more, and each fold would copy it.
     done, errors = {name: list[Trial]() for name in models}, dict[str, Exception]()
 
-    encoded = [name for name in models if shares_encoding(models[name], task)]
+    encoded = {name: model for name, model in models.items() if shares_encoding(model, task)}
     encoder = FoldEncoder(task, outcomes.codes, outcomes.groups, outcomes.times) if encoded else None
 
     def jobs() -> Iterator[Any]:
         for fold in folds:
             train = fold.train[~np.isin(fold.train, kept_back)] if fold.keeps_models else fold.train
             seed = [options.seed, fold.number]
-            given = dict.fromkeys(encoded, encoder(train, fold.test, np.random.default_rng(seed))) if encoder else {}
+            given = encoder(encoded, train, fold.test, seed) if encoder else {}
             if len(encoded) < len(models):
                 given = dict.fromkeys(models, FoldRows(task[train], take(task.x, fold.test))) | given
             for name in (name for name in models if name not in errors):
