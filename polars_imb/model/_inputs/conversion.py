@@ -57,7 +57,7 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
         column = converted(column, fitted)
     text = unnamed(level_texts(column))
     found = in_enum(text, levels)
-    is_new = is_unseen(found)
+    is_new = is_unseen(found, levels)
     lost_spelling = given.is_numeric() and is_categorical(fitted)  # A 7 may have been "007", though "7" is a level.
     if not is_new.any() and not (lost_spelling and None in _by_key(levels, _number).values()):
         return found.alias(column.name)
@@ -75,7 +75,7 @@ def as_levels(column: pl.Series, fitted: pl.DataType, levels: pl.Enum) -> pl.Ser
         raise mismatch(column, fitted)
     if respelled := {value: level for value, level in respelled.items() if level is not None}:
         found = in_enum(text.replace(respelled), levels)
-        is_new = is_unseen(found)
+        is_new = is_unseen(found, levels)
     if len(column) >= _WARNED_ROWS and 2 * is_new.sum() > len(column):
         example, rows = text.filter(is_new).min(), f"{is_new.sum():,} of {len(column):,} rows"
         warn(f"column {column.name!r} has unseen levels, such as {example!r}, in {rows}", topic=column.name)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_imb._utils.arrays import Ints, sums
-from polars_imb._utils.columns import physical, unnamed, unused_name
+from polars_imb._utils.columns import unnamed, unused_name
 
 
 def nan_as_null(column: pl.Series) -> pl.Series:
@@ -41,14 +41,15 @@ def in_enum(texts: pl.Series, enum: pl.Enum) -> pl.Series:
     return found.alias(texts.name)
 
 
-def is_unseen(column: pl.Series) -> pl.Series:
-    """Mark the rows that have the last level of an `enum_of` some levels."""
-    return unnamed(physical(column)).eq_missing(_size(column) - 1)
+def is_unseen(column: pl.Series, enum: pl.Enum) -> pl.Series:
+    """Mark the rows that have the last level of their `enum_of` some levels."""
+    return unnamed(column).cat.physical().eq_missing(len(enum.categories) - 1)
 
 
 def level_numbers(column: pl.Series) -> Ints:
     """Each row's place in its Enum. Null comes after all the levels."""
-    return unnamed(physical(column)).cast(pl.UInt32).fill_null(_size(column)).to_numpy()
+    numbers = unnamed(column).cat.physical().cast(pl.UInt32)
+    return (numbers.fill_null(_size(column)) if numbers.has_nulls() else numbers).to_numpy()
 
 
 def fit_codes(column: pl.Series, classes: Ints, most_codes: int | None) -> tuple[Ints, list[str]]:
@@ -82,4 +83,5 @@ def _ordinary_code(codes: Ints, classes: Ints) -> int:
 
 
 def _size(column: pl.Series) -> int:
+    """This is slow for many levels, as Polars copies them all each time that it is asked for the dtype."""
     return len(column.dtype.categories)  # type: ignore[attr-defined]

@@ -221,7 +221,7 @@ class InputSpec:
         texts = level_texts(column)
         # The estimator has its own way with unseen levels, wherever the dtype can hold them.
         unseen = pl.Series([self.stand_ins[name]]) if name in self.stand_ins else texts
-        respelled = levels.cast(pl.String).zip_with(~is_unseen(levels), unseen)
+        respelled = levels.cast(pl.String).zip_with(~is_unseen(levels, self.enums[name]), unseen)
         return column if column.dtype == fitted and respelled.equals(texts) else respelled.cast(fitted, strict=False)
 
     def _array(self, X: Any) -> Any:

@@ -92,7 +92,7 @@ class Drift(Shared):
         for name, histograms in self._columns[: len(spec.features)]:
             given = nan_as_null(features[name])
             column = spec.comparable(given)
-            unseen = is_unseen(column).to_numpy() if name in spec.levels else False
+            unseen = is_unseen(column, spec.enums[name]).to_numpy() if name in spec.levels else False
             yield [unnamed(given).is_null().to_numpy() + np.uint8(2) * unseen]
             yield from ([histogram.bins(line)] for histogram, line in zip(histograms, lines(column), strict=False))
         if self._input is None:
