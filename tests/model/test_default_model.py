@@ -18,7 +18,12 @@ from polars_imb.model._default import _kernel, boosting, forest
 from polars_imb.model._default.columns import Columns
 from polars_imb.model._default.folds import FoldEncoder
 from polars_imb.model._default.forest import Forest
-from polars_imb.model._default.target_encoding import TargetEncoding, fit_target_encoding, inner_folds
+from polars_imb.model._default.target_encoding import (
+    TargetEncoding,
+    fit_target_encoding,
+    inner_folds,
+    with_interactions,
+)
 from polars_imb.model._default.trees import Trees
 from polars_imb.model._inputs.levels import enum_of
 from tests.helpers import python, shrunk_thresholds
@@ -286,6 +291,12 @@ def test_the_bins_of_a_number_are_paired_with_a_category():
 
     fitted = TunedClassifier(methods=[], cv=3, random_state=0).fit(table(0), "y")
     assert roc_auc_score(table(1)["y"], fitted.predict_proba(table(1))[:, 1]) > 0.98
+
+
+@pytest.mark.parametrize(("rare", "is_binned"), [(25, False), (300, True)])
+def test_numbers_are_binned_only_with_enough_rare_rows(rare, is_binned):
+    x, codes = np.random.default_rng(0).normal(size=(1500, 3)), (np.arange(1500) < rare) * 1
+    assert bool(with_interactions(Columns.of(x, list("abc")), x, codes).binned) == is_binned
 
 
 def test_a_guarantee_holds():

@@ -17,6 +17,7 @@ _INNER_FOLDS = 5
 _FEW_LEVELS = 16  # So few levels have rows enough that a row's own label hardly counts, and their values name them.
 _PAIRED_KEYS, _BINNED_NUMBERS = 4, 2
 _BINS, _LEAST_CUTS = 16, 4  # A number with fewer cuts is not worth a key.
+_LEAST_RARE_ROWS = _BINS**2  # With under one rare row for each pair of bins, the trees would learn their noise.
 _BINNED_ROWS = 40_000  # This many rows are enough to choose those numbers.
 
 
@@ -57,16 +58,23 @@ class TargetEncoding:
 
 def with_interactions(columns: Columns, rows: Any, codes: Ints) -> Columns:
     """The most telling numbers become keys too, by their bins. Then each two of the most telling keys make one more."""
-    step = len(codes) // _BINNED_ROWS + 1
-    numbers, binned = columns.read(rows[::step]).numbers, []
+    if len(codes) - np.bincount(codes).max() >= _LEAST_RARE_ROWS:
+        step = len(codes) // _BINNED_ROWS + 1
+        columns = columns.with_bins(_telling_bins(columns.read(rows[::step]).numbers, codes[::step]))
+    keys = columns.read(rows).keys
+    return columns.with_pairs(keys, _by_merit(keys, codes)[:_PAIRED_KEYS])
+
+
+def _telling_bins(numbers: Floats, codes: Ints) -> list[tuple[int, Floats]]:
+    """The line and the cuts of each number that is chosen."""
+    binned = []
     for line, values in enumerate(numbers):
         ascending = np.sort(values[~np.isnan(values)])
         cuts = np.unique(ascending[np.arange(1, _BINS) * len(ascending) // _BINS]) if len(ascending) else ascending
-        binned += [(line, cuts)] * (len(cuts) >= _LEAST_CUTS)
-    best = _by_merit([bin_numbers(numbers[line], cuts) for line, cuts in binned], codes[::step])
-    columns = columns.with_bins([binned[place] for place in best[:_BINNED_NUMBERS]])
-    keys = columns.read(rows).keys
-    return columns.with_pairs(keys, _by_merit(keys, codes)[:_PAIRED_KEYS])
+        if len(cuts) >= _LEAST_CUTS:
+            binned.append((line, cuts))
+    best = _by_merit([bin_numbers(numbers[line], cuts) for line, cuts in binned], codes)
+    return [binned[place] for place in best[:_BINNED_NUMBERS]]
 
 
 def _by_merit(keys: Iterable[Ints], codes: Ints) -> list[int]:
