@@ -45,7 +45,8 @@ def decisions(rows: pl.DataFrame, target: str, prediction: str, options: Thresho
         lines.append(f"The cost is {found['cost']:,.0f}, against {without:,.0f} with no alerts.")
         share = f" ({abs(saved / without):.0%})" if without else ""
         lines.append(f"So the alerts {'save' if saved >= 0 else 'lose'} {abs(saved):,.0f}{share}.")
-    return alt.hconcat(_sentences(lines), _bars(caught, cases - caught, alerts - caught))
+    legend_above_bars = alt.Resolve(scale={"color": "independent"})
+    return alt.hconcat(_sentences(lines), _bars(caught, cases - caught, alerts - caught), resolve=legend_above_bars)
 
 
 def _sentences(lines: list[str]) -> alt.Chart:
