@@ -88,6 +88,17 @@ def test_the_default_model_keeps_a_budget_in_time():
     assert model.predict_proba(NEW)[:, 1].mean() == pytest.approx(PREVALENCE, rel=0.1)
 
 
+def test_the_figures_to_expect_in_time_are_for_the_budget_though_early_folds_are_weak():
+    found, expected = [], []
+    for seed in range(3):
+        model = TunedClassifier(None, [], "recall", max_flag_rate=0.05, time="day", gap=20, random_state=seed)
+        flags = model.fit(payments(5000, seed).with_columns(DAY), "y").predict(NEW)
+        found.append([flags.mean(), flags[POSITIVE].mean()])
+        expected.append([model.expected_["flag_rate"], model.expected_["recall"]])
+    assert [flag_rate for flag_rate, _ in expected] == pytest.approx([0.05] * 3, rel=0.03)
+    assert 0.7 < np.mean(expected, axis=0)[1] / np.mean(found, axis=0)[1] < 1.05
+
+
 def test_a_small_budget_holds_on_later_real_payments():
     train, test = real_data("creditcard").imb.split("Class", time="Time")
     booster = LGBMClassifier(n_estimators=30, max_bin=63, verbose=-1, n_jobs=1)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_imb._utils.arrays import Floats, Ints
+from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.libraries import is_frozen
 from polars_imb.model._inputs.tables import take
@@ -72,13 +72,17 @@ def fit_model(options: Options, all_rows: Rows) -> TunedModel:
     # Calibrate the blend, and set its threshold.
     policy = fit_policy(options, fit_calibration(scores, held_out, options.calibration), scores, held_out)
     probabilities = policy.probabilities([scores])
+    flagged = policy.decide(probabilities, held_out.row_costs) == held_out.positive
     if len(folds.kept_back):
-        factor = _false_alarm_factor(members, policy, rows[folds.kept_back], probabilities, held_out)
+        factor = _false_alarm_factor(members, policy, rows[folds.kept_back], flagged, held_out)
         policy = policy.with_threshold(options.objective, probabilities, held_out, factor)
 
     # Say what to expect. The scoring folds only look back in time, and so do the rows for a guarantee.
     if for_guarantee is None:
         decided = decide_folds(options, rows.outcomes, _blended(members, trials.done))[0]
+        if options.axis is not None:
+            flag_rate = float(np.average(flagged, weights=held_out.mass))
+            decided = [_at_flag_rate(flag_rate, policy, trial, rows.outcomes[trial.fold.test]) for trial in decided]
         expected = expected_figures(options, decided, rows.outcomes)
     else:
         policy, expected = _guaranteed(options, members, policy, for_guarantee)
@@ -122,14 +126,21 @@ def _blended(members: Members, trials: ByMethod) -> list[Trial]:
     return [of_fold[0]._replace(scores=members.combined([trial.scores for trial in of_fold])) for of_fold in of_folds]
 
 
-def _false_alarm_factor(
-    members: Members, policy: Policy, kept_back: Rows, probabilities: Floats, held_out: Outcomes
-) -> float:
-    flagged = policy.decide(probabilities, held_out.row_costs) == held_out.positive
+def _false_alarm_factor(members: Members, policy: Policy, kept_back: Rows, flagged: Mask, held_out: Outcomes) -> float:
     fpr = float(np.average(flagged, weights=held_out.mass * (held_out.codes != held_out.positive)))
     of_folds, costs = members.fold_scores(kept_back.task.x), kept_back.outcomes.row_costs
     of_each = [policy.priorities(policy.probabilities([scores]), costs) for scores in of_folds]
     return false_alarm_factor(of_each, policy.priorities(policy.probabilities(of_folds), costs), fpr)
+
+
+def _at_flag_rate(flag_rate: float, policy: Policy, trial: Trial, outcomes: Outcomes) -> Trial:
+    """In time, each fold's model is sharper than the last, so it would flag too many at an earlier threshold."""
+    if policy.positive is None or trial.predicted is None:
+        return trial
+    order = np.argsort(-policy.priorities(trial.scores.values, outcomes.row_costs), kind="stable")
+    mass, predicted = outcomes.mass[order], np.full(len(order), 1 - policy.positive)
+    predicted[order[mass.cumsum() - mass / 2 < flag_rate * mass.sum()]] = policy.positive
+    return trial._replace(predicted=predicted)
 
 
 def _guaranteed(options: Options, members: Members, policy: Policy, rows: Rows) -> tuple[Policy, dict[str, float]]:
