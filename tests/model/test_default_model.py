@@ -293,7 +293,7 @@ def test_the_bins_of_a_number_are_paired_with_a_category():
     assert roc_auc_score(table(1)["y"], fitted.predict_proba(table(1))[:, 1]) > 0.98
 
 
-@pytest.mark.parametrize(("rare", "is_binned"), [(25, False), (300, True)])
+@pytest.mark.parametrize(("rare", "is_binned"), [(25, False), (600, True)])
 def test_numbers_are_binned_only_with_enough_rare_rows(rare, is_binned):
     x, codes = np.random.default_rng(0).normal(size=(1500, 3)), (np.arange(1500) < rare) * 1
     assert bool(with_interactions(Columns.of(x, list("abc")), x, codes).binned) == is_binned

@@ -17,7 +17,7 @@ _INNER_FOLDS = 5
 _FEW_LEVELS = 16  # So few levels have rows enough that a row's own label hardly counts, and their values name them.
 _PAIRED_KEYS, _BINNED_NUMBERS = 4, 2
 _BINS, _LEAST_CUTS = 16, 4  # A number with fewer cuts is not worth a key.
-_LEAST_RARE_ROWS = _BINS**2  # With under one rare row for each pair of bins, the trees would learn their noise.
+_LEAST_RARE_ROWS = 2 * _BINS**2  # With under two for each pair of bins, the trees would learn mostly noise.
 _BINNED_ROWS = 40_000  # This many rows are enough to choose those numbers.
 
 
