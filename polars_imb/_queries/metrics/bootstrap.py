@@ -132,12 +132,17 @@ class Bootstrap:
         group = np.arange(len(counts)).repeat(len(actual))
         return Cells(cells.labels, group, np.tile(actual, len(counts)), np.tile(predicted, len(counts)), counts.ravel())
 
-    def of_scores(self, columns: Sequence[tuple[Floats, Mask]], weights: Floats | None, max_fpr: float) -> ScoreMetrics:
-        """Each replicate's metrics, for the arguments of `score_metrics`."""
+    def of_scores(
+        self, columns: Sequence[tuple[Floats, Mask]], weights: Floats | None, max_fpr: float, prior_share: float
+    ) -> ScoreMetrics:
+        """Each replicate's metrics, for the arguments of `score_metrics`, with this share of the prior's rows."""
         mass = np.ones(len(self._unit)) if weights is None else weights
-        return over_classes([self._of_class(scores, rows, mass, len(columns), max_fpr) for scores, rows in columns])
+        prior_rows, alone = prior_share / max(2, len(columns)), len(columns) == 1
+        return over_classes([self._of_class(*column, mass, prior_rows, max_fpr, alone=alone) for column in columns])
 
-    def _of_class(self, scores: Floats, positive: Mask, mass: Floats, columns: int, max_fpr: float) -> ScoreMetrics:
+    def _of_class(
+        self, scores: Floats, positive: Mask, mass: Floats, prior_rows: float, max_fpr: float, *, alone: bool
+    ) -> ScoreMetrics:
         distinct = np.unique(scores[positive])
         marks = distinct[:: len(distinct) // constants.BOOTSTRAP_SCORES + 1]
         # Rows go in bins, highest first: one for each marked score, and one for each stretch beside them.
@@ -145,7 +150,7 @@ class Bootstrap:
         place = bins - 1 - marks.searchsorted(scores, "left") - marks.searchsorted(scores, "right") + bins * ~positive
         counts, plain = self.sums(place, mass, 2 * bins), sums(place, mass, 2 * bins)
         of_sides = self.effective_mass(place // bins, mass, place % bins, 2)
-        prior = self.prior(of_sides.repeat(2), 1 / max(2, columns))
+        prior = self.prior(of_sides.repeat(2), prior_rows)
         counts[:, [0, bins - 1]] += prior[:, :2]
         counts[:, [bins, -1]] += prior[:, 2:]
         ranking = _of_bins(counts, max_fpr)
@@ -159,7 +164,7 @@ class Bootstrap:
             return with_losses(ranking, *np.full((2, len(counts)), np.nan))
         # In the losses, a wrong row of the prior scores as the other class's rows do.
         side = positive.view(np.uint8)
-        losses, as_wrong = (row_losses(scores, sides, alone=columns == 1) for sides in (positive, ~positive))
+        losses, as_wrong = (row_losses(scores, sides, alone=alone) for sides in (positive, ~positive))
         means = [fraction(sums(side, mass * loss, 2), sums(side, mass, 2)) for loss in as_wrong]
         totals = [self.total(mass * loss) + prior[:, 1:3] @ mean for loss, mean in zip(losses, means, strict=True)]
         with np.errstate(invalid="ignore"):

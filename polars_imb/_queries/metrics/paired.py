@@ -38,8 +38,10 @@ def compare_scores(
         ranked = [Ranked(score, table.with_columns(**of_score[place]), sizes) for place, score in enumerate(each)]
 
         def replicates(rows: slice, bootstrap: Bootstrap) -> Replicates:
-            # The rows have the same weights under each score. The prior's do not: one may miss what another finds.
-            return Replicates({"diff": differences([ranking.replicates(rows, bootstrap) for ranking in ranked])[1]})
+            # The rows have the same weights under each score. The prior's do not, as one may miss what another finds.
+            # So each score gets half of them, and a difference has as many as a single figure does.
+            figures = [ranking.replicates(rows, bootstrap, prior_share=0.5) for ranking in ranked]
+            return Replicates({"diff": differences(figures)[1]})
 
         values, diffs = differences([ranking.figures for ranking in ranked])
         bounded = intervals.around({"diff": diffs.ravel()}, table, sizes, class_numbers(table), replicates)

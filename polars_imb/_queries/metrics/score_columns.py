@@ -130,8 +130,8 @@ class Ranked:
         of_classes = [sums(group, mass * rows) for _, rows in self._columns]
         return {"count": sums(group, mass), "positives": of_classes[0], "classes": np.count_nonzero(of_classes, axis=0)}
 
-    def replicates(self, rows: slice, bootstrap: Bootstrap) -> Figures:
-        return self._wanted(bootstrap.of_scores(*self._at(rows)))
+    def replicates(self, rows: slice, bootstrap: Bootstrap, prior_share: float = 1) -> Figures:
+        return self._wanted(bootstrap.of_scores(*self._at(rows), prior_share))
 
     def _wanted(self, found: ScoreMetrics) -> Figures:
         return {name: getattr(found, name) for name in self._scores.metrics}
