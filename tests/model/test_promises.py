@@ -99,6 +99,15 @@ def test_the_figures_to_expect_in_time_are_for_the_budget_though_early_folds_are
     assert 0.7 < np.mean(expected, axis=0)[1] / np.mean(found, axis=0)[1] < 1.05
 
 
+@pytest.mark.parametrize("positives_first", [True, False])
+def test_tied_noise_in_a_file_that_is_sorted_by_label_is_expected_to_have_no_lift(positives_first):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"noise": rng.integers(8, size=30_000) / 8, "y": rng.random(30_000) < 0.1}).with_columns(DAY)
+    model = TunedClassifier(LINEAR, [], "recall", max_flag_rate=0.2, time="day", random_state=0)
+    expected = model.fit(rows.sort("y", descending=positives_first), "y").expected_
+    assert expected["precision"] == pytest.approx(0.1, rel=0.12)
+
+
 def test_a_small_budget_holds_on_later_real_payments():
     train, test = real_data("creditcard").imb.split("Class", time="Time")
     booster = LGBMClassifier(n_estimators=30, max_bin=63, verbose=-1, n_jobs=1)

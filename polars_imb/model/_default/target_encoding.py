@@ -108,7 +108,7 @@ def fit_target_encoding(
     """
     mass, classes = np.ones(len(codes)) if weights is None else weights, np.unique(codes)
     counted = [classes[sums(codes, mass)[classes].argmin()]] if len(classes) == 2 else classes
-    sources, tables, lines, names = [], [], [], columns.names[: len(columns.varying)]
+    used_keys, tables, lines, names = [], [], [], columns.names[: len(columns.varying)]
     for key, (levels, size) in enumerate(zip(keys, columns.sizes, strict=True)):
         name, cells = columns.names[len(columns.varying) + key], folds * size + levels
         rows = _by_fold(cells, None, size)
@@ -123,11 +123,11 @@ def fit_target_encoding(
         if is_crossed:
             found[f"{name} share"] = _shares(totals)
         for title, table in found.items():
-            sources.append(key)
+            used_keys.append(key)
             tables.append(table[-1].copy())
             lines.append(table.ravel()[cells] if is_crossed else table[-1][levels])
             names.append(title)
-    return TargetEncoding(columns, sources, tables, safe_names(names, strict=False)), lines
+    return TargetEncoding(columns, used_keys, tables, safe_names(names, strict=False)), lines
 
 
 def _by_fold(cells: Ints, amounts: Floats | None, size: int) -> Floats:

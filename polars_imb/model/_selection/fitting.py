@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from polars_imb._queries.ranking import Side
 from polars_imb._utils.arrays import Floats, Ints, Mask
 from polars_imb.model._fitted import Scores
 from polars_imb.model._inputs.libraries import is_frozen
@@ -137,10 +138,11 @@ def _at_flag_rate(flag_rate: float, policy: Policy, trial: Trial, outcomes: Outc
     """In time, each fold's model is sharper than the last, so it would flag too many at an earlier threshold."""
     if policy.positive is None or trial.predicted is None:
         return trial
-    order = np.argsort(-policy.priorities(trial.scores.values, outcomes.row_costs), kind="stable")
-    mass, predicted = outcomes.mass[order], np.full(len(order), 1 - policy.positive)
-    predicted[order[mass.cumsum() - mass / 2 < flag_rate * mass.sum()]] = policy.positive
-    return trial._replace(predicted=predicted)
+    priorities = policy.priorities(trial.scores.values, outcomes.row_costs)
+    side = Side(priorities, outcomes.weights)
+    # Equal scores go together, by the middle of their ranks.
+    ranks = (side.reaching(priorities) + side.reaching(priorities, strictly=True)) / 2
+    return trial._replace(predicted=np.where(ranks < flag_rate * side.total, policy.positive, 1 - policy.positive))
 
 
 def _guaranteed(options: Options, members: Members, policy: Policy, rows: Rows) -> tuple[Policy, dict[str, float]]:
